@@ -1,0 +1,35 @@
+"""Find facial landmarks in photos and track them through video, on a CPU."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from facefit.errors import FacefitError
+from facefit.version import __version__
+
+if TYPE_CHECKING:
+    from facefit.aligner import Aligner, align
+    from facefit.faces import Faces
+    from facefit.io.model_file import load_model
+    from facefit.model import Model
+
+# Each name is imported on first use, so that aligning a photo does not wait for numba or FFmpeg to load.
+_HOMES = {
+    "Aligner": "aligner",
+    "Faces": "faces",
+    "Model": "model",
+    "align": "aligner",
+    "load_model": "io.model_file",
+}
+
+__all__ = ["Aligner", "FacefitError", "Faces", "Model", "__version__", "align", "load_model"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'facefit' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"facefit.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

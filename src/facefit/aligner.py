@@ -1,0 +1,130 @@
+"""Landmarks in a photo."""
+
+import math
+from collections.abc import Sequence
+from os import PathLike
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from facefit import limits
+from facefit.arrays import Floats, expect_shape
+from facefit.cascade.fitting import Fit
+from facefit.detector import detect, distinct, same_face
+from facefit.errors import FacefitError
+from facefit.faces import FOUND, Faces
+from facefit.findings import Finding, collect
+from facefit.io.images import ImageLike, as_picture
+from facefit.io.model_file import load_model
+from facefit.model import Model
+from facefit.picture import Picture
+from facefit.shape.similarity import Similarity
+
+ModelLike = Model | str | PathLike[str]
+
+# A detection whose first pass scores below this is not worth a second.
+_HOPELESS = 0.03
+# Faces a little under `min_face` are kept, because tools and people draw boxes of different sizes.
+_SIZE_SLACK = 0.7
+
+
+class Aligner:
+    """Finds the faces in photos and fits their landmarks. One aligner may serve many threads.
+
+    model: "default", "sift", the path of a model file, or a `Model`.
+    threads: how many the search for faces may use.
+    min_face: the smallest face to look for: the square root of its box's area, in pixels.
+    bgr: colour arrays are in OpenCV's order.
+    focal: the lens's focal length in pixels, for head pose.
+    """
+
+    def __init__(
+        self,
+        model: ModelLike = "default",
+        threads: int = 1,
+        min_face: float = 32,
+        *,
+        bgr: bool = False,
+        focal: float | None = None,
+    ) -> None:
+        if not 1 <= threads <= 1024:
+            raise FacefitError(f"threads must be from 1 to 1024, not {threads}")
+        if not limits.SMALLEST_MIN_FACE <= min_face < math.inf:
+            raise FacefitError(f"min_face must be at least {limits.SMALLEST_MIN_FACE} pixels, not {min_face}")
+        if focal is not None and not 0 < focal < math.inf:
+            raise FacefitError(f"focal must be a positive number of pixels, not {focal}")
+        self.model = model if isinstance(model, Model) else load_model(model)
+        self.threads, self.min_face, self.bgr, self.focal = threads, min_face, bgr, focal
+
+    def __call__(self, image: ImageLike, boxes: ArrayLike | None = None) -> Faces:
+        """Fit every face in `image`, the largest first, or one for each of `boxes`, in their order.
+
+        image: a path, an RGB or grey array, or a PIL image.
+        boxes: (n, 4) as x0, y0, x1, y1, from any detector.
+        """
+        picture = as_picture(image, bgr=self.bgr)
+        if boxes is None:
+            findings = self.search(picture)
+        else:
+            findings = [self.fit_box(picture, box) for box in check_boxes(boxes).tolist()]
+        return collect(findings, range(len(findings)), self.model, picture, self.focal)
+
+    def search(self, picture: Picture, known: Sequence[Similarity] = ()) -> list[Finding]:
+        """Detect and fit the faces that are not at one of the `known` frames, the largest first."""
+        cascade, findings = self.model.cascade, []
+        for frame, _ in detect(picture, self.min_face, threads=self.threads)[: limits.MAX_FACES]:
+            if frame.size < _SIZE_SLACK * self.min_face or any(same_face(frame, other) for other in known):
+                continue
+            first = cascade.first_pass(picture, frame)
+            finding = self._judge(first)
+            if finding.confidence > _HOPELESS and (fit := cascade.settle(picture, first)) is not first:
+                finding = self._judge(fit)
+            if finding.confidence >= FOUND:
+                findings.append(finding)
+        return sorted(distinct(findings), key=lambda finding: -finding.frame.size)
+
+    def fit_box(self, picture: Picture, box: Sequence[float]) -> Finding:
+        """Fit the face in a box. A box does not show roll, so a failed fit is tried at the other quarters."""
+        size, centre = Similarity.of_box(box)
+        upright = self._judge(self.model.cascade.fit(picture, Similarity(size, centre)))
+        if upright.confidence >= FOUND:
+            return upright
+        turned = (self.model.cascade.fit(picture, Similarity(size * turn, centre)) for turn in (1j, -1j, -1))
+        best = max(map(self._judge, turned), key=lambda finding: finding.confidence)
+        return best if best.confidence >= FOUND else upright
+
+    def _judge(self, fit: Fit) -> Finding:
+        return Finding(fit.points[0], fit.frame, *self.model.judge(fit))
+
+
+def align(
+    image: ImageLike,
+    boxes: ArrayLike | None = None,
+    *,
+    model: ModelLike = "default",
+    threads: int = 1,
+    min_face: float = 32,
+    bgr: bool = False,
+    focal: float | None = None,
+) -> Faces:
+    """Find the landmarks in one photo. See `Aligner`."""
+    return Aligner(model, threads, min_face, bgr=bgr, focal=focal)(image, boxes)
+
+
+def check_boxes(boxes: ArrayLike) -> Floats:
+    """Users' boxes as an (n, 4) array, or an error that names the first bad one."""
+    try:
+        checked = np.asarray(boxes, np.float64)
+    except (TypeError, ValueError) as error:
+        raise FacefitError("boxes must be numbers, with shape (n, 4), as x0, y0, x1, y1") from error
+    if checked.shape in ((0,), (4,)):
+        checked = checked.reshape(-1, 4)
+    expect_shape("boxes", checked, None, 4)
+    if len(checked) > limits.MAX_FACES:
+        raise FacefitError(f"{len(checked):,} boxes are more than the limit of {limits.MAX_FACES:,}")
+    for box in checked.tolist():
+        if not all(abs(value) <= limits.MAX_COORDINATE for value in box):
+            raise FacefitError(f"box {box} must be finite, and within {limits.MAX_COORDINATE:,.0f} pixels")
+        if box[2] - box[0] < 1 or box[3] - box[1] < 1:
+            raise FacefitError(f"box {box} is empty: it must be x0, y0, x1, y1 in pixels, x0 < x1 and y0 < y1")
+    return checked

@@ -1,0 +1,34 @@
+"""Array types, and the two ways to hold points.
+
+Inside facefit a point is one complex number, x + iy, so that a similarity is one multiplication and one
+addition. Users and files see pairs of floats.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from facefit.errors import FacefitError
+
+Floats = NDArray[np.floating[Any]]
+Points = NDArray[np.complexfloating[Any, Any]]
+Integers = NDArray[np.integer[Any]]
+Pixels = NDArray[np.uint8]
+
+
+def to_points(pairs: ArrayLike) -> Points:
+    """(..., 2) as x, y -> (...) complex."""
+    return np.ascontiguousarray(pairs, np.float32).view(np.complex64)[..., 0]
+
+
+def to_pairs(points: Points) -> Floats:
+    """(...) complex -> (..., 2) as x, y."""
+    return np.ascontiguousarray(points, np.complex64)[..., None].view(np.float32)
+
+
+def expect_shape(name: str, array: NDArray[Any], *shape: int | None) -> None:
+    """Raise unless `array` has `shape`, in which None stands for any length."""
+    if array.ndim != len(shape) or any(n not in (None, m) for n, m in zip(shape, array.shape, strict=True)):
+        expected = ", ".join("n" if n is None else str(n) for n in shape)
+        raise FacefitError(f"{name} must have shape ({expected}), not {array.shape}")

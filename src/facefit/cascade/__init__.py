@@ -1,0 +1,1 @@
+"""The fitting loop, and the methods that learn its steps."""

@@ -1,0 +1,61 @@
+"""The linear maps that a cascade is made of."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from facefit.arrays import Floats, Points, expect_shape
+from facefit.descriptors.base import View
+from facefit.shape.model import ShapeModel
+
+
+class Step(Protocol):
+    def __call__(self, view: View, shapes: Points) -> Points:
+        """Move `shapes`, (n_shapes, n_points) in face coordinates, towards the face."""
+
+
+@dataclass(frozen=True, eq=False)
+class LinearStep:
+    """p <- p C + R I(s(p)) + b (PO-CR, Eqs. 11 and 12, in which C is the identity and b is -R A0).
+
+    weights: (n_parameters, n_points * n_features), R.
+    bias: (n_parameters,), b.
+    carry: (n_parameters, n_parameters), C. It lets a step pull an unlikely shape towards the mean.
+    """
+
+    shape: ShapeModel
+    weights: Floats
+    bias: Floats
+    carry: Floats
+
+    def __post_init__(self) -> None:
+        n = self.shape.n_parameters
+        expect_shape("a step's weights", self.weights, n, None)
+        expect_shape("a step's bias", self.bias, n)
+        expect_shape("a step's carry", self.carry, n, n)
+
+    def __call__(self, view: View, shapes: Points) -> Points:
+        return self.move(view.sample(shapes).reshape(len(shapes), -1), shapes)
+
+    def move(self, features: Floats, shapes: Points) -> Points:
+        """The step, given I(s): (n_shapes, n_points * n_features)."""
+        # Dot products, unlike a matrix product, never start the BLAS library's threads.
+        update = np.vecdot(self.weights[:, None], features).T
+        return self.shape.decode(self.shape.encode(shapes) @ self.carry + update + self.bias)
+
+
+@dataclass(frozen=True, eq=False)
+class Guess:
+    """A first shape from the descriptor's summary alone. weights: (n_parameters, n_summary)."""
+
+    shape: ShapeModel
+    weights: Floats
+    bias: Floats
+
+    def __post_init__(self) -> None:
+        expect_shape("the guess's weights", self.weights, self.shape.n_parameters, None)
+        expect_shape("the guess's bias", self.bias, self.shape.n_parameters)
+
+    def __call__(self, view: View) -> Points:
+        return self.shape.decode(self.weights @ view.summary + self.bias)

@@ -1,0 +1,31 @@
+"""The learned descriptor: a small convolutional network, trained by `training/`."""
+
+from dataclasses import dataclass
+
+import cv2
+
+from facefit.arrays import Floats, Pixels
+from facefit.descriptors.base import Descriptor
+from facefit.network import Network
+
+# The network sees the middle half of the crop at this mean and spread. The floor keeps a flat crop flat.
+MEAN, SPREAD, SPREAD_FLOOR = 120.0, 36.0, 2.0
+
+
+@dataclass(frozen=True, eq=False)
+class Learned(Descriptor):
+    """Its summary holds the network's first guess of the shape, and its opinion of the crop."""
+
+    network: Network
+
+    def describe(self, crop: Pixels) -> tuple[Floats, Floats]:
+        dense, summary = self.network(standardise(crop))
+        return dense, summary
+
+
+def standardise(crop: Pixels) -> Pixels:
+    """Bring the face to a fixed brightness and contrast."""
+    margin = len(crop) // 4
+    mean, spread = cv2.meanStdDev(crop[margin:-margin, margin:-margin])
+    gain = SPREAD / (spread.item() + SPREAD_FLOOR)
+    return cv2.addWeighted(crop, gain, crop, 0, MEAN - gain * mean.item())  # type: ignore[return-value]

@@ -1,0 +1,9 @@
+"""The most that facefit takes. Input past a limit is refused before it is read whole."""
+
+MAX_PIXELS = 256_000_000
+MAX_FACES = 10_000
+MAX_POINTS = 1_000
+MAX_COORDINATE = 1e6
+MAX_LABEL_BYTES = 2 * 1024**3
+MAX_MODEL_BYTES = 1024**3
+SMALLEST_MIN_FACE = 12

@@ -1,0 +1,36 @@
+"""Everything that facefit has learned about one set of landmarks."""
+
+from dataclasses import dataclass, field
+from os import PathLike
+
+from facefit.arrays import expect_shape
+from facefit.cascade.fitting import Cascade
+from facefit.cascade.judge import Judge
+from facefit.shape.scheme import Scheme
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A trained landmark model. It is read-only, and safe to share between threads.
+
+    info: plain facts about its training, such as the method and the held-out error.
+    """
+
+    name: str
+    scheme: Scheme
+    cascade: Cascade
+    judge: Judge
+    info: dict[str, str | int | float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        expect_shape("the mean shape", self.cascade.mean, self.scheme.n_points)
+        expect_shape("the visibility bias", self.judge.point_bias, self.scheme.n_points)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name!r}: {self.scheme.n_points} points>"
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model as one file, which appears whole or not at all."""
+        from facefit.io.model_file import save_model
+
+        save_model(self, path)

@@ -1,0 +1,1 @@
+"""The geometry of landmarks: similarities, the shape model, schemes and head pose."""
