@@ -1,0 +1,6 @@
+"""`python -m facefit`."""
+
+from facefit.cli import main
+
+if __name__ == "__main__":
+    main()

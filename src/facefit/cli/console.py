@@ -1,0 +1,67 @@
+"""Messages and progress bars. Both go to standard error, which leaves standard output to results."""
+
+import sys
+import time
+from types import TracebackType
+from typing import TYPE_CHECKING, Self
+
+if TYPE_CHECKING:
+    import rich.progress
+
+# Work that ends sooner than this shows no bar, and does not wait for Rich to load.
+_PATIENCE_SECONDS = 0.5
+
+
+def say(message: str) -> None:
+    """Print a message. Control characters, which a file's name may hold, are spelled out."""
+    text = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
+    print(f"facefit: {text}", file=sys.stderr, flush=True)
+
+
+class Progress:
+    """A progress bar for a `with` block. It shows only on a terminal, and only once the work is long.
+
+    total: how many steps there are, or None if that is unknown.
+    """
+
+    def __init__(self, title: str, total: float | None = None) -> None:
+        self.title, self.total, self.done = title, total, 0.0
+        self._due = time.monotonic() + _PATIENCE_SECONDS if sys.stderr.isatty() else float("inf")
+        self._bar: rich.progress.Progress | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        if self._bar is not None:
+            self._bar.stop()
+
+    def advance(self, steps: float = 1) -> None:
+        """Count steps, and show the current `title` and `total`, which the caller may have changed."""
+        self.done += steps
+        if self._bar is None and time.monotonic() >= self._due:
+            self._bar = _start_bar()
+        if self._bar is not None:
+            (task,) = self._bar.task_ids
+            self._bar.update(task, description=self.title, total=self.total, completed=self.done)
+
+
+def _start_bar() -> "rich.progress.Progress":
+    from rich import console, progress
+
+    bar = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(text_format_no_percentage="{task.completed:,.0f}"),
+        progress.TimeElapsedColumn(),
+        progress.TimeRemainingColumn(),
+        console=console.Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        refresh_per_second=4,
+    )
+    bar.add_task("", total=None)
+    bar.start()
+    return bar
