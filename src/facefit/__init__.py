@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from facefit.errors import FacefitError
+from facefit.examples import example_photo
 from facefit.version import __version__
 
 if TYPE_CHECKING:
@@ -11,17 +12,31 @@ if TYPE_CHECKING:
     from facefit.faces import Faces
     from facefit.io.model_file import load_model
     from facefit.model import Model
+    from facefit.tracker import Tracker, track
 
 # Each name is imported on first use, so that aligning a photo does not wait for numba or FFmpeg to load.
 _HOMES = {
     "Aligner": "aligner",
     "Faces": "faces",
     "Model": "model",
+    "Tracker": "tracker",
     "align": "aligner",
     "load_model": "io.model_file",
+    "track": "tracker",
 }
 
-__all__ = ["Aligner", "FacefitError", "Faces", "Model", "__version__", "align", "load_model"]
+__all__ = [
+    "Aligner",
+    "FacefitError",
+    "Faces",
+    "Model",
+    "Tracker",
+    "__version__",
+    "align",
+    "example_photo",
+    "load_model",
+    "track",
+]
 
 
 def __getattr__(name: str) -> Any:

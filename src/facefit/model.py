@@ -7,6 +7,7 @@ from facefit.arrays import expect_shape
 from facefit.cascade.fitting import Cascade
 from facefit.cascade.judge import Judge
 from facefit.shape.scheme import Scheme
+from facefit.tracking.prior import Prior
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,6 +15,7 @@ class Model:
     """A trained landmark model. It is read-only, and safe to share between threads.
 
     info: plain facts about its training, such as the method and the held-out error.
+    prior: what PIEFA needs. Without it, faces are tracked by fitting from frame to frame.
     """
 
     name: str
@@ -21,10 +23,14 @@ class Model:
     cascade: Cascade
     judge: Judge
     info: dict[str, str | int | float] = field(default_factory=dict)
+    prior: Prior | None = None
 
     def __post_init__(self) -> None:
         expect_shape("the mean shape", self.cascade.mean, self.scheme.n_points)
         expect_shape("the visibility bias", self.judge.point_bias, self.scheme.n_points)
+        if self.prior is not None:
+            n_features = self.judge.point_weights.shape[1]
+            expect_shape("the prior's axes", self.prior.axes, self.scheme.n_points, None, n_features)
 
     def __repr__(self) -> str:
         return f"<Model {self.name!r}: {self.scheme.n_points} points>"

@@ -36,6 +36,7 @@ _PARTS = {
     "LinearStep": "cascade.steps",
     "Model": "model",
     "Network": "network",
+    "Prior": "tracking.prior",
     "Scheme": "shape.scheme",
     "ShapeModel": "shape.model",
     "Stage": "cascade.fitting",
