@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from facefit.arrays import Floats, Integers, expect_shape
 from facefit.shape.scheme import Scheme
 
@@ -40,3 +43,8 @@ class Faces:
 
     def __len__(self) -> int:
         return len(self.points)
+
+    @property
+    def seen(self) -> NDArray[np.bool_]:
+        """(n, n_points): whether each point is more likely visible than not, on a face that was found."""
+        return (self.visibility >= FOUND) & (self.confidence >= FOUND)[:, None]

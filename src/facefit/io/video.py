@@ -1,0 +1,191 @@
+"""Frames from a video file, a folder of photos, a camera or a stream."""
+
+import math
+import re
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from facefit.arrays import Pixels
+from facefit.errors import FacefitError
+from facefit.io.images import as_colour, as_picture, photos_in, read_rgb
+from facefit.picture import Picture
+
+VideoLike = str | PathLike[str] | int
+
+VIDEO_ENDINGS = frozenset(
+    {".mp4", ".m4v", ".mov", ".qt", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".mxf"}
+    | {".mpg", ".mpeg", ".vob", ".ts", ".mts", ".m2ts", ".dv", ".y4m", ".h264", ".h265", ".hevc", ".mjpeg"}
+)
+FOLDER_RATE = 30  # Frames a second, for a folder of photos.
+
+_ADDRESS = re.compile(r"((?:rtsps?|rtmps?|https?|rtp|udp|tcp|srt)://)(?:[^/]*@)?([^?#]*)")
+_CAMERA = re.compile(r"(?:/dev/video)?([0-9]{1,3})")
+
+
+@dataclass(frozen=True, eq=False)
+class VideoFrame:
+    """One frame, as a player shows it.
+
+    number: from 1, counting the frames that were not picked too.
+    time: seconds from the first frame.
+    rgb: gives (height, width, 3) pixels. Colour is converted only when this is called.
+    origin: the first frame's time on the file's own clock, which its sound shares.
+    """
+
+    number: int
+    time: float
+    picture: Picture
+    rgb: Callable[[], Pixels] = field(repr=False)
+    origin: float = 0.0
+
+
+@dataclass(frozen=True)
+class _Picks:
+    """Every `every`th frame of those from `start` up to, but not at, `end`."""
+
+    start: float
+    end: float
+    every: int
+    _seen: Iterator[int] = field(default_factory=count)
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.start < self.end:
+            raise FacefitError(f"start must be 0 or more, and before end, not {self.start} and {self.end}")
+        if not isinstance(self.every, int) or self.every < 1:
+            raise FacefitError(f"every must be a whole number from 1 up, not {self.every}")
+
+    def takes(self, seconds: float) -> bool:
+        """Ask once for each frame, in order."""
+        return seconds >= self.start - 1e-6 and next(self._seen) % self.every == 0
+
+    def is_over(self, seconds: float) -> bool:
+        return seconds >= self.end - 1e-6
+
+
+def read_frames(
+    source: VideoLike, start: float | None = None, end: float | None = None, every: int = 1
+) -> Iterator[VideoFrame]:
+    """The frames of a file, a folder of photos, a camera (by number) or a stream (by address).
+
+    start, end: seconds from the first frame. A frame at `end` is left out.
+    every: take the first of those frames, and then every so many.
+
+    A video that is damaged or breaks off gives its good frames, and then raises `FacefitError`.
+    """
+    picks = _Picks(start or 0.0, math.inf if end is None else end, every)
+    place = locate(source)
+    if isinstance(place, int):
+        return _from_camera(place, picks)
+    if isinstance(place, Path) and place.is_dir():
+        return _from_folder(place, picks)
+    return _from_container(place, picks)
+
+
+def count_frames(
+    source: VideoLike, start: float | None = None, end: float | None = None, every: int = 1
+) -> int | None:
+    """About how many frames `read_frames` gives, from the header alone; None if that does not say."""
+    place = locate(source)
+    if not isinstance(place, Path):
+        return None
+    if place.is_dir():
+        total = len(photos_in(place))
+        seconds = total / FOLDER_RATE
+    elif place.is_file():
+        from facefit.io.containers import declared_length
+
+        total, seconds = declared_length(place)
+    else:
+        return None
+    if not total or not seconds:
+        return None
+    share = (min(seconds, math.inf if end is None else end) - (start or 0)) / seconds
+    return max(math.ceil(round(total * share) / every), 0)
+
+
+def locate(source: VideoLike) -> Path | str | int:
+    """A file or folder as a `Path`, a stream as its address, or a camera as its number."""
+    if isinstance(source, int) or (isinstance(source, str) and _ADDRESS.match(source)):
+        return source
+    path = Path(source)
+    camera = _CAMERA.fullmatch(str(source))
+    return int(camera[1]) if camera and not path.is_file() and not path.is_dir() else path
+
+
+def source_name(source: VideoLike) -> str:
+    """What to call a source in tables and messages. An address loses its password and its query."""
+    place = locate(source)
+    if isinstance(place, int):
+        return f"camera {place}"
+    address = _ADDRESS.match(place) if isinstance(place, str) else None
+    return address[1] + address[2] if address else str(place)
+
+
+def _from_container(place: Path | str, picks: _Picks) -> Iterator[VideoFrame]:
+    from facefit.io.containers import Decoder, open_container, video_stream
+    from facefit.io.planes import Display
+
+    try:
+        with open_container(place) as container:
+            stream = video_stream(container)
+            if isinstance(place, Path):  # Decoding ahead in threads would delay a live stream.
+                stream.thread_type = "AUTO"
+            decoder, display, origin = Decoder(container, stream), None, 0.0
+            for number, (frame, clock) in enumerate(decoder, 1):
+                if display is None:
+                    display, origin = Display(stream, frame), clock
+                seconds = round(clock - origin, 9)
+                if picks.is_over(seconds):
+                    return
+                if picks.takes(seconds):
+                    picture = Picture(display.grey(frame))
+                    yield VideoFrame(number, seconds, picture, partial(display.rgb, frame), origin)
+            if display is None:
+                raise FacefitError("it holds no frame that can be decoded")
+            if decoder.fault:
+                raise FacefitError(f"{decoder.fault} after frame {number}, at {seconds:.2f} s")
+    except FacefitError as error:
+        # FFmpeg's own error, the cause of this one, quotes the whole address.
+        raise FacefitError(f"{source_name(place)}: {error}") from None
+
+
+def _from_folder(folder: Path, picks: _Picks) -> Iterator[VideoFrame]:
+    photos = photos_in(folder)
+    if not photos:
+        raise FacefitError(f"{folder}: the folder holds no photos")
+    for index, path in enumerate(photos):
+        seconds = index / FOLDER_RATE
+        if picks.is_over(seconds):
+            return
+        if picks.takes(seconds):
+            yield VideoFrame(index + 1, seconds, as_picture(path), partial(read_rgb, path))
+
+
+def _from_camera(index: int, picks: _Picks) -> Iterator[VideoFrame]:
+    camera = cv2.VideoCapture(index)
+    try:
+        if not camera.isOpened():
+            raise FacefitError(f"camera {index}: there is no such camera, or it is in use or not allowed")
+        origin = None
+        for number in count(1):
+            bgr: Any
+            delivered, bgr = camera.read()
+            if not delivered:
+                raise FacefitError(f"camera {index}: it stopped after {number - 1} frames")
+            now = time.perf_counter()
+            origin = origin or now
+            if picks.is_over(now - origin):
+                return
+            if picks.takes(now - origin):
+                picture = Picture(bgr, bgr=True)
+                yield VideoFrame(number, now - origin, picture, partial(as_colour, picture))
+    finally:
+        camera.release()

@@ -1,0 +1,163 @@
+"""Drawn frames written as a video, with the source's timing and sound."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from fractions import Fraction
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import av
+import cv2
+import numpy as np
+from av.container import InputContainer, OutputContainer
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+
+from facefit.arrays import Pixels
+from facefit.errors import FacefitError
+from facefit.io.atomic import replacing
+from facefit.io.containers import open_container, usual_interval, video_stream
+from facefit.io.video import FOLDER_RATE, VideoFrame, VideoLike, locate
+
+_H264 = "libx264", {"preset": "superfast", "crf": "21"}
+_VP9 = "libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "30", "b": "0", "row-mt": "1"}
+# For each ending: the video codec, and the sound codecs that are copied. Other sound becomes the first.
+_CODECS = {
+    ".mp4": (_H264, ("aac", "mp3")),
+    ".mov": (_H264, ("aac",)),
+    ".mkv": (_H264, ("aac", "mp3", "opus", "vorbis", "flac", "ac3")),
+    ".webm": (_VP9, ("libopus", "opus", "vorbis")),
+}
+WRITTEN_VIDEO_ENDINGS = frozenset(_CODECS)
+_TICK = Fraction(1, 90_000)
+
+
+class VideoWriter:
+    """Writes frames of `source` to `path`, in a `with` block. The file appears whole, when the block ends well.
+
+    The video starts at the first frame written, and has its size. The sound of a file is carried over.
+    """
+
+    def __init__(self, path: Path, source: VideoLike) -> None:
+        if path.suffix.lower() not in _CODECS:
+            raise FacefitError(f"{path}: a video's name must end in {', '.join(_CODECS)}")
+        self._path, self._source = path, locate(source)
+        self._open = ExitStack()
+        self._first: VideoFrame | None = None
+        self._sound: _Sound | None = None
+        self._interval, self._last = 1 / FOLDER_RATE, 0.0
+        self._reformatter = VideoReformatter()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        self._open.__exit__(kind, error, trace)
+
+    def write(self, frame: VideoFrame, rgb: Pixels) -> None:
+        """Add (height, width, 3) pixels at `frame`'s time."""
+        if self._first is None:
+            self._first = frame
+            self._begin(frame, rgb)
+        self._last = frame.time - self._first.time
+        fitted = _fit(rgb, self._stream.width, self._stream.height)
+        picture = self._reformatter.reformat(
+            av.VideoFrame.from_numpy_buffer(fitted, "rgb24"),
+            format="yuv420p",
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
+        )
+        picture.pts, picture.time_base = round(self._last / _TICK), _TICK
+        self._mux(self._stream.encode(picture))
+        if self._sound:
+            self._sound.carry(until=self._last)
+
+    def _begin(self, frame: VideoFrame, rgb: Pixels) -> None:
+        source = None
+        if isinstance(self._source, Path) and self._source.is_file():
+            source = self._open.enter_context(open_container(self._source))
+            self._interval = usual_interval(video_stream(source))
+        (codec, options), sound_codecs = _CODECS[self._path.suffix.lower()]
+        draft = self._open.enter_context(replacing(self._path))
+        self._output = self._open.enter_context(av.open(f"file:{draft}", "w"))
+        rate = Fraction(1 / self._interval).limit_denominator(1001)
+        self._stream: Any = self._output.add_stream(codec, rate, options=options)
+        coder = self._stream.codec_context
+        # Players want colour at half size, and so even sides.
+        coder.height, coder.width = (side + side % 2 for side in rgb.shape[:2])
+        coder.pix_fmt, coder.time_base, coder.thread_type = "yuv420p", _TICK, "AUTO"
+        coder.colorspace, coder.color_range = Colorspace.ITU709, ColorRange.MPEG
+        if source and source.streams.audio and source.streams.audio[0].codec_context:
+            self._sound = _Sound(source, self._output, sound_codecs, frame.origin + frame.time)
+        self._open.push(self._finish)
+
+    def _mux(self, packets: list[av.Packet]) -> None:
+        for packet in packets:
+            packet.duration = round(self._interval / _TICK)  # The last frame has no next one to end it.
+            self._output.mux(packet)
+
+    def _finish(self, kind: type[BaseException] | None, *_: object) -> None:
+        if kind is None:
+            self._mux(self._stream.encode())
+            if self._sound:
+                self._sound.carry(until=self._last + self._interval)
+                self._sound.finish()
+
+
+class _Sound:
+    """Carries a file's first sound stream over, from `start` on its clock: copied if it can be."""
+
+    def __init__(
+        self, source: InputContainer, output: OutputContainer, codecs: tuple[str, ...], start: float
+    ) -> None:
+        stream = source.streams.audio[0]
+        self._output, self._start = output, start
+        self._copied = stream.codec_context.codec.canonical_name in codecs
+        self._stream: Any
+        if self._copied:
+            self._stream = output.add_stream_from_template(stream)
+        else:
+            self._stream = output.add_stream(codecs[0], 48_000, layout="stereo")
+        self._packets = self._timed(source.demux(stream))
+        self._next = next(self._packets, None)
+
+    def carry(self, until: float) -> None:
+        while self._next is not None and self._next.pts * self._next.time_base < until:
+            packet, self._next = self._next, next(self._packets, None)
+            if self._copied:
+                packet.stream = self._stream
+                self._output.mux(packet)
+            else:
+                with suppress(av.InvalidDataError):
+                    for samples in packet.decode():
+                        self._output.mux(self._stream.encode(samples))
+
+    def finish(self) -> None:
+        if not self._copied:
+            self._output.mux(self._stream.encode())
+
+    def _timed(self, packets: Iterator[av.Packet]) -> Iterator[Any]:
+        """The packets from the start on, timed from there. Any that step back in time are left out."""
+        last = -1
+        with suppress(av.FFmpegError):  # Reading the frames reports a break.
+            for packet in packets:
+                if packet.pts is not None and not packet.is_corrupt:
+                    stamp = packet.pts - round(self._start / packet.time_base)
+                    if stamp > last:
+                        last = packet.pts = packet.dts = stamp
+                        yield packet
+
+
+def _fit(rgb: Any, width: int, height: int) -> Pixels:
+    """Pad to the size by repeating the edge, or, after a change of size, scale and add black bars."""
+    border = cv2.BORDER_REPLICATE
+    if not (0 <= height - rgb.shape[0] <= 1 and 0 <= width - rgb.shape[1] <= 1):
+        scale = min(width / rgb.shape[1], height / rgb.shape[0])
+        size = max(round(rgb.shape[1] * scale), 1), max(round(rgb.shape[0] * scale), 1)
+        rgb, border = cv2.resize(rgb, size), cv2.BORDER_CONSTANT
+    down, across = height - rgb.shape[0], width - rgb.shape[1]
+    if down or across:
+        rgb = cv2.copyMakeBorder(rgb, down // 2, down - down // 2, across // 2, across - across // 2, border)
+    return np.ascontiguousarray(rgb)
