@@ -1,0 +1,1 @@
+"""How near fitted points are to labelled ones, as the field measures it."""

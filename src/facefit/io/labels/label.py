@@ -1,0 +1,126 @@
+"""One labelled face, and the list of those that could not be read."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from facefit import limits
+from facefit.arrays import Floats
+from facefit.errors import FacefitError
+
+Box = tuple[float, float, float, float]
+
+_MOST_LISTED = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Label:
+    """The landmarks of one face in a photo, or in one frame of a clip.
+
+    points: (n_points, 2) as x, y, with the top-left pixel's centre at (0, 0); NaN where unlabelled.
+    visible: (n_points,); False where hidden or unlabelled.
+    box: x0, y0, x1, y1, if the file gives one.
+    frame: counts from 1; None for a photo.
+    origin: the label's file and its place there, for messages.
+    """
+
+    source: Path
+    points: Floats
+    visible: NDArray[np.bool_]
+    box: Box | None = None
+    frame: int | None = None
+    origin: str = ""
+
+    @property
+    def complete(self) -> bool:
+        """Whether every point is labelled."""
+        return not np.isnan(self.points).any()
+
+
+class NotLabels(FacefitError):
+    """A sound file that holds something else. In a folder it is passed over."""
+
+
+class Problems:
+    """Gathers what is wrong with labels, so that one run reports it all."""
+
+    def __init__(self) -> None:
+        self._lines: list[str] = []
+
+    def add(self, origin: object, cause: str) -> None:
+        self._lines.append(cause if cause.startswith(str(origin)) else f"{origin}: {cause}")
+
+    @contextmanager
+    def at(self, origin: object) -> Iterator[None]:
+        """Note an error in the block against `origin`, and carry on after it."""
+        try:
+            yield
+        except FacefitError as error:
+            self.add(origin, str(error))
+        except OSError as error:
+            self.add(origin, error.strerror or str(error))
+
+    def raise_any(self) -> None:
+        if len(self._lines) == 1:
+            raise FacefitError(self._lines[0])
+        if self._lines:
+            n_more = len(self._lines) - _MOST_LISTED
+            lines = self._lines[:_MOST_LISTED] + [f"and {n_more:,} more"] * (n_more > 0)
+            raise FacefitError("\n  ".join([f"{len(self._lines):,} bad labels:", *lines]))
+
+
+def as_numbers(values: Any, name: str) -> Floats:
+    """A file's nested lists as floats; null becomes NaN."""
+    try:
+        return np.array(values, np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise FacefitError(f"{name} must be numbers") from error
+
+
+def check_count(n_points: int) -> None:
+    if n_points > limits.MAX_POINTS:
+        raise FacefitError(f"{n_points:,} points are more than the limit of {limits.MAX_POINTS:,}")
+
+
+def make_label(
+    source: Path,
+    points: Floats,
+    origin: str,
+    *,
+    hidden: ArrayLike = False,
+    box: Sequence[float] | None = None,
+    frame: int | None = None,
+) -> Label:
+    """Check what a reader found. points: (n_points, 2), counted from 0."""
+    check_count(len(points))
+    labelled = ~np.isnan(points).any(axis=1)
+    if not (np.abs(points[labelled]) <= limits.MAX_COORDINATE).all():
+        raise FacefitError(f"points must be finite, and within {limits.MAX_COORDINATE:,.0f} pixels")
+    if frame is not None and frame < 1:
+        raise FacefitError(f"frames count from 1, so there is no frame {frame}")
+    return Label(
+        source=source,
+        points=np.where(labelled[:, None], points, np.nan).astype(np.float32),
+        visible=labelled & ~np.asarray(hidden, bool),
+        box=None if box is None else _checked_box(box),
+        frame=frame,
+        origin=origin,
+    )
+
+
+def without_markers(points: Floats) -> Floats:
+    """Blank the points written as -1, -1: the usual mark for "unlabelled" in formats that have no other."""
+    return np.where((points == -1).all(axis=1, keepdims=True), np.nan, points)
+
+
+def _checked_box(box: Sequence[float]) -> Box | None:
+    """None for an empty box, which is what tools write when they have none."""
+    x0, y0, x1, y1 = map(float, box)
+    if any(abs(value) > limits.MAX_COORDINATE for value in box):
+        raise FacefitError(f"the box must be finite, and within {limits.MAX_COORDINATE:,.0f} pixels")
+    return (x0, y0, x1, y1) if x1 - x0 >= 1 and y1 - y0 >= 1 else None

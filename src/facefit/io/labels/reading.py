@@ -1,0 +1,70 @@
+"""Label files and folders of them, in any mix of formats."""
+
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+
+from facefit import limits
+from facefit.errors import FacefitError
+from facefit.io.labels.checks import sound_labels
+from facefit.io.labels.coco import read_coco
+from facefit.io.labels.imglab import read_imglab
+from facefit.io.labels.label import Label, NotLabels, Problems
+from facefit.io.labels.ljson import read_ljson
+from facefit.io.labels.pts import read_pts
+from facefit.io.labels.sources import Sources, files_under
+
+Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
+
+_READERS = {
+    ".pts": read_pts,
+    ".json": read_coco,
+    ".xml": read_imglab,
+    ".ljson": read_ljson,
+}
+_KINDS = ", ".join(_READERS)
+
+
+def read_labels(paths: Paths) -> list[Label]:
+    """The labelled faces in label files, and in folders at any depth. All have the same number of points.
+
+    Raises one error that lists the bad labels, each with its file and cause.
+    """
+    given = as_paths(paths)
+    sources, problems = Sources([path for path in given if path.is_dir()]), Problems()
+    labels = sound_labels(read_unchecked(given, sources, problems), sources, problems)
+    problems.raise_any()
+    if not labels:
+        raise FacefitError(f"{', '.join(map(str, given))}: no labelled faces found; facefit reads {_KINDS}")
+    return labels
+
+
+def as_paths(paths: Paths) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
+
+
+def read_unchecked(paths: Iterable[Path], sources: Sources, problems: Problems) -> list[Label]:
+    """Whatever points the files hold, whether or not they could be true."""
+    labels = []
+    for path in paths:
+        in_folder = path.is_dir()
+        files = (file for file in files_under(path) if file.suffix.lower() in _READERS)
+        for file in files if in_folder else [path]:
+            with problems.at(file):
+                try:
+                    labels += _read_file(file, sources, problems)
+                except NotLabels:
+                    if not in_folder:
+                        raise
+    return labels
+
+
+def _read_file(path: Path, sources: Sources, problems: Problems) -> list[Label]:
+    size = path.stat().st_size
+    if path.suffix.lower() not in _READERS or not path.is_file():
+        raise NotLabels(f"not a label file; facefit reads {_KINDS}")
+    if size == 0:
+        raise FacefitError("the file is empty")
+    if size > limits.MAX_LABEL_BYTES:
+        raise FacefitError(f"the file is larger than the limit of {limits.MAX_LABEL_BYTES:,} bytes")
+    return _READERS[path.suffix.lower()](path, sources, problems)

@@ -1,0 +1,113 @@
+"""Finding the photo or clip that a label belongs to."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import cached_property
+from pathlib import Path, PurePath, PureWindowsPath
+
+from facefit.errors import FacefitError
+from facefit.io.images import PHOTO_ENDINGS, photo_size
+from facefit.io.video import VIDEO_ENDINGS, read_frames
+
+ByName = dict[str, list[Path]]
+
+
+def is_clip(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_ENDINGS
+
+
+def files_under(folder: Path) -> Iterator[Path]:
+    """Every file at any depth, in a fixed order, but for hidden ones. Each linked folder is entered once."""
+    seen = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        real = Path(parent).resolve()
+        folders[:] = [] if real in seen else sorted(name for name in folders if not name.startswith("."))
+        if real not in seen:
+            yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+        seen.add(real)
+
+
+class Sources:
+    """The photos and clips around a set of label files. folders: where else the user said to look."""
+
+    def __init__(self, folders: Sequence[Path] = ()) -> None:
+        self._folders = folders
+        self._listings: dict[Path, ByName] = {}
+        self._named: dict[tuple[Path, str], Path] = {}
+        self._sizes: dict[Path, tuple[int, int]] = {}
+
+    def named_in(self, label_file: Path, name: str) -> Path:
+        """The file that `label_file` calls `name`."""
+        if (label_file, name) not in self._named:
+            found = next(filter(os.path.isfile, self._places(label_file, name)), None)
+            if found is None:
+                raise FacefitError(f"the photo or clip {name!r} is missing")
+            self._named[label_file, name] = _tidy(found)
+        return self._named[label_file, name]
+
+    def namesake(self, label_file: Path) -> Path:
+        """The file that shares `label_file`'s name: a.jpg for a.pts, a.jpg.pts or, failing those, a_1.pts."""
+        # Labels kept beside their photos are never matched to a photo of the same name somewhere else.
+        candidates = self._listing(label_file.parent) or self._everywhere
+        for name in (label_file.stem, re.sub(r"_\d+$", "", label_file.stem)):
+            if matches := candidates.get(name):
+                return _only(matches)
+        raise FacefitError(f"its photo is missing: there is none named {label_file.stem!r}")
+
+    def clip_in(self, folder: Path) -> Path | None:
+        clips = {path for paths in self._listing(folder).values() for path in paths if is_clip(path)}
+        return _only([path for path in clips if path.stem == "vid"] or sorted(clips)) if clips else None
+
+    def size(self, source: Path) -> tuple[int, int]:
+        """Width and height, as a viewer shows them."""
+        if source not in self._sizes:
+            self._sizes[source] = _clip_size(source) if is_clip(source) else photo_size(source)
+        return self._sizes[source]
+
+    def _places(self, label_file: Path, name: str) -> Iterator[Path]:
+        here, written = label_file.parent, PureWindowsPath(name)  # It takes either kind of slash.
+        relative = written.as_posix()
+        yield from (here / name, here / relative, Path(relative))
+        for folder in (here / "images", here / ".." / "images", here / "..", *self._folders):
+            yield folder / relative
+        if written.anchor:  # A full path from another machine: its tail may still hold.
+            for start in range(1, len(written.parts)):
+                yield here / PurePath(*written.parts[start:])
+
+    def _listing(self, folder: Path) -> ByName:
+        if folder not in self._listings:
+            self._listings[folder] = _by_name(sorted(folder.iterdir()))
+        return self._listings[folder]
+
+    @cached_property
+    def _everywhere(self) -> ByName:
+        return _by_name(sorted({_tidy(path) for folder in self._folders for path in files_under(folder)}))
+
+
+def _tidy(path: Path) -> Path:
+    return path.resolve() if ".." in path.parts else path
+
+
+def _by_name(paths: Sequence[Path]) -> ByName:
+    names: ByName = defaultdict(list)
+    for path in paths:
+        if is_clip(path) or path.suffix.lower() in PHOTO_ENDINGS:
+            names[path.stem].append(path)
+            names[path.name].append(path)
+    return names
+
+
+def _only(matches: Sequence[Path]) -> Path:
+    if len(matches) > 1:
+        raise FacefitError(f"it could belong to {matches[0]} or to {matches[1]}; rename or move one of them")
+    return matches[0]
+
+
+def _clip_size(clip: Path) -> tuple[int, int]:
+    with closing(read_frames(clip)) as frames:
+        for frame in frames:
+            return frame.picture.width, frame.picture.height
+    raise FacefitError(f"{clip}: the clip has no frames")
