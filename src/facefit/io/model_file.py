@@ -30,15 +30,18 @@ BUNDLED = ("default", "sift")
 # The only classes that a file may name, and their modules. Some need numba, so they load on demand.
 _PARTS = {
     "Cascade": "cascade.fitting",
+    "Ferns": "cascade.esr",
     "Guess": "cascade.steps",
     "Judge": "cascade.judge",
     "Learned": "descriptors.learned",
     "LinearStep": "cascade.steps",
     "Model": "model",
     "Network": "network",
+    "PlainPixels": "descriptors.pixels",
     "Prior": "tracking.prior",
     "Scheme": "shape.scheme",
     "ShapeModel": "shape.model",
+    "Sift": "descriptors.sift",
     "Stage": "cascade.fitting",
 }
 _DTYPES = ("<f2", "<f4", "<f8", "<c8", "<i4", "<i8", "|u1", "|b1")

@@ -1,0 +1,97 @@
+"""Dense SIFT: a map of gradient histograms, whose samples on a grid make one landmark's descriptor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+
+from facefit.arrays import Floats, Pixels
+from facefit.descriptors.base import NO_SUMMARY, Descriptor
+
+N_BINS = 8
+# Added to each bin's share of a descriptor's sum, so that noise in a flat patch is not blown up.
+_FLOOR = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Sift(Descriptor):
+    """A cell of the map covers 2x2 pixels. Descriptors are root-normalised, as in RootSIFT."""
+
+    def describe(self, crop: Pixels) -> tuple[Floats, Floats]:
+        return _histograms(crop), NO_SUMMARY
+
+    def normalise(self, features: Floats) -> Floats:
+        return _root_normalise(features)
+
+
+@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+def _histograms(crop: Pixels) -> Floats:
+    """(height, width) -> (height // 2, width // 2, N_BINS): binned, pooled and smoothed gradients."""
+    rows, columns = crop.shape[0] // 2, crop.shape[1] // 2
+    width = columns * N_BINS
+    across = np.zeros((rows + 2, width), np.float32)
+    dx, dy = np.zeros((2, 2 * columns), np.float32), np.zeros((2, 2 * columns), np.float32)
+    line = np.zeros(width + 2 * N_BINS, np.float32)
+    for row in range(rows):
+        for half in range(2):
+            _gradients(crop, 2 * row + half, dx[half], dy[half])
+        _pool(dx[0], dy[0], dx[1], dy[1], line[N_BINS : N_BINS + width])
+        _smooth(line, line[N_BINS:], line[2 * N_BINS :], across[row + 1])
+    dense = np.empty((rows, width), np.float32)
+    for row in range(rows):
+        _smooth(across[row], across[row + 1], across[row + 2], dense[row])
+    return dense.reshape(rows, columns, N_BINS)
+
+
+@njit(inline="always")
+def _gradients(crop: Pixels, y: int, dx: Floats, dy: Floats) -> None:
+    """Central differences along row `y`. Its first and last pixels are left at 0."""
+    above, here, below = crop[max(y - 1, 0)], crop[y], crop[min(y + 1, len(crop) - 1)]
+    for x in range(len(dx) - 2):
+        dx[x + 1] = np.float32(here[x + 2]) - np.float32(here[x])
+        dy[x + 1] = np.float32(below[x + 1]) - np.float32(above[x + 1])
+
+
+@njit(inline="always")
+def _pool(dx0: Floats, dy0: Floats, dx1: Floats, dy1: Floats, cells: Floats) -> None:
+    """Sum the bins of each 2x2 block of two rows' gradients."""
+    for x in range(len(cells) // N_BINS):
+        a, b = _bins(dx0[2 * x], dy0[2 * x]), _bins(dx0[2 * x + 1], dy0[2 * x + 1])
+        c, d = _bins(dx1[2 * x], dy1[2 * x]), _bins(dx1[2 * x + 1], dy1[2 * x + 1])
+        for k in range(N_BINS):
+            cells[N_BINS * x + k] = a[k] + b[k] + c[k] + d[k]
+
+
+@njit(inline="always")
+def _bins(x: np.float32, y: np.float32) -> tuple[np.float32, ...]:
+    """A gradient as a sum of the two nearest of eight directions, clockwise from +x."""
+    zero, root = np.float32(0), np.float32(2**0.5)
+    return (
+        max(x - abs(y), zero),
+        max(min(x, y), zero) * root,
+        max(y - abs(x), zero),
+        max(min(-x, y), zero) * root,
+        max(-x - abs(y), zero),
+        max(min(-x, -y), zero) * root,
+        max(-y - abs(x), zero),
+        max(min(x, -y), zero) * root,
+    )
+
+
+@njit(inline="always")
+def _smooth(before: Floats, here: Floats, after: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        out[i] = np.float32(0.25) * (before[i] + after[i]) + np.float32(0.5) * here[i]
+
+
+@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+def _root_normalise(features: Floats) -> Floats:
+    n, size = features.shape
+    for row in range(n):
+        total = np.float32(_FLOOR * size)
+        for i in range(size):
+            total += features[row, i]
+        scale = np.float32(1) / total
+        for i in range(size):
+            features[row, i] = np.sqrt(features[row, i] * scale)
+    return features
