@@ -22,7 +22,7 @@ PALETTE: tuple[Colour, ...] = (
     (178, 245, 80),
     (190, 160, 255),
 )
-_INK = (16, 20, 26)
+INK = (16, 20, 26)
 _SHIFT = 4  # OpenCV takes positions in sixteenths of a pixel.
 _LINE_OPACITY, _HIDDEN_OPACITY = 0.55, 0.35
 
@@ -80,4 +80,4 @@ def _draw_label(canvas: Pixels, text: str, box: Floats, size: float, colour: Col
     x = max(min(round(float(box[0])), canvas.shape[1] - width), 0)
     y = max(min(round(float(box[1])) - height - pad, canvas.shape[0] - height), 0)
     cv2.rectangle(canvas, (x, y), (x + width, y + height), colour, cv2.FILLED)
-    cv2.putText(canvas, text, (x + pad, y + height - pad), font, scale, _INK, weight, cv2.LINE_AA)
+    cv2.putText(canvas, text, (x + pad, y + height - pad), font, scale, INK, weight, cv2.LINE_AA)

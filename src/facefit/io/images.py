@@ -74,18 +74,16 @@ def as_picture(image: ImageLike, bgr: bool = False, *, colour: bool = False) -> 
 
 
 def as_colour(image: ImageLike) -> Pixels:
-    """Any image as a new (height, width, 3) array. An array keeps its order of channels."""
+    """Any image as (height, width, 3) pixels, which may be read-only. An array keeps its order of channels."""
     picture = as_picture(image, colour=True)
-    pixels: Any = picture.pixels
-    if pixels.ndim == 2 or picture.bgr:
-        pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB if pixels.ndim == 2 else cv2.COLOR_BGR2RGB)
-        return pixels
-    return pixels.copy()
+    if picture.pixels.ndim == 2:
+        return np.asarray(cv2.cvtColor(picture.pixels, cv2.COLOR_GRAY2RGB))
+    return np.asarray(cv2.cvtColor(picture.pixels, cv2.COLOR_BGR2RGB)) if picture.bgr else picture.pixels
 
 
 def read_rgb(path: str | PathLike[str]) -> Pixels:
     """A photo file as (height, width, 3) RGB."""
-    return as_colour(path)
+    return np.require(as_colour(path), requirements="W")
 
 
 def photo_size(path: Path) -> tuple[int, int]:

@@ -33,7 +33,7 @@ _TICK = Fraction(1, 90_000)
 
 
 class VideoWriter:
-    """Writes frames of `source` to `path`, in a `with` block. The file appears whole, when the block ends well.
+    """Writes frames of `source` to `path`, in a `with` block. The file appears if the block ends well.
 
     The video starts at the first frame written, and has its size. The sound of a file is carried over.
     """
