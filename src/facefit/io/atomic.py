@@ -1,9 +1,10 @@
 """Files that appear whole or not at all."""
 
+import errno
 import os
-import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -11,11 +12,52 @@ from pathlib import Path
 def replacing(path: Path) -> Iterator[Path]:
     """Give a hidden path beside `path` to write to, which takes `path`'s place if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(6)}.part{path.suffix}")
+    draft = draft_in(path.parent, path.suffix)
     try:
         yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
-        draft.replace(path)
+        flush(draft)
+        put(draft, path)
+    except OSError as error:
+        if error.filename in (None, str(draft)):
+            error.filename = str(path)
+        raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def draft_in(folder: Path, ending: str = "") -> Path:
+    """A hidden name that nobody else will pick."""
+    return folder / f".{os.urandom(8).hex()}.part{ending}"
+
+
+def flush(path: Path) -> None:
+    """Wait until a file is on the disk, so that a power cut cannot leave it empty."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def put(draft: Path, path: Path) -> None:
+    """Move a finished file to `path` in one step. A link is followed, and an old file's permissions stay."""
+    if path.is_symlink():
+        path = Path(os.path.realpath(path))
+    if is_device(path):
+        with draft.open("rb") as source, path.open("wb") as device:
+            shutil.copyfileobj(source, device)
+        draft.unlink()
+        return
+    with suppress(FileNotFoundError):
+        shutil.copymode(path, draft)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        draft.replace(path)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        with replacing(path) as copy:  # It lies on another disk.
+            shutil.copy2(draft, copy)
+        draft.unlink()
+
+
+def is_device(path: Path) -> bool:
+    """Whether `path` is something like /dev/null or a pipe, which is written to and never replaced."""
+    return path.exists() and not path.is_file() and not path.is_dir()

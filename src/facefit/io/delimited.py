@@ -29,6 +29,10 @@ _PLAIN = re.compile(r"-?\d+(\.(\d{1,2}|\d{4,}))?", re.ASCII)
 _NO_VALUE = frozenset(("", "nan", "na", "n/a", "#n/a", "null", "none"))
 
 
+class NoHeader(FacefitError):
+    """A readable file that is not the table that was asked for."""
+
+
 class Table:
     """A CSV file whose rows are read one at a time, by iterating.
 
@@ -47,10 +51,9 @@ class Table:
                 self.names = _names(cells)
                 if is_header(self.names):
                     self._header_line = line
-                    self._columns = {name: column for column, name in enumerate(self.names)}
-                    self._repeated = {name for i, name in enumerate(self.names) if self._columns[name] != i}
+                    self._columns = _columns(cells)
                     return
-        raise FacefitError(f"{path}: found no header row with {expected}")
+        raise NoHeader(f"{path}: found no header row with {expected}")
 
     def __iter__(self) -> Iterator["Row"]:
         width = len(self.names)
@@ -68,11 +71,11 @@ class Table:
             yield row
 
     def column(self, name: str) -> int:
-        if name in self._repeated:
-            raise FacefitError(f"{self.path}: the header has more than one column named {name}")
-        if name not in self._columns:
-            raise FacefitError(f"{self.path}: the header has no column named {name}")
-        return self._columns[name]
+        columns = self._columns.get(name, [])
+        if len(columns) != 1:
+            amount = "more than one" if columns else "no"
+            raise FacefitError(f"{self.path}: the header has {amount} column named {name}")
+        return columns[0]
 
     def decimal_mark(self, cell: str) -> str:
         """The decimal mark for a cell that can be read under either; empty if nothing settles it."""
@@ -163,6 +166,15 @@ def _name(cell: str) -> str:
 
 def _names(cells: Sequence[str]) -> tuple[str, ...]:
     return tuple(map(_name, cells))
+
+
+def _columns(header: Sequence[str]) -> dict[str, list[int]]:
+    """Where each name stands. OpenFace has both x_0 and X_0, so one that is written in lower case wins."""
+    lower: dict[str, list[int]] = {}
+    other: dict[str, list[int]] = {}
+    for column, cell in enumerate(header):
+        (lower if cell.islower() else other).setdefault(_name(cell), []).append(column)
+    return other | lower
 
 
 def _possible_marks(cell: str) -> str:
