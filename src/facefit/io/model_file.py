@@ -39,6 +39,7 @@ _PARTS = {
     "Network": "network",
     "PlainPixels": "descriptors.pixels",
     "Prior": "tracking.prior",
+    "Probes": "cascade.esr",
     "Scheme": "shape.scheme",
     "ShapeModel": "shape.model",
     "Sift": "descriptors.sift",
