@@ -38,12 +38,16 @@ def collect(
     visibility = np.array([finding.visibility for finding in findings], np.float32).reshape(n, n_points)
     offsets = points - complex(picture.width - 1, picture.height - 1) / 2
     visibility *= (np.abs(offsets.real) <= picture.width / 2) & (np.abs(offsets.imag) <= picture.height / 2)
+    if model.head is None:
+        pose: Floats = np.full((n, 6), np.nan, np.float32)
+    else:
+        pose = model.head.pose(points, picture.width, picture.height, focal)
     return Faces(
         points=to_pairs(points),
         confidence=np.array([finding.confidence for finding in findings], np.float32),
         visibility=visibility,
         boxes=np.array([finding.box() for finding in findings], np.float32).reshape(n, 4),
-        pose=np.full((n, 6), np.nan, np.float32),
+        pose=pose,
         ids=np.array(ids, np.int64),
         scheme=model.scheme,
     )

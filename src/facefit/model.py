@@ -6,6 +6,7 @@ from os import PathLike
 from facefit.arrays import expect_shape
 from facefit.cascade.fitting import Cascade
 from facefit.cascade.judge import Judge
+from facefit.shape.pose import Head
 from facefit.shape.scheme import Scheme
 from facefit.tracking.prior import Prior
 
@@ -16,6 +17,7 @@ class Model:
 
     info: plain facts about its training, such as the method and the held-out error.
     prior: what PIEFA needs. Without it, faces are tracked by fitting from frame to frame.
+    head: the 3-D shape that pose is measured by. Without it, pose is left empty.
     """
 
     name: str
@@ -24,10 +26,13 @@ class Model:
     judge: Judge
     info: dict[str, str | int | float] = field(default_factory=dict)
     prior: Prior | None = None
+    head: Head | None = None
 
     def __post_init__(self) -> None:
         expect_shape("the mean shape", self.cascade.mean, self.scheme.n_points)
         expect_shape("the visibility bias", self.judge.point_bias, self.scheme.n_points)
+        if self.head is not None:
+            expect_shape("the head", self.head.points, self.scheme.n_points, 3)
         if self.prior is not None:
             n_features = self.judge.point_weights.shape[1]
             expect_shape("the prior's axes", self.prior.axes, self.scheme.n_points, None, n_features)

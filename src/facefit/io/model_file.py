@@ -32,6 +32,7 @@ _PARTS = {
     "Cascade": "cascade.fitting",
     "Ferns": "cascade.esr",
     "Guess": "cascade.steps",
+    "Head": "shape.pose",
     "Judge": "cascade.judge",
     "Learned": "descriptors.learned",
     "LinearStep": "cascade.steps",
