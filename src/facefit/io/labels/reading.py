@@ -13,6 +13,7 @@ from facefit.io.labels.label import Label, NotLabels, Problems
 from facefit.io.labels.ljson import read_ljson
 from facefit.io.labels.pts import read_pts
 from facefit.io.labels.sources import Sources, files_under
+from facefit.io.labels.table import read_table
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 
@@ -21,6 +22,8 @@ _READERS = {
     ".json": read_coco,
     ".xml": read_imglab,
     ".ljson": read_ljson,
+    ".csv": read_table,
+    ".tsv": read_table,
 }
 _KINDS = ", ".join(_READERS)
 

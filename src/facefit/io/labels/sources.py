@@ -3,20 +3,22 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
+from itertools import chain
 from pathlib import Path, PurePath, PureWindowsPath
 
 from facefit.errors import FacefitError
-from facefit.io.images import PHOTO_ENDINGS, photo_size
+from facefit.io.images import PHOTO_ENDINGS, photo_size, photos_in
 from facefit.io.video import VIDEO_ENDINGS, read_frames
 
 ByName = dict[str, list[Path]]
 
 
 def is_clip(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_ENDINGS
+    """A video file, or a folder of frames."""
+    return path.suffix.lower() in VIDEO_ENDINGS or (not _is_photo(path) and path.is_dir())
 
 
 def files_under(folder: Path) -> Iterator[Path]:
@@ -37,12 +39,15 @@ class Sources:
         self._folders = folders
         self._listings: dict[Path, ByName] = {}
         self._named: dict[tuple[Path, str], Path] = {}
+        self._clips: dict[Path, Path | None] = {}
         self._sizes: dict[Path, tuple[int, int]] = {}
 
     def named_in(self, label_file: Path, name: str) -> Path:
         """The file that `label_file` calls `name`."""
+        if not name:
+            raise FacefitError("it names no photo or clip")
         if (label_file, name) not in self._named:
-            found = next(filter(os.path.isfile, self._places(label_file, name)), None)
+            found = next(filter(os.path.exists, self._places(label_file, name)), None)
             if found is None:
                 raise FacefitError(f"the photo or clip {name!r} is missing")
             self._named[label_file, name] = _tidy(found)
@@ -55,11 +60,21 @@ class Sources:
         for name in (label_file.stem, re.sub(r"_\d+$", "", label_file.stem)):
             if matches := candidates.get(name):
                 return _only(matches)
-        raise FacefitError(f"its photo is missing: there is none named {label_file.stem!r}")
+        raise FacefitError("its photo or clip is missing")
 
-    def clip_in(self, folder: Path) -> Path | None:
-        clips = {path for paths in self._listing(folder).values() for path in paths if is_clip(path)}
-        return _only([path for path in clips if path.stem == "vid"] or sorted(clips)) if clips else None
+    def clip_of(self, folder: Path) -> Path | None:
+        """The clip of a 300-VW folder: the one in it, or else one of the folder's name."""
+        if folder not in self._clips:
+            inside = self._listing(folder)
+            clips = (
+                _clips(inside.get("vid", []))
+                or _clips(chain.from_iterable(inside.values()))
+                or _clips(self._listing(folder / "..").get(folder.resolve().name, []))
+                or _clips(self._everywhere.get(folder.resolve().name, []))
+                or _clips(path for path in self._folders if path.name == folder.name and photos_in(path))
+            )
+            self._clips[folder] = _only(clips) if clips else None
+        return self._clips[folder]
 
     def size(self, source: Path) -> tuple[int, int]:
         """Width and height, as a viewer shows them."""
@@ -87,6 +102,14 @@ class Sources:
         return _by_name(sorted({_tidy(path) for folder in self._folders for path in files_under(folder)}))
 
 
+def _is_photo(path: Path) -> bool:
+    return path.suffix.lower() in PHOTO_ENDINGS
+
+
+def _clips(paths: Iterable[Path]) -> list[Path]:
+    return sorted({_tidy(path) for path in paths if is_clip(path)})
+
+
 def _tidy(path: Path) -> Path:
     return path.resolve() if ".." in path.parts else path
 
@@ -94,7 +117,7 @@ def _tidy(path: Path) -> Path:
 def _by_name(paths: Sequence[Path]) -> ByName:
     names: ByName = defaultdict(list)
     for path in paths:
-        if is_clip(path) or path.suffix.lower() in PHOTO_ENDINGS:
+        if _is_photo(path) or path.suffix.lower() in VIDEO_ENDINGS:
             names[path.stem].append(path)
             names[path.name].append(path)
     return names
