@@ -1,7 +1,8 @@
-"""Video files and streams, through FFmpeg: opening them safely, and decoding them to their true end."""
+"""Video files and streams, opened through FFmpeg, and what can be told of them without decoding."""
 
-from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import av
 from av.container import InputContainer
@@ -18,8 +19,18 @@ _FILE_OPTIONS = {
 }
 _STREAM_OPTIONS = {"protocol_whitelist": "http,https,tcp,udp,tls,crypto,rtp,srtp,rtmp,rtmps,srt,httpproxy"}
 _STREAM_PATIENCE = 15.0  # Seconds.
-_BREAKS_OFF = "the video breaks off"
-_DAMAGED = "damaged frames were passed over; the video ends"
+_MATROSKA_SEGMENT = bytes.fromhex("18538067")
+
+
+class Shortcut(NamedTuple):
+    """A way to a later frame: pass over `n_packets` undecoded. `n_frames` come before that frame.
+
+    origin: the time of the very first frame.
+    """
+
+    n_packets: int
+    n_frames: int
+    origin: float
 
 
 def open_container(source: Path | str) -> InputContainer:
@@ -49,107 +60,70 @@ def video_stream(container: InputContainer) -> VideoStream:
     raise FacefitError("it holds no video")
 
 
+def format_name(container: InputContainer) -> str:
+    """FFmpeg's name for the family of formats: "mov" for MP4 too, and "matroska" for WebM too."""
+    return container.format.name.split(",")[0]
+
+
 def usual_interval(stream: VideoStream) -> float:
     """Seconds from one frame to the next."""
     return 1 / float(stream.guessed_rate or stream.average_rate or 30)
 
 
+def declared_seconds(container: InputContainer, stream: VideoStream) -> float:
+    """The video's length by the header, or else the whole file's; 0 if it gives neither."""
+    return float((stream.duration or 0) * (stream.time_base or 0)) or (container.duration or 0) / av.time_base
+
+
 def declared_length(path: Path) -> tuple[int, float]:
     """A file's frames and seconds by its header; 0 for what it does not say, or if it cannot be opened."""
-    try:
-        with open_container(path) as container:
-            stream = video_stream(container)
-            seconds = float((stream.duration or 0) * (stream.time_base or 0))
-            seconds = seconds or (container.duration or 0) / av.time_base
-            return stream.frames or round(seconds / usual_interval(stream)), seconds
-    except FacefitError:
-        return 0, 0.0
+    with suppress(FacefitError), open_container(path) as container:
+        stream = video_stream(container)
+        seconds = declared_seconds(container, stream)
+        return stream.frames or round(seconds / usual_interval(stream)), seconds
+    return 0, 0.0
 
 
-class Decoder:
-    """Iterates over a stream's frames, each with its time on the container's clock, which always rises.
+def is_short_matroska(path: Path) -> bool:
+    """Whether a Matroska file has fewer bytes than it declares. FFmpeg only logs that."""
+    with path.open("rb") as file:
+        before, _, after = file.read(256).partition(_MATROSKA_SEGMENT)
+    if not after or not after[0]:
+        return False
+    width = 9 - after[0].bit_length()  # An EBML number has a byte for each bit up to its first 1.
+    unknown = 2 ** (7 * width) - 1
+    size = int.from_bytes(after[:width]) & unknown
+    return size != unknown and path.stat().st_size < len(before) + len(_MATROSKA_SEGMENT) + width + size
 
-    Damage does not stop it. Afterwards, `fault` says what was wrong, if anything was.
-    """
 
-    def __init__(self, container: InputContainer, stream: VideoStream) -> None:
-        self.container, self.stream = container, stream
-        self.fault: str | None = None
-        self._format = container.format.name.split(",")[0]
-        self._tick = float(stream.time_base or 0)
-
-    def __iter__(self) -> Iterator[tuple[av.VideoFrame, float]]:
-        interval = usual_interval(self.stream)
-        last, offset = None, 0.0
-        for frame in self._frames():
-            stamp = self._stamp(frame)
-            if stamp is None:
-                last = 0.0 if last is None else last + interval
-            else:
-                if last is not None and stamp * self._tick + offset <= last:  # Joined files start over.
-                    offset = last + interval - stamp * self._tick
-                last = stamp * self._tick + offset
-            yield frame, last
-
-    def _stamp(self, frame: av.VideoFrame) -> int | None:
-        # These two formats store only the order of decoding, and FFmpeg's guess at the rest is shuffled.
-        return frame.dts if self._format in ("avi", "asf") else frame.pts
-
-    def _frames(self) -> Iterator[av.VideoFrame]:
-        last, begun, patched = None, False, None
-        for last in self._packets():
-            for frame in self._decode(last, begun):
-                begun, patched = True, frame.pts if frame.is_corrupt else patched
-                yield frame
-        cut = self.fault == _BREAKS_OFF
-        for frame in self._decode(None, begun):
-            # After a break, a frame that was sent ahead of its turn may have lost the ones before it.
-            if cut and last and last.dts is not None and (self._stamp(frame) or last.dts + 1) > last.dts:
-                return
-            patched = frame.pts if frame.is_corrupt else patched
-            yield frame
-        if last and patched is not None and patched == last.pts:
-            self.fault = _BREAKS_OFF
-
-    def _decode(self, packet: av.Packet | None, begun: bool) -> list[av.VideoFrame]:
-        try:
-            return self.stream.decode(packet)
-        except av.FFmpegError:
-            if begun:  # A recording of a broadcast starts with packets that nothing can decode.
-                self.fault = self.fault or _DAMAGED
-            return []
-
-    def _packets(self) -> Iterator[av.Packet]:
-        """The video's packets, without a last one that is incomplete."""
-        declared, streams = self._declared_end()
-        reached, doubtful = 0.0, None
-        try:
-            for packet in self.container.demux(streams):
-                if not packet.size:
-                    continue
-                stamp = packet.pts or packet.dts or 0
-                reached = max(reached, (stamp + (packet.duration or 0)) * float(packet.time_base))
-                if packet.stream_index != self.stream.index:
-                    continue
-                if doubtful is not None:
-                    yield doubtful
-                doubtful = packet if packet.is_corrupt else None
-                if doubtful is None:
-                    yield packet
-        except av.FFmpegError:
-            self.fault = _BREAKS_OFF
-        slack = max(2.5 / float(self.stream.average_rate or 10), 0.1)
-        if doubtful is not None or reached < declared - slack:
-            self.fault = _BREAKS_OFF
-
-    def _declared_end(self) -> tuple[float, list[av.stream.Stream]]:
-        """When the header says that the file ends, in seconds, and the streams that this speaks of."""
-        stream = self.stream
-        if self._format == "mov":
-            return ((stream.start_time or 0) + (stream.duration or 0)) * self._tick, [stream]
-        if self._format == "avi":
-            return stream.frames * self._tick, [stream]
-        if self._format in ("matroska", "flv", "asf"):
-            whole = (stream.duration or 0) * self._tick or (self.container.duration or 0) / av.time_base
-            return whole, list(self.container.streams)
-        return 0.0, [stream]
+def find_shortcut(path: Path, start: float) -> Shortcut | None:
+    """Count the way to `start` seconds by packets, if each is sure to be one frame with its true time."""
+    with open_container(path) as container:
+        stream = video_stream(container)
+        if (
+            format_name(container) not in ("mov", "matroska")
+            or stream.codec_context.codec.canonical_name not in ("h264", "hevc", "vp9", "av1")
+            or stream.codec_context.field_order > 1  # Interlaced: a packet may be half a frame.
+        ):
+            return None
+        shown: list[float] = []
+        keys: list[tuple[int, float]] = []
+        with suppress(av.FFmpegError):
+            for index, packet in enumerate(packet for packet in container.demux(stream) if packet.size):
+                if packet.pts is None:
+                    return None
+                time = float(packet.pts * packet.time_base)
+                if packet.is_keyframe:
+                    keys.append((index, time))
+                if not keys or time < keys[0][1]:  # Such frames may or may not decode.
+                    return None
+                if not packet.is_discard:
+                    shown.append(time)
+                if shown and len(keys) > 1 and keys[-2][1] > shown[0] + start:
+                    break
+    if not shown or len(set(shown)) < len(shown):
+        return None
+    origin = min(shown)
+    # Some keyframes only begin a gradual refresh, so decoding starts at the last but one.
+    earlier = [index for index, time in keys if time - origin < start][-2:]
+    return Shortcut(earlier[0], sum(time - origin < start for time in shown), origin)

@@ -74,7 +74,7 @@ def as_picture(image: ImageLike, bgr: bool = False, *, colour: bool = False) -> 
 
 
 def as_colour(image: ImageLike) -> Pixels:
-    """Any image as (height, width, 3) pixels, which may be read-only. An array keeps its order of channels."""
+    """Any image as (height, width, 3) pixels, maybe read-only. An array keeps its order of channels."""
     picture = as_picture(image, colour=True)
     if picture.pixels.ndim == 2:
         return np.asarray(cv2.cvtColor(picture.pixels, cv2.COLOR_GRAY2RGB))

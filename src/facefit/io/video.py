@@ -26,6 +26,7 @@ VIDEO_ENDINGS = frozenset(
 )
 FOLDER_RATE = 30  # Frames a second, for a folder of photos.
 
+_SLACK = 1e-6  # Seconds. Times this close are the same.
 _ADDRESS = re.compile(r"((?:rtsps?|rtmps?|https?|rtp|udp|tcp|srt)://)(?:[^/]*@)?([^?#]*)")
 _CAMERA = re.compile(r"(?:/dev/video)?([0-9]{1,3})")
 
@@ -62,12 +63,19 @@ class _Picks:
         if not isinstance(self.every, int) or self.every < 1:
             raise FacefitError(f"every must be a whole number from 1 up, not {self.every}")
 
+    def has_begun(self, seconds: float) -> bool:
+        return seconds >= self.start - _SLACK
+
+    def expect_begun(self, last: float) -> None:
+        if not self.has_begun(last):
+            raise FacefitError(f"there is no frame from {self.start:g} s on: the last is at {last:.2f} s")
+
     def takes(self, seconds: float) -> bool:
         """Ask once for each frame, in order."""
-        return seconds >= self.start - 1e-6 and next(self._seen) % self.every == 0
+        return self.has_begun(seconds) and next(self._seen) % self.every == 0
 
     def is_over(self, seconds: float) -> bool:
-        return seconds >= self.end - 1e-6
+        return seconds >= self.end - _SLACK
 
 
 def read_frames(
@@ -83,10 +91,12 @@ def read_frames(
     picks = _Picks(start or 0.0, math.inf if end is None else end, every)
     place = locate(source)
     if isinstance(place, int):
-        return _from_camera(place, picks)
-    if isinstance(place, Path) and place.is_dir():
-        return _from_folder(place, picks)
-    return _from_container(place, picks)
+        frames = _from_camera(place, picks)
+    elif isinstance(place, Path) and place.is_dir():
+        frames = _from_folder(place, picks)
+    else:
+        frames = _from_container(place, picks)
+    return _naming(source_name(place), frames)
 
 
 def count_frames(
@@ -129,57 +139,70 @@ def source_name(source: VideoLike) -> str:
     return address[1] + address[2] if address else str(place)
 
 
+def _naming(name: str, frames: Iterator[VideoFrame]) -> Iterator[VideoFrame]:
+    try:
+        yield from frames
+    except FacefitError as error:
+        # Not chained, because FFmpeg's own error quotes an address with its password.
+        raise FacefitError(f"{name}: {error}") from None
+
+
 def _from_container(place: Path | str, picks: _Picks) -> Iterator[VideoFrame]:
-    from facefit.io.containers import Decoder, open_container, video_stream
+    from facefit.io.containers import find_shortcut, open_container
+    from facefit.io.decoder import Decoder
     from facefit.io.planes import Display
 
-    try:
-        with open_container(place) as container:
-            stream = video_stream(container)
-            if isinstance(place, Path):  # Decoding ahead in threads would delay a live stream.
-                stream.thread_type = "AUTO"
-            decoder, display, origin = Decoder(container, stream), None, 0.0
-            for number, (frame, clock) in enumerate(decoder, 1):
-                if display is None:
-                    display, origin = Display(stream, frame), clock
-                seconds = round(clock - origin, 9)
-                if picks.is_over(seconds):
-                    return
-                if picks.takes(seconds):
-                    picture = Picture(display.grey(frame))
-                    yield VideoFrame(number, seconds, picture, partial(display.rgb, frame), origin)
-            if display is None:
-                raise FacefitError("it holds no frame that can be decoded")
-            if decoder.fault:
-                raise FacefitError(f"{decoder.fault} after frame {number}, at {seconds:.2f} s")
-    except FacefitError as error:
-        # FFmpeg's own error, the cause of this one, quotes the whole address.
-        raise FacefitError(f"{source_name(place)}: {error}") from None
+    path = place if isinstance(place, Path) else None
+    shortcut = (
+        find_shortcut(path, picks.start - _SLACK)
+        if picks.start > _SLACK and path and path.is_file()
+        else None
+    )
+    n_skipped, number, origin = shortcut or (0, 0, None)
+    with open_container(place) as container:
+        decoder, display = Decoder(container, path), None
+        for frame, clock in decoder.frames(n_skipped):
+            display = display or Display(decoder.stream, frame)
+            origin = clock if origin is None else origin
+            seconds = round(clock - origin, 9)
+            if picks.is_over(seconds):
+                return
+            if not shortcut or picks.has_begun(seconds):  # A shortcut has counted the frames before.
+                number += 1
+            if picks.takes(seconds):
+                picture = Picture(display.grey(frame))
+                yield VideoFrame(number, seconds, picture, partial(display.rgb, frame), origin)
+    if display is None:
+        raise FacefitError("it holds no frame that can be decoded")
+    if decoder.fault:
+        raise FacefitError(f"{decoder.fault} after frame {number}, at {seconds:.2f} s")
+    picks.expect_begun(seconds)
 
 
 def _from_folder(folder: Path, picks: _Picks) -> Iterator[VideoFrame]:
     photos = photos_in(folder)
     if not photos:
-        raise FacefitError(f"{folder}: the folder holds no photos")
+        raise FacefitError("the folder holds no photos")
     for index, path in enumerate(photos):
         seconds = index / FOLDER_RATE
         if picks.is_over(seconds):
             return
         if picks.takes(seconds):
             yield VideoFrame(index + 1, seconds, as_picture(path), partial(read_rgb, path))
+    picks.expect_begun(seconds)
 
 
 def _from_camera(index: int, picks: _Picks) -> Iterator[VideoFrame]:
     camera = cv2.VideoCapture(index)
     try:
         if not camera.isOpened():
-            raise FacefitError(f"camera {index}: there is no such camera, or it is in use or not allowed")
+            raise FacefitError("there is no such camera, or it is in use or not allowed")
         origin = None
         for number in count(1):
             bgr: Any
             delivered, bgr = camera.read()
             if not delivered:
-                raise FacefitError(f"camera {index}: it stopped after {number - 1} frames")
+                raise FacefitError(f"it stopped after {number - 1} frames")
             now = time.perf_counter()
             origin = origin or now
             if picks.is_over(now - origin):

@@ -1,0 +1,86 @@
+import av
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from facefit import FacefitError
+from facefit.io.video import read_frames
+from facefit.io.video_writer import VideoWriter
+
+
+@pytest.fixture(scope="module")
+def rgb(astronaut):
+    return cv2.GaussianBlur(astronaut[200:296, 100:228], None, 1.5)
+
+
+def rewrite(source, path, **picks):
+    with VideoWriter(path, source) as writer:
+        for frame in read_frames(source, **picks):
+            writer.write(frame, frame.rgb())
+    return list(read_frames(path))
+
+
+def sound_of(path):
+    """When the sound starts and ends, from the first frame, and its pitch."""
+    origin = next(read_frames(path)).origin
+    with av.open(path) as container:
+        blocks = list(container.decode(audio=0))
+    wave = np.concatenate([block.to_ndarray()[0] for block in blocks])
+    pitch = np.abs(np.fft.rfft(wave)).argmax() * blocks[0].sample_rate / len(wave)
+    start = blocks[0].time - origin
+    return start, start + len(wave) / blocks[0].sample_rate, pitch
+
+
+@pytest.mark.parametrize("ending", ["mp4", "MOV", "mkv", "webm"])
+def test_timing_and_colours_are_the_sources(tmp_path, make_clip, rgb, ending):
+    times = [0, 0.02, 0.1, 0.11, 0.9, 1.0, 2.5]
+    source = make_clip(tmp_path / "vfr.mp4", [rgb] * len(times), times=times)
+    frames = rewrite(source, tmp_path / f"drawn.{ending}")
+    assert [frame.time for frame in frames] == pytest.approx(times, abs=1e-3)
+    assert np.abs(frames[0].rgb().astype(int) - rgb).mean() < 4
+
+
+@pytest.mark.parametrize(
+    ("source", "sound", "ending"),
+    [
+        ("mp4", "aac", "mp4"),
+        ("ts", "aac", "mp4"),
+        ("mov", "pcm_s16le", "mp4"),
+        ("mp4", "aac", "webm"),
+        ("mkv", "libopus", "webm"),
+        ("avi", "mp3", "mkv"),
+    ],
+)
+@pytest.mark.parametrize(("picks", "seconds"), [({}, 2), ({"start": 0.5, "end": 1.5}, 1)])
+def test_sound_is_carried_over(tmp_path, make_clip, rgb, source, sound, ending, picks, seconds):
+    clip = make_clip(tmp_path / f"talk.{source}", [rgb[:32, :32]] * 60, sound=sound)
+    assert len(rewrite(clip, tmp_path / f"drawn.{ending}", **picks)) == 30 * seconds
+    start, end, pitch = sound_of(tmp_path / f"drawn.{ending}")
+    assert (start, end) == pytest.approx((0, seconds), abs=0.08)
+    assert pitch == pytest.approx(440, abs=3)
+
+
+def test_odd_and_changing_sizes(tmp_path, rgb):
+    (tmp_path / "frames").mkdir()
+    Image.fromarray(rgb[:95, :127]).save(tmp_path / "frames" / "1.png")
+    Image.fromarray(rgb[:48, :32]).save(tmp_path / "frames" / "2.png")
+    odd, narrow = (frame.rgb().astype(int) for frame in rewrite(tmp_path / "frames", tmp_path / "drawn.mp4"))
+    assert np.abs(odd[:95, :127] - rgb[:95, :127]).mean() < 4
+    assert np.abs(narrow[:, 32:96] - cv2.resize(rgb[:48, :32], (64, 96))).mean() < 6
+    assert narrow[:, :24].mean() < 4
+
+
+def test_a_failure_leaves_the_old_file(tmp_path, make_clip, rgb):
+    source = make_clip(tmp_path / "talk.mp4", [rgb] * 3)
+    (tmp_path / "drawn.mp4").write_text("old")
+    with pytest.raises(KeyboardInterrupt), VideoWriter(tmp_path / "drawn.mp4", source) as writer:
+        writer.write(next(read_frames(source)), rgb)
+        raise KeyboardInterrupt
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["drawn.mp4", "talk.mp4"]
+    assert (tmp_path / "drawn.mp4").read_text() == "old"
+
+
+def test_an_unknown_ending_is_refused_at_once(tmp_path):
+    with pytest.raises(FacefitError, match=r"must end in \.mp4"):
+        VideoWriter(tmp_path / "drawn.gif", "talk.mp4")
