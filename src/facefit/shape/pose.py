@@ -17,6 +17,9 @@ FACE_MILLIMETRES = 150.0
 
 _FEWEST_SHAPES = 20
 _LABEL_NOISE = 0.005  # In face coordinates.
+# Points further than this from the midline are on the outline, which does not narrow as the head turns.
+_OUTLINE = 0.4
+_DEEPEST = 0.85  # From the tip of the nose to the ears is about 0.65.
 # On a flatter head, an error of one millimetre in the points would pass for a larger turn than this.
 _MOST_RADIANS_PER_MILLIMETRE = math.radians(4)
 
@@ -95,14 +98,15 @@ def learn_head(shapes: Points, mirror: tuple[int, ...]) -> Head | None:
     shapes -= shapes.mean(axis=1, keepdims=True)
     spans, midpoints = (shapes - shapes[:, mirror]) / 2, (shapes + shapes[:, mirror]) / 2
     x, y = spans.real.mean(axis=0), midpoints.imag.mean(axis=0)
+    inner = np.abs(x) < _OUTLINE
     with np.errstate(all="ignore"):  # Points that are no head's fail the checks below.
-        x_axes = spans @ _steady_solver(spans, x[:, None])
+        x_axes = spans[:, inner] @ _steady_solver(spans[:, inner], x[inner, None])
         z = _depths(midpoints / x_axes, x, y)
     if z is None:
         return None
     points = FACE_MILLIMETRES * np.column_stack([x, y, z])
     solver = _steady_solver(shapes, np.column_stack([points, np.ones_like(x)]))
-    if np.linalg.norm(solver[:, :3], axis=0).max() > _MOST_RADIANS_PER_MILLIMETRE:
+    if np.ptp(z) > _DEEPEST or np.linalg.norm(solver[:, :3], axis=0).max() > _MOST_RADIANS_PER_MILLIMETRE:
         return None
     return Head(points.astype(np.float32), solver.astype(np.float32))
 
