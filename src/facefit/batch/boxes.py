@@ -1,0 +1,81 @@
+"""Files of face boxes: CSV with source, x0, y0, x1, y1."""
+
+import math
+import os
+import unicodedata
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from facefit.aligner import check_boxes
+from facefit.errors import FacefitError
+from facefit.io.delimited import Row, Table
+
+Boxes = tuple[tuple[float, ...], ...]
+
+# The second spelling is that of facefit's own tables.
+_CORNERS = (("x0", "y0", "x1", "y1"), ("box_x0", "box_y0", "box_x1", "box_y1"))
+
+
+class _Entry(NamedTuple):
+    """The rows for one photo. `origin` is the first of them."""
+
+    photo: Path
+    origin: str
+    boxes: list[tuple[float, ...]]
+
+
+def boxes_for(photos: Sequence[Path], path: Path, report: Callable[[str], None]) -> list[Boxes]:
+    """Each photo's boxes, in the file's order. The file may also list photos that are not among these."""
+    key = _photo_keys()
+    entries = _read(path, key)
+    matches = [entries.get(key(photo)) for photo in photos]
+    if not all(matches):  # A photo without a row has no face, unless its row is just misspelt.
+        lost = [entry for entry in entries.values() if not entry.photo.exists()]
+        cause = (
+            f"{lost[0].origin}: {lost[0].photo} does not exist" if lost else f"{path}: it lists none of them"
+        )
+        if not any(matches):
+            raise FacefitError(f"{cause}; no photo has a box. Sources are relative to the box file's folder")
+        if lost:
+            report(f"{cause}, and {photos[matches.index(None)]} has no box")
+    return [tuple(entry.boxes) if entry else () for entry in matches]
+
+
+def _read(path: Path, key: Callable[[Path], str]) -> dict[str, _Entry]:
+    table = Table(
+        path, lambda names: "source" in names and bool(_corners(names)), "source, x0, y0, x1 and y1"
+    )
+    corners, entries = _corners(table.names), {}
+    for row in table:
+        photo = row.file("source")
+        entry = entries.setdefault(key(photo), _Entry(photo, row.origin, []))
+        if box := _box(row, corners):
+            entry.boxes.append(box)
+    return entries
+
+
+def _corners(names: Sequence[str]) -> Sequence[str]:
+    return next((corners for corners in _CORNERS if set(corners) <= set(names)), ())
+
+
+def _box(row: Row, corners: Sequence[str]) -> tuple[float, ...] | None:
+    """None if all four cells are empty, as they are for a photo with no face."""
+    box = tuple(map(row.number, corners))
+    empty = [name for name, value in zip(corners, box, strict=True) if math.isnan(value)]
+    if len(empty) == len(corners):
+        return None
+    try:
+        if empty:
+            raise FacefitError(f"{empty[0]} has no value")
+        check_boxes(box)
+    except FacefitError as error:
+        raise FacefitError(f"{row.origin}: {error}") from error
+    return box
+
+
+def _photo_keys() -> Callable[[Path], str]:
+    """A function that gives one key for all ways to write a photo's path. macOS splits accents off."""
+    real = cache(os.path.realpath)
+    return lambda path: unicodedata.normalize("NFC", os.path.normcase(f"{real(path.parent)}/{path.name}"))

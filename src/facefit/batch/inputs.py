@@ -1,0 +1,97 @@
+"""From a command's arguments to the photos or videos that they stand for."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path, PurePath
+from typing import NamedTuple
+
+from facefit.errors import FacefitError, explain
+from facefit.io.images import PHOTO_ENDINGS, natural_order, photos_in
+from facefit.io.video import VIDEO_ENDINGS, locate
+
+# Marks a folder of drawn pictures inside an input folder, so that the next run does not take them as inputs.
+DRAWN_MARK = ".facefit-drawn"
+
+
+class Stamp(NamedTuple):
+    """Which file this is, and what tells that it has changed."""
+
+    identity: tuple[int, int]
+    size: int
+    times: tuple[int, int]
+
+    @classmethod
+    def of(cls, path: Path) -> "Stamp":
+        stat = path.stat()
+        return cls((stat.st_dev, stat.st_ino), stat.st_size, (stat.st_mtime_ns, stat.st_ctime_ns))
+
+
+class Input(NamedTuple):
+    """A photo, a video, a folder of frames, or a live source: a stream's address or a camera's number.
+
+    name: its path from the folder that was given, or else its own name.
+    stamps: of its file, or of each of its frames.
+    """
+
+    place: Path | str | int
+    name: PurePath
+    stamps: tuple[Stamp, ...] = ()
+
+    @property
+    def is_live(self) -> bool:
+        return not isinstance(self.place, Path)
+
+
+def find_inputs(arguments: Sequence[str], videos: bool, report: Callable[[str], None]) -> list[Input]:
+    """Each input once, in the order given, and in natural order within folders. Problems are reported."""
+    found: dict[Path, Input] = {}
+    for argument in arguments:
+        place = locate(argument) if videos else Path(argument)
+        if not isinstance(place, Path):
+            if len(arguments) > 1:
+                raise FacefitError("a camera or stream must be the only input")
+            return [Input(place, PurePath("live"))]
+        for path, name in _expand(place, videos, report):
+            try:
+                stamps = tuple(map(Stamp.of, photos_in(path) if path.is_dir() else [path]))
+                found.setdefault(full_path(path), Input(path, name, stamps))
+            except OSError as error:
+                report(explain(error))
+    return list(found.values())
+
+
+def full_path(place: Path | str | int) -> Path:
+    """The absolute path, without any "..". Links are not followed, so that they keep their names."""
+    return Path(os.path.normpath(Path(str(place)).absolute()))
+
+
+def _expand(path: Path, videos: bool, report: Callable[[str], None]) -> list[tuple[Path, PurePath]]:
+    own_name = PurePath(full_path(path).name or "frames")
+    if not os.path.isdir(path):  # noqa: PTH112  Path.is_dir can raise; the stamp reports that.
+        return [(path, own_name)]
+    paths = list(_walk(path, videos, report))
+    if not paths:
+        report(f"{path}: the folder holds no {'videos or frames' if videos else 'photos'}")
+    return [(found, own_name if found == path else found.relative_to(path)) for found in paths]
+
+
+def _walk(top: Path, videos: bool, report: Callable[[str], None]) -> Iterator[Path]:
+    """Inputs at any depth, but for hidden ones. A folder with photos and no video is a video's frames."""
+    entered = set()
+    for parent, folders, names in os.walk(
+        top, onerror=lambda error: report(explain(error)), followlinks=True
+    ):
+        folder, real = Path(parent), os.path.realpath(parent)
+        if real in entered or (DRAWN_MARK in names and folder != top):
+            folders.clear()
+            continue
+        entered.add(real)
+        folders[:] = _in_order(folders)
+        paths = [folder / name for name in _in_order(names)]
+        photos = [path for path in paths if path.suffix.lower() in PHOTO_ENDINGS]
+        clips = [path for path in paths if path.suffix.lower() in VIDEO_ENDINGS]
+        yield from (clips or [folder] * bool(photos)) if videos else photos
+
+
+def _in_order(names: list[str]) -> list[str]:
+    return sorted((name for name in names if not name.startswith(".")), key=natural_order)

@@ -1,0 +1,65 @@
+"""What each input is called in a table, and what its own outputs are called."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count, takewhile
+from pathlib import Path, PurePath
+
+from facefit.batch.inputs import Input, full_path
+from facefit.io.video import source_name
+
+
+def source_cell(item: Input, folder: str) -> str:
+    """The path from `folder`, a real path, to an input. An absolute path stays as it is."""
+    if not isinstance(item.place, Path):
+        return source_name(item.place)
+    if not item.place.is_absolute():
+        with suppress(ValueError):  # On Windows, there is no path from one drive to another.
+            return os.path.relpath(item.place, folder).replace(os.sep, "/")
+    return item.place.absolute().as_posix()
+
+
+def output_names(inputs: Sequence[Input]) -> list[str]:
+    """A name without an ending for each input. No two are alike, even where letter case does not count.
+
+    Namesakes take on the folders that tell them apart, then their endings, then numbers.
+    """
+    names = [str(item.name) if _is_folder(item) else str(item.name.with_suffix("")) for item in inputs]
+    for group in _namesakes(names):
+        folders = [full_path(inputs[i].place).parent.parts for i in group]
+        roots = [
+            parts[: len(parts) + 1 - len(inputs[i].name.parts)]
+            for i, parts in zip(group, folders, strict=True)
+        ]
+        alike = takewhile(lambda parts: len(set(parts)) == 1, zip(*roots, strict=False))
+        shared = max(len(list(alike)), 1)
+        for i, root in zip(group, roots, strict=True):
+            name = PurePath(names[i])
+            names[i] = str(name.with_name("_".join([*root[shared:], name.name])))
+    for group in _namesakes(names):
+        for i in group:
+            names[i] += "" if _is_folder(inputs[i]) else inputs[i].name.suffix
+    taken = set(map(_folded, names))
+    for _, *others in _namesakes(names):
+        for i in others:
+            names[i] = next(name for n in count(2) if _folded(name := f"{names[i]}-{n}") not in taken)
+            taken.add(_folded(names[i]))
+    return names
+
+
+def _is_folder(item: Input) -> bool:
+    return isinstance(item.place, Path) and item.place.is_dir()
+
+
+def _namesakes(names: Sequence[str]) -> list[list[int]]:
+    groups = defaultdict(list)
+    for index, name in enumerate(names):
+        groups[_folded(name)].append(index)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

@@ -1,0 +1,121 @@
+"""Sharing tasks out among processes, here or on a Dask cluster."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from multiprocessing.connection import wait as wait_for
+from typing import Any, Protocol
+
+from facefit.batch.work import Bench, Outcome, Task, work
+from facefit.io.video import source_name
+
+# In a local worker: the count of tasks done, which all workers share.
+_done: Any = None
+
+
+class Workers(Protocol):
+    """died: what a future raises if its worker died. capacity: how many batches to hand out at a time."""
+
+    died: type[BaseException]
+    capacity: int
+
+    def submit(self, bench: Bench, batch: Sequence[Task]) -> "Future[list[Outcome]]": ...
+    def under_way(self) -> float:
+        """How many tasks are done, shares of a video included; 0 if that is unknown."""
+        ...
+
+    def close(self) -> None: ...
+
+
+class Processes:
+    """Worker processes on this machine. They end with the command, however it ends."""
+
+    died: type[BaseException] = BrokenProcessPool
+
+    def __init__(self, n_processes: int) -> None:
+        # A fork starts with the libraries and the model loaded. Only Linux's libraries are safe to fork.
+        self._context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        self._n_processes, self.capacity = n_processes, 2 * n_processes
+        self._start()
+
+    def submit(self, bench: Bench, batch: Sequence[Task]) -> "Future[list[Outcome]]":
+        try:
+            return self._pool.submit(work_through, bench, batch)
+        except BrokenProcessPool:
+            self.close()
+            self._start()
+            return self.submit(bench, batch)
+
+    def under_way(self) -> float:
+        return float(self._done.value)
+
+    def close(self) -> None:
+        for process in set(multiprocessing.active_children()) - self._strangers:
+            process.kill()
+        self._pool.shutdown()
+
+    def _start(self) -> None:
+        self._strangers = set(multiprocessing.active_children())
+        self._done = self._context.RawValue("d")  # No lock: a worker may die, and this only moves a bar.
+        self._pool = ProcessPoolExecutor(self._n_processes, self._context, _settle_in, (self._done,))
+
+
+def share_out(
+    workers: Workers, bench: Bench, batches: Sequence[Sequence[Task]], show: Callable[[float], None]
+) -> Iterator[tuple[Task, Outcome]]:
+    """Every task with its outcome, as they finish. `show` is told how many are done.
+
+    When a worker dies, the tasks that it may have held are tried one at a time, to find the one to blame.
+    """
+    waiting, suspects = deque(batches), deque[Task]()
+    running: dict[Future[list[Outcome]], Sequence[Task]] = {}
+    on_trial, n_done = None, 0
+    while waiting or suspects or running:
+        if suspects and not running:
+            batch: Sequence[Task] = [suspects.popleft()]
+            running[on_trial := workers.submit(bench, batch)] = batch
+        while waiting and not suspects and on_trial not in running and len(running) < workers.capacity:
+            batch = waiting.popleft()
+            running[workers.submit(bench, batch)] = batch
+        for future in wait(running, 0.2, FIRST_COMPLETED).done:
+            batch = running.pop(future)
+            try:
+                outcomes = future.result()
+            except workers.died:
+                if future is not on_trial:
+                    suspects.extend(batch)
+                    continue
+                name = source_name(batch[0].input.place)
+                outcomes = [Outcome([], f"{name}: the worker crashed or ran out of memory on this file")]
+            n_done += len(batch)
+            yield from zip(batch, outcomes, strict=True)
+        show(max(n_done, workers.under_way()))
+
+
+def work_through(bench: Bench, batch: Sequence[Task]) -> list[Outcome]:
+    return [work(bench, task, _advance) for task in batch]
+
+
+def _advance(share: float) -> None:
+    if _done is not None:
+        _done.value += share
+
+
+def _settle_in(done: Any) -> None:
+    global _done
+    _done = done
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the command's to handle.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        wait_for([parent.sentinel])
+        os._exit(1)

@@ -1,0 +1,45 @@
+"""`facefit align`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facefit.cli import collection
+from facefit.examples import example_photo
+
+
+def align(
+    inputs: Annotated[
+        list[str] | None, typer.Argument(metavar="INPUT", help="Photos, and folders of photos.")
+    ] = None,
+    output: collection.OutputOption = None,
+    format: collection.FormatOption = None,
+    boxes: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Fit these boxes, not detected faces: CSV with source,x0,y0,x1,y1."
+        ),
+    ] = None,
+    draw: Annotated[
+        str | None, typer.Option(metavar="FOLDER", help="Draw the points on a copy of each photo.")
+    ] = None,
+    model: collection.ModelOption = "default",
+    min_face: collection.MinFaceOption = 32,
+    focal: collection.FocalOption = None,
+    jobs: collection.JobsOption = None,
+    cluster: collection.ClusterOption = None,
+    example: Annotated[bool, typer.Option("--example", help="Use the bundled photo as an input.")] = False,
+) -> None:
+    """Find the landmarks in photos."""
+    arguments = (inputs or []) + [str(example_photo())] * example
+    if not arguments:
+        raise typer.BadParameter("give a photo, a folder of photos, or --example", param_hint="INPUT")
+
+    from facefit.batch.formats import Output
+    from facefit.batch.jobs import Job
+    from facefit.batch.run import Command
+
+    job = Job.checked(model, {"min_face": min_face, "focal": focal})
+    command = Command(arguments, job, Output.parse(output, format), draw, boxes, jobs, cluster)
+    collection.carry_out(command, "Aligning")

@@ -1,0 +1,84 @@
+"""What `align` and `track` share: most of their options, and the way that they report."""
+
+import sys
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from facefit.cli.console import Progress, say
+
+if TYPE_CHECKING:
+    from facefit.batch.run import Command
+
+
+class Format(StrEnum):
+    csv = "csv"
+    jsonl = "jsonl"
+    parquet = "parquet"
+    coco = "coco"
+    pts = "pts"
+
+
+OutputOption = Annotated[
+    str | None,
+    typer.Option(
+        "--output",
+        "-o",
+        metavar="FILE|FOLDER",
+        help="One .csv, .jsonl, .parquet, .json (COCO) or .pts file, or a folder with a file for each input. "
+        "Without it, CSV goes to standard output.",
+    ),
+]
+FormatOption = Annotated[
+    Format | None, typer.Option("--format", help="For a folder or standard output.  [default: csv]")
+]
+ModelOption = Annotated[
+    str, typer.Option("--model", metavar="NAME|FILE", help="default, sift, or a file from facefit train.")
+]
+MinFaceOption = Annotated[
+    float, typer.Option("--min-face", metavar="PX", help="The smallest face to look for. Larger is faster.")
+]
+FocalOption = Annotated[
+    float | None, typer.Option("--focal", metavar="PX", help="The lens's focal length, for head pose.")
+]
+JobsOption = Annotated[
+    int | None,
+    typer.Option(
+        "--jobs", "-j", min=1, metavar="N", help="How many processes.  [default: one for each core]"
+    ),
+]
+ClusterOption = Annotated[
+    str | None,
+    typer.Option("--cluster", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."),
+]
+
+
+class _Console:
+    def __init__(self, progress: Progress | None) -> None:
+        self.progress, self.n_problems = progress, 0
+
+    def note(self, message: str) -> None:
+        say(message)
+
+    def report(self, problem: str) -> None:
+        self.n_problems += 1
+        say(problem)
+
+    def show(self, done: float, total: int | None) -> None:
+        if self.progress:
+            self.progress.total = total
+            self.progress.advance(done - self.progress.done)
+
+
+def carry_out(command: "Command", title: str) -> None:
+    from facefit.batch.run import run
+
+    rows_on_screen = command.output.path is None and sys.stdout.isatty()
+    with Progress(title) as progress:
+        console = _Console(None if rows_on_screen else progress)
+        run(command, console)
+    if console.n_problems > 1:
+        say(f"finished, with {console.n_problems:,} problems")
+    if console.n_problems:
+        raise typer.Exit(1)

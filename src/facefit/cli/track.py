@@ -1,0 +1,59 @@
+"""`facefit track`."""
+
+from typing import Annotated
+
+import typer
+
+from facefit.cli import collection
+
+
+def track(
+    inputs: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="INPUT",
+            help="Videos, folders of videos or of frames, a camera's number, or a stream's address.",
+        ),
+    ],
+    output: collection.OutputOption = None,
+    format: collection.FormatOption = None,
+    draw: Annotated[
+        str | None, typer.Option(metavar="OUT.mp4|FOLDER", help="Draw the points on a copy of each video.")
+    ] = None,
+    model: collection.ModelOption = "default",
+    min_face: collection.MinFaceOption = 32,
+    max_faces: Annotated[
+        int | None, typer.Option(metavar="N", help="Follow at most this many faces.")
+    ] = None,
+    focal: collection.FocalOption = None,
+    start: Annotated[float | None, typer.Option(metavar="SECONDS", help="Begin at this time.")] = None,
+    end: Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop before this time.")] = None,
+    every: Annotated[int, typer.Option(metavar="N", help="Take every Nth frame.")] = 1,
+    particles: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="Starts for each face and frame; 1 is plain frame-to-frame fitting.  [default: as needed]",
+        ),
+    ] = None,
+    adapt: Annotated[bool, typer.Option(help="Learn each person's looks while tracking.")] = True,
+    smooth: Annotated[bool, typer.Option(help="Remove jitter.")] = True,
+    jobs: collection.JobsOption = None,
+    cluster: collection.ClusterOption = None,
+) -> None:
+    """Follow the faces through videos."""
+    from facefit.batch.formats import Output
+    from facefit.batch.jobs import Job, Picks
+    from facefit.batch.run import Command
+
+    options = {
+        "min_face": min_face,
+        "max_faces": max_faces,
+        "focal": focal,
+        "particles": particles,
+        "adapt": adapt,
+        "smooth": smooth,
+    }
+    job = Job.checked(model, options, Picks(start, end, every))
+    command = Command(inputs, job, Output.parse(output, format), draw, None, jobs, cluster)
+    collection.carry_out(command, "Tracking")
