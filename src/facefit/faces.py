@@ -14,6 +14,8 @@ from facefit.shape.scheme import Scheme
 from facefit.shape.similarity import Similarity
 
 if TYPE_CHECKING:
+    import pandas
+
     from facefit.io.images import ImageLike
 
 # A face counts as found from this confidence up.
@@ -171,3 +173,16 @@ class Faces(_Landmarks):
         else:
             frames = [Similarity.between(self.mean, points) for points in to_points(self.points)]
         return cut_crops(as_colour(image), frames, size, margin)
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """A row for each face, with the numeric columns of `facefit align`'s table."""
+        import pandas
+
+        from facefit.io.rows import WHOLE_NUMBERS, Layout, Result
+
+        layout = Layout(self.scheme)
+        rows = layout.rows([Result(self)])[: len(self), : len(layout.names)]
+        table = pandas.DataFrame(rows, columns=layout.names)
+        for name in set(WHOLE_NUMBERS) & set(layout.names):
+            table[name] = table[name].astype(int)
+        return table
