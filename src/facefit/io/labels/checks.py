@@ -1,10 +1,12 @@
 """What can be wrong with labels that were read without fault."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from facefit import limits
+from facefit.arrays import Floats
 from facefit.errors import FacefitError
 from facefit.io.labels.label import Label, Problems
 from facefit.io.labels.sources import Sources
@@ -21,44 +23,51 @@ def sound_labels(labels: Sequence[Label], sources: Sources, problems: Problems) 
     """The labels that have the usual number of points and lie on their pictures, each face once."""
     counts = Counter(len(label.points) for label in labels)
     usual = max(counts, key=counts.__getitem__, default=0)
-    on_picture = defaultdict(list)
-    sound = []
+    by_picture = defaultdict(list)
     for label in labels:
         with problems.at(label.origin):
             if len(label.points) != usual:
                 raise FacefitError(f"it has {len(label.points)} points, where most labels have {usual}")
-            extent = _check_place(label, *sources.size(label.source))
-            others = on_picture[label.source.absolute(), label.frame]
-            if not _is_copy(label, extent, others):
-                others.append(label)
-                sound.append(label)
-    return sound
+            _check_place(label, *sources.size(label.source))
+            by_picture[label.source.absolute(), label.frame].append(label)
+    return [label for group in by_picture.values() for label in _each_once(group, problems)]
 
 
-def _check_place(label: Label, width: int, height: int) -> float:
-    """Raise unless the points could be a face in the picture. Gives their extent."""
+def _check_place(label: Label, width: int, height: int) -> None:
     points = label.points[~np.isnan(label.points[:, 0])]
     if len(points) < 2:
         raise FacefitError("fewer than two of its points are labelled")
-    extent = float((points.max(axis=0) - points.min(axis=0)).max())
-    if extent < 2:
+    if np.ptp(points, axis=0).max() < 2:
         raise FacefitError("its points all lie in one place; they must be in pixels, not from 0 to 1")
-    beyond = np.maximum(-points, points - (width, height)).max(axis=1)
+    beyond = np.maximum(-points - 0.5, points - (width, height)).max(axis=1)
     if beyond.min() > 0 or beyond.max() > _OVERHANG * max(width, height):
         x, y = points[beyond.argmax()]
         raise FacefitError(f"the point ({x:g}, {y:g}) is far off {label.source}, which is {width}x{height}")
-    return extent
 
 
-def _is_copy(label: Label, extent: float, others: Sequence[Label]) -> bool:
-    if not others:
-        return False
-    gaps = np.abs(np.array([other.points for other in others]) - label.points).max(axis=2)
-    n_shared = (~np.isnan(gaps)).sum(axis=1)
-    means = np.where(n_shared > 0, np.nansum(gaps, axis=1) / np.maximum(n_shared, 1), np.inf)
-    nearest = int(means.argmin())
-    if means[nearest] > _SAME_FACE * extent:
-        return False
-    if np.nanmax(gaps[nearest]) > _ROUNDING:
-        raise FacefitError(f"{others[nearest].origin} has other points for the same face; keep one of them")
-    return True
+def _each_once(labels: list[Label], problems: Problems) -> Iterator[Label]:
+    """One picture's labels without the copies, such as those of a set that is kept in two formats."""
+    if len(labels) > limits.MAX_FACES:
+        problems.add(labels[-1].origin, f"its picture has more than the limit of {limits.MAX_FACES:,} faces")
+        return
+    yield labels[0]
+    if len(labels) == 1:
+        return
+    points = np.array([label.points for label in labels])
+    centres = np.nanmean(points, axis=1)
+    extents = (np.nanmax(points, axis=1) - np.nanmin(points, axis=1)).max(axis=1)
+    kept = np.arange(len(labels)) == 0
+    for i, label in enumerate(labels[1:], 1):
+        near = np.flatnonzero(kept[:i] & (np.abs(centres[:i] - centres[i]).max(axis=1) < extents[i] / 2))
+        twin = next((j for j in near if _mean_gap(points[i], points[j]) < _SAME_FACE * extents[i]), None)
+        if twin is None:
+            kept[i] = True
+            yield label
+        elif np.nanmax(np.abs(points[i] - points[twin])) > _ROUNDING:
+            problems.add(label.origin, f"{labels[twin].origin} has other points for the same face; keep one")
+
+
+def _mean_gap(one: Floats, other: Floats) -> float:
+    """Over the points that both have."""
+    gaps = np.linalg.norm(one - other, axis=1)
+    return np.inf if np.isnan(gaps).all() else float(np.nanmean(gaps))

@@ -53,7 +53,7 @@ class Problems:
         self._lines: list[str] = []
 
     def add(self, origin: object, cause: str) -> None:
-        self._lines.append(cause if cause.startswith(str(origin)) else f"{origin}: {cause}")
+        self._lines.append(cause if cause.startswith((f"{origin}:", f"{origin},")) else f"{origin}: {cause}")
 
     @contextmanager
     def at(self, origin: object) -> Iterator[None]:

@@ -48,17 +48,16 @@ class Sources:
             raise FacefitError("it names no photo or clip")
         if (label_file, name) not in self._named:
             found = next(filter(os.path.exists, self._places(label_file, name)), None)
-            if found is None:
+            matches = [_tidy(found)] if found else self._candidates(label_file).get(name)
+            if not matches:
                 raise FacefitError(f"the photo or clip {name!r} is missing")
-            self._named[label_file, name] = _tidy(found)
+            self._named[label_file, name] = _only(matches)
         return self._named[label_file, name]
 
     def namesake(self, label_file: Path) -> Path:
         """The file that shares `label_file`'s name: a.jpg for a.pts, a.jpg.pts or, failing those, a_1.pts."""
-        # Labels kept beside their photos are never matched to a photo of the same name somewhere else.
-        candidates = self._listing(label_file.parent) or self._everywhere
         for name in (label_file.stem, re.sub(r"_\d+$", "", label_file.stem)):
-            if matches := candidates.get(name):
+            if matches := self._candidates(label_file).get(name):
                 return _only(matches)
         raise FacefitError("its photo or clip is missing")
 
@@ -91,6 +90,10 @@ class Sources:
         if written.anchor:  # A full path from another machine: its tail may still hold.
             for start in range(1, len(written.parts)):
                 yield here / PurePath(*written.parts[start:])
+
+    def _candidates(self, label_file: Path) -> ByName:
+        """Labels kept beside their photos are never matched to a photo of the same name somewhere else."""
+        return self._listing(label_file.parent) or self._everywhere
 
     def _listing(self, folder: Path) -> ByName:
         if folder not in self._listings:

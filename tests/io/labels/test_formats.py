@@ -1,0 +1,126 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from facefit.io.labels import read_labels
+
+NAN = [np.nan, np.nan]
+
+
+@pytest.mark.parametrize("name", ["a.pts", "a.ljson", "coco.json", "imglab.xml", "points.csv"])
+def test_every_format_gives_the_same_points(name, samples, write, points, tmp_path):
+    (label,) = read_labels(write(name, samples[name]))
+    np.testing.assert_array_equal(label.points, points)
+    assert (label.source, label.frame) == (tmp_path / "a.png", None)
+    assert label.box == ((5, 6, 45, 41) if name in ("coco.json", "imglab.xml") else None)
+    assert label.visible.tolist() == [True, name != "coco.json", True]
+    assert name in label.origin
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.pts", "11 21\n31 22\n20 36"),
+        ("a.pts", "\ufeffversion: 1\r\nn_points:  3\r\n{\r\n11 21 \r\n31\t22\r\n20 36\r\n}\r\n\r\n"),
+        ("a.pts", "11,21\n31, 22\n20;36"),
+        ("a.pts", "11,0 21,0\n3.1e1 22\n+20 36}"),
+        ("a.PTS", "# a note\n11 21\n31 22\n20 36"),
+        ("a.png.pts", "11 21\n31 22\n20 36"),
+        ("a_2.pts", "11 21\n31 22\n20 36"),
+        ("a.png_2.pts", "11 21\n31 22\n20 36"),
+        ("a.ljson", '{"groups": {"face": {"landmarks": {"points": [[20, 10], [21, 30], [35, 19]]}}}}'),
+        (
+            "a.ljson",
+            '{"groups": [{"landmarks": [{"point": [20, 10]}, {"point": [21, 30]}]},'
+            ' {"landmarks": [{"point": [35, 19]}]}]}',
+        ),
+        ("p.csv", "source,x_0,x_1,x_2,y_0,y_1,y_2\na.png,10,30,19,20,21,35"),
+        (
+            "p.csv",
+            "\ufeffFaces\r\n\r\nSource;X_0;Y_0;X_1;Y_1;X_2;Y_2\r\n;;\r\na.png;10,0;20;30;21,0;19;35\r\n",
+        ),
+        ("p.csv", "filename,x1,y1,x2,y2,x3,y3\na.png,10,20,30,21,19,35"),
+        ("p.csv", "image,eye_x,eye_y,Ear X,Ear Y,nose_x,nose_y\na.png,10,20,30,21,19,35"),
+        ("p.tsv", "source\tx_0\ty_0\tx_1\ty_1\tx_2\ty_2\nC:\\Users\\me\\a.png\t10\t20\t30\t21\t19\t35"),
+        (
+            "p.csv",
+            "source,success,x_0,y_0,x_1,y_1,x_2,y_2\na.png,0,1,2,9,9,5,5\na.png,TRUE,10,20,30,21,19,35",
+        ),
+        # OpenFace names its table after the photo, and has 3-D points in capitals.
+        ("a.csv", "face, gaze_0_x, x_0, x_1, x_2, y_0, y_1, y_2, X_0\n0, 0.1, 10, 30, 19, 20, 21, 35, -70.5"),
+    ],
+)
+def test_files_as_people_have_them(name, text, write, points):
+    (label,) = read_labels(write(name, text))
+    np.testing.assert_array_equal(label.points, points)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("a.pts", "31 22", "nan nan"),
+        ("a.pts", "31 22", "-1 -1"),
+        ("a.ljson", "[21, 30]", "[null, null]"),
+        ("a.ljson", "[21, 30]", "null"),
+        ("coco.json", "30, 21, 1", "0, 0, 0"),
+        ("points.csv", "30.0,21.0", ","),
+        ("points.csv", "30.0,21.0", "-1,-1"),
+    ],
+)
+def test_unlabelled_points_are_nan(name, old, new, samples, write):
+    (label,) = read_labels(write(name, samples[name].replace(old, new)))
+    np.testing.assert_array_equal(label.points, [[10, 20], NAN, [19, 35]])
+    assert label.visible.tolist() == [True, False, True]
+    assert not label.complete
+
+
+def test_imglab_parts_sort_as_text_and_may_be_missing(write):
+    box = "<box top='0' left='0' width='9' height='9'{}>{}</box>"
+    part = "<part name='{}' x='{}' y='1'/>".format
+    boxes = [
+        box.format("", part(2, 2) + part(10, 10) + part(1, 1)),
+        box.format("", part(2, 42) + part(1, 31)),
+        box.format(" ignore='1'", part(1, 5) + part(2, 50)),
+        box.format("", ""),
+    ]
+    text = f"<dataset><images><image file='a.png'>{''.join(boxes)}</image></images></dataset>"
+    xs = [label.points[:, 0] for label in read_labels(write("set.xml", text))]
+    np.testing.assert_array_equal(xs, [[1, 10, 2], [31, np.nan, 42]])
+
+
+def test_coco_passes_over_crowds_and_objects_without_points(coco, write):
+    (face,) = coco["annotations"]
+    coco["annotations"] += [
+        face | {"iscrowd": 1, "keypoints": [1, 1, 2, 9, 9, 2, 5, 1, 2]},
+        face | {"keypoints": [0] * 9},
+        {"image_id": 7},
+    ]
+    assert len(read_labels(write("coco.json", coco))) == 1
+
+
+def test_a_table_gives_visibility_and_boxes(write):
+    names = "source,x_0,x_1,y_0,y_1,visibility_0,visibility_1,box_x0,box_y0,box_x1,box_y1"
+    (label,) = read_labels(write("p.csv", f"{names}\na.png,1,9,2,8,0.9,0.2,0,1,10,11\na.png,,,,,,,,,,"))
+    assert (label.visible.tolist(), label.box) == ([True, False], (0, 1, 10, 11))
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.tuples(st.floats(0, 63, width=32), st.floats(0, 47, width=32)), max_size=30))
+def test_pixel_origins_are_exact_for_any_points(write, pairs):
+    pairs = [(0.0, 0.0), (63.0, 47.0), *pairs]
+    keypoints = [value for x, y in pairs for value in (x, y, 2)]
+    header = ",".join(f"x_{i},y_{i}" for i in range(len(pairs)))
+    files = {
+        "a.pts": "\n".join(f"{x + 1} {y + 1}" for x, y in pairs),
+        "a.ljson": json.dumps({"landmarks": {"points": [[y, x] for x, y in pairs]}}),
+        "a.csv": f"{header}\n" + ",".join(f"{x},{y}" for x, y in pairs),
+        "a.json": {
+            "images": [{"id": 1, "file_name": "a.png"}],
+            "annotations": [{"image_id": 1, "keypoints": keypoints}],
+        },
+    }
+    for name, content in files.items():
+        np.testing.assert_allclose(read_labels(write(name, content))[0].points, pairs, atol=1e-9)
