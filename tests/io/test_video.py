@@ -42,10 +42,10 @@ def assert_shows(frame, rgb):
     assert min(off) < 3
 
 
-def read_until_error(path, message):
+def read_until_error(path, message, **options):
     frames = []
     with pytest.raises(FacefitError, match=message):
-        frames.extend(read_frames(path))
+        frames.extend(read_frames(path, **options))
     return frames
 
 
@@ -182,6 +182,7 @@ def test_a_file_that_breaks_off(tmp_path, make_clip, numbered, ending, codec, so
     path.write_bytes(path.read_bytes()[: packet.pos + (packet.size // 2 if "inside" in where else 0)])
     frames = read_until_error(path, rf"clip\.{ending}: the video breaks off after frame \d+, at 1\.\d\d s")
     assert len(frames) >= 36
+    assert len(read_until_error(path, "breaks off", ahead=False)) == len(frames)
     assert [number_shown(frame) for frame in frames] == list(range(1, len(frames) + 1))
 
 

@@ -6,14 +6,13 @@ from typing import Annotated
 
 import typer
 
+from facefit.cli.collection import ModelOption
 from facefit.cli.console import say
 from facefit.errors import FacefitError
 
 
 def live(
-    model: Annotated[
-        str, typer.Option(metavar="NAME|FILE", help="default, sift, or a model file.")
-    ] = "default",
+    model: ModelOption = "default",
     port: Annotated[
         int, typer.Option(min=0, max=65535, help="The page's port; 0 takes any that is free.")
     ] = 8468,

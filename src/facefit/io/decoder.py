@@ -23,15 +23,15 @@ class Decoder:
     """Decodes the video of a container. Damage does not stop it: afterwards, `fault` says what was wrong.
 
     path: the container's file, or None for a stream.
+    ahead: decode in threads, some frames ahead. A stream never is, because that would delay it.
     """
 
-    def __init__(self, container: InputContainer, path: Path | None) -> None:
+    def __init__(self, container: InputContainer, path: Path | None, ahead: bool) -> None:
         self.stream = video_stream(container)
         self.fault: str | None = None
         self._container, self._path, self._format = container, path, format_name(container)
         self._tick = float(self.stream.time_base or 0)
-        if path is not None:  # The threads decode ahead, which would delay a live stream.
-            self.stream.thread_type = "AUTO"
+        self.stream.thread_type = "AUTO" if ahead and path else "NONE"
 
     def frames(self, n_skipped: int = 0) -> Iterator[tuple[av.VideoFrame, float]]:
         """Each frame after `n_skipped` packets, and its time on the container's clock, which always rises."""

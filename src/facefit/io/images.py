@@ -122,7 +122,9 @@ def _view(pixels: Pixels, bgr: bool) -> Picture:
     if pixels.ndim == 3 and pixels.strides[2] < 0:
         pixels, bgr = pixels[..., ::-1], not bgr
     if not (pixels[0].flags.c_contiguous and pixels.strides[0] >= pixels[0].nbytes):
-        pixels = np.ascontiguousarray(pixels)
+        # NumPy copies whole planes much faster than it copies three bytes at a time.
+        planes = [np.ascontiguousarray(plane) for plane in np.atleast_3d(pixels).transpose(2, 0, 1)]
+        pixels = np.asarray(cv2.merge(planes))
     return Picture(pixels, bgr)
 
 
@@ -130,9 +132,20 @@ def _read(path: Path, colour: bool) -> Pixels:
     with _opened(path) as image:
         if _is_deep_colour(image):
             return _read_deep_colour(image, path)
-        if not colour:
-            image.draft("L", None)  # A JPEG then skips its colour planes.
+        if not colour and image.format == "JPEG" and image.mode != "CMYK":
+            return _read_jpeg_luma(image)
         return _shown(image, colour)
+
+
+def _read_jpeg_luma(image: "Image") -> Pixels:
+    """Skip the colour planes, and decode into an array: copying out of Pillow takes as long as decoding."""
+    from PIL.Image import frombuffer
+
+    image.draft("L", None)
+    luma = np.empty((image.height, image.width), np.uint8)
+    image.im = target = frombuffer("L", image.size, luma, "raw", "L", 0, 1).im
+    image.load()
+    return _orientation(image)(luma if image.im is target else np.asarray(image))
 
 
 @contextmanager

@@ -79,12 +79,18 @@ class _Picks:
 
 
 def read_frames(
-    source: VideoLike, start: float | None = None, end: float | None = None, every: int = 1
+    source: VideoLike,
+    start: float | None = None,
+    end: float | None = None,
+    every: int = 1,
+    *,
+    ahead: bool = True,
 ) -> Iterator[VideoFrame]:
     """The frames of a file, a folder of photos, a camera (by number) or a stream (by address).
 
     start, end: seconds from the first frame. A frame at `end` is left out.
     every: take the first of those frames, and then every so many.
+    ahead: decode a file on other cores meanwhile. That costs more than it gains if they are busy.
 
     A video that is damaged or breaks off gives its good frames, and then raises `FacefitError`.
     """
@@ -95,7 +101,7 @@ def read_frames(
     elif isinstance(place, Path) and place.is_dir():
         frames = _from_folder(place, picks)
     else:
-        frames = _from_container(place, picks)
+        frames = _from_container(place, picks, ahead)
     return _naming(source_name(place), frames)
 
 
@@ -147,7 +153,7 @@ def _naming(name: str, frames: Iterator[VideoFrame]) -> Iterator[VideoFrame]:
         raise FacefitError(f"{name}: {error}") from None
 
 
-def _from_container(place: Path | str, picks: _Picks) -> Iterator[VideoFrame]:
+def _from_container(place: Path | str, picks: _Picks, ahead: bool) -> Iterator[VideoFrame]:
     from facefit.io.containers import find_shortcut, open_container
     from facefit.io.decoder import Decoder
     from facefit.io.planes import Display
@@ -160,7 +166,7 @@ def _from_container(place: Path | str, picks: _Picks) -> Iterator[VideoFrame]:
     )
     n_skipped, number, origin = shortcut or (0, 0, None)
     with open_container(place) as container:
-        decoder, display = Decoder(container, path), None
+        decoder, display = Decoder(container, path, ahead), None
         for frame, clock in decoder.frames(n_skipped):
             display = display or Display(decoder.stream, frame)
             origin = clock if origin is None else origin

@@ -19,7 +19,8 @@ from facefit.io.atomic import replacing
 from facefit.io.containers import open_container, usual_interval, video_stream
 from facefit.io.video import FOLDER_RATE, VideoFrame, VideoLike, locate
 
-_H264 = "libx264", {"preset": "superfast", "crf": "21"}
+# The fastest preset, with those few tools back on that shrink the file most for their time.
+_H264 = "libx264", {"preset": "ultrafast", "crf": "22", "x264-params": "cabac=1:deblock=0,0:subme=1:8x8dct=1"}
 _VP9 = "libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "30", "b": "0", "row-mt": "1"}
 # For each ending: the video codec, and the sound codecs that are copied. Other sound becomes the first.
 _CODECS = {
