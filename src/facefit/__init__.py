@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from facefit.aligner import Aligner, align
     from facefit.faces import Faces
     from facefit.io.model_file import load_model
+    from facefit.learning.pipeline import train
     from facefit.model import Model
     from facefit.tracker import Tracker, track
 
@@ -23,6 +24,7 @@ _HOMES = {
     "align": "aligner",
     "load_model": "io.model_file",
     "track": "tracker",
+    "train": "learning.pipeline",
 }
 
 __all__ = [
@@ -36,6 +38,7 @@ __all__ = [
     "example_photo",
     "load_model",
     "track",
+    "train",
 ]
 
 

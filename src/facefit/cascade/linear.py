@@ -1,0 +1,57 @@
+"""Least squares for the linear steps: what PO-CR and SDM share, and the first guess."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from facefit.arrays import Floats
+from facefit.cascade.regression import N_FOLDS, Regression, to_half_precision
+from facefit.cascade.steps import Guess, LinearStep
+from facefit.cascade.trials import Trials
+from facefit.shape.model import ShapeModel
+
+
+def regress_steps(
+    trials: Trials, shape: ShapeModel, centre: Floats, axes: Floats, directions: Sequence[Floats] = ()
+) -> list[LinearStep]:
+    """Regress Δp on p and on projections of I(s) - `centre`: a step without each fold, and one with all.
+
+    axes: (m, n_features), to project on.
+    directions: more of those, (k, n_features), for each of the steps in turn.
+    """
+    n = shape.n_parameters
+    projections = [np.concatenate([own, axes]) for own in directions] or [axes] * (N_FOLDS + 1)
+    regression = Regression([n, len(projections[0]) - len(axes), len(axes)], n)
+    for fold, members, features in trials.batches():
+        now, wanted = trials.parameters(shape, members)
+        features -= centre
+        regression.add(fold, np.column_stack([now, features @ projections[fold].T]), wanted)
+    steps = []
+    for solution, projection in zip(regression.solve(), projections, strict=True):
+        weights = to_half_precision(solution[n:-1].T @ projection)
+        carry = np.eye(n, dtype=np.float32) + solution[:n]
+        steps.append(LinearStep(shape, weights, solution[-1] - weights @ centre, carry))
+    return steps
+
+
+def advance(trials: Trials, steps: Sequence[LinearStep]) -> Trials:
+    """Move each fold's shapes by its step (PO-CR, Eq. 11)."""
+    shapes = np.empty_like(trials.shapes)
+    for fold, members, features in trials.batches():
+        before = trials.shapes[members]
+        shapes[members] = steps[fold].move(features, np.concatenate(before)).reshape(before.shape)
+    return trials.moved(shapes)
+
+
+def learn_guess(trials: Trials, shape: ShapeModel) -> tuple[Guess, Trials]:
+    """Regress p* on the views' summaries. The guess replaces each trial's first shape, as in a fit."""
+    summaries = np.stack([trials.view(index).summary for index in range(len(trials))])
+    spread = summaries.std(axis=0) + 1e-3
+    regression = Regression([summaries.shape[1]], shape.n_parameters)
+    for fold in range(N_FOLDS):
+        members = trials.folds == fold
+        regression.add(fold, summaries[members] / spread, shape.encode(trials.truth[members]))
+    guesses = [Guess(shape, solution[:-1].T / spread, solution[-1]) for solution in regression.solve()]
+    shapes = trials.shapes.copy()
+    shapes[:, 0] = [guesses[fold](trials.view(index)) for index, fold in enumerate(trials.folds)]
+    return guesses[-1], trials.moved(shapes)

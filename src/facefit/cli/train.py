@@ -1,0 +1,117 @@
+"""`facefit train`."""
+
+import re
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from facefit.cli.console import Progress, say
+from facefit.errors import FacefitError, explain
+
+if TYPE_CHECKING:
+    from facefit.model import Model
+
+_ENDING = ".facefit"
+
+
+def train(
+    data: Annotated[list[Path], typer.Argument(help="Label files, or folders of them.")],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="MODEL.facefit", help="The model to write.")
+    ],
+    method: Annotated[str, typer.Option(metavar="pocr|sdm|esr", help="How the steps are learned.")] = "pocr",
+    descriptor: Annotated[
+        str | None,
+        typer.Option(
+            metavar="learned|sift|pixels",
+            help="What the steps look at. By default: learned for faces, sift for other things, pixels for esr.",
+        ),
+    ] = None,
+    mirror: Annotated[
+        str | None,
+        typer.Option(
+            metavar="0-1,3-4|none",
+            help="The points that swap in a mirror, counted from 0. By default they are inferred.",
+        ),
+    ] = None,
+    own_boxes: Annotated[
+        bool,
+        typer.Option(
+            "--own-boxes", help="Start from the labels' boxes, and use none of the bundled weights."
+        ),
+    ] = False,
+    backgrounds: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Photos without faces, to learn false alarms from.")
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The same seed and data give the same model.")] = 0,
+) -> None:
+    """Train a model on your own landmarks."""
+    pairs = None if mirror is None else _parse_pairs(mirror)
+    _check_output(output)
+
+    from facefit.learning import pipeline
+
+    with Progress("Training", 1) as bar:
+
+        def show(doing: str, done: float) -> None:
+            bar.title = doing
+            bar.advance(done - bar.done)
+
+        model = pipeline.train(
+            data,
+            method=method,
+            descriptor=descriptor,
+            mirror=pairs,
+            own_boxes=own_boxes,
+            backgrounds=backgrounds,
+            name=output.stem,
+            seed=seed,
+            progress=show,
+        )
+    _save(model, output)
+    for line in _summary(model, output):
+        say(line)
+
+
+def _parse_pairs(text: str) -> list[tuple[int, int]]:
+    if text.strip().lower() == "none":
+        return []
+    matches = [re.fullmatch(r"\s*([0-9]{1,6})\s*-\s*([0-9]{1,6})\s*", pair) for pair in text.split(",")]
+    if not all(matches):
+        raise FacefitError(f"--mirror must be pairs such as 0-1,3-4, or none, not {text!r}")
+    return [(int(match[1]), int(match[2])) for match in matches if match]
+
+
+def _check_output(output: Path) -> None:
+    """Fail now on what would stop the finished model from being saved. The ending keeps inputs safe."""
+    if output.suffix.lower() != _ENDING or output.is_dir():
+        raise FacefitError(f"{output}: the model must be a file whose name ends in {_ENDING}")
+    folder = next(parent for parent in output.absolute().parents if parent.exists())
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise FacefitError(f"{output}: {error.strerror}") from error
+
+
+def _save(model: "Model", output: Path) -> None:
+    try:
+        model.save(output)
+    except OSError as error:
+        rescued = Path(tempfile.mkdtemp(prefix="facefit-")) / f"model{_ENDING}"
+        model.save(rescued)
+        raise FacefitError(f"{explain(error)}; the model is saved as {rescued} instead") from error
+
+
+def _summary(model: "Model", output: Path) -> list[str]:
+    info, scheme = model.info, model.scheme
+    lines = [
+        f"wrote {output}: {scheme.n_points} points, {info['method']} on the {info['descriptor']} descriptor, "
+        f"from {info['n_trained']:,} labels, {'' if scheme.mirror else 'not '}mirrored",
+        f"mean error on {info['n_held_out']:,} held-out labels: "
+        f"{info['held_out_error']}% of the {info['error_unit']}",
+    ]
+    if info["boxes"] == "labels":
+        lines.append("it starts from boxes like the labels', not from the face detector's: give it --boxes")
+    return lines

@@ -1,0 +1,26 @@
+"""The plainest descriptor: patches of grey values."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from facefit.arrays import Floats, Pixels
+from facefit.descriptors.base import NO_SUMMARY, Descriptor
+from facefit.descriptors.learned import SPREAD, standardise
+
+# Added to a patch's spread, in units of the whole face's, so that noise in a flat patch is not blown up.
+_FLOOR = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class PlainPixels(Descriptor):
+    """The map is the crop, smoothed, with the face's contrast as its unit. Patches are standardised."""
+
+    def describe(self, crop: Pixels) -> tuple[Floats, Floats]:
+        grey = standardise(crop) * np.float32(1 / SPREAD)
+        return np.asarray(cv2.GaussianBlur(grey, (3, 3), 0), np.float32)[..., None], NO_SUMMARY
+
+    def normalise(self, features: Floats) -> Floats:
+        features -= features.mean(axis=1, keepdims=True)
+        return features / (np.sqrt(np.vecdot(features, features) / features.shape[1])[:, None] + _FLOOR)

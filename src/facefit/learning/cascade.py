@@ -1,0 +1,55 @@
+"""Training a cascade, stage by stage, as a fit will run it."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from facefit.arrays import Points
+from facefit.cascade.fitting import Cascade, Stage
+from facefit.cascade.linear import learn_guess
+from facefit.cascade.regression import N_FOLDS
+from facefit.cascade.trials import Trials
+from facefit.learning.examples import Example
+from facefit.learning.recipes import Recipe
+from facefit.learning.starts import start_shapes
+from facefit.shape.model import ShapeModel, learn_shape_model
+from facefit.shape.similarity import Similarity
+
+
+def learn_cascade(
+    recipe: Recipe,
+    mean: Points,
+    examples: Sequence[Example],
+    box_errors: Sequence[Similarity],
+    rng: np.random.Generator,
+    on_step: Callable[[], None] = lambda: None,
+) -> Cascade:
+    """examples: in random order. box_errors: where each one's fit starts, as seen from its own frame."""
+    pictures, points = [example.picture for example in examples], np.array([e.points for e in examples])
+    folds = np.array([example.face % N_FOLDS for example in examples])
+    own_frames = [Similarity.between(mean, shape) for shape in points]
+    own = _into(own_frames, points)
+    most = max(max(sizes) for _, sizes in recipe.stages)
+    shape = ShapeModel(mean, learn_shape_model(own, most).basis)
+
+    frames = [frame.after(error) for frame, error in zip(own_frames, box_errors, strict=True)]
+    shapes = np.array([start_shapes(mean, own[i], own[i - 1], recipe.n_starts, rng) for i in range(len(own))])
+    stages = []
+    for descriptor, sizes in recipe.stages:
+        trials, guess = Trials(descriptor, pictures, frames, _into(frames, points), shapes, folds), None
+        if len(trials.view(0).summary):
+            guess, trials = learn_guess(trials, shape)
+        steps = []
+        for step, trials in recipe.method(trials, [shape.truncated(size) for size in sizes], rng):  # noqa: B020
+            steps.append(step)
+            on_step()
+        stages.append(Stage(descriptor, tuple(steps), guess))
+        moves = [Similarity.between(mean, starts[0]) for starts in trials.shapes]
+        frames = [frame.after(move) for frame, move in zip(frames, moves, strict=True)]
+        shapes = _into(moves, trials.shapes)
+    return Cascade(mean, tuple(stages), recipe.n_passes)
+
+
+def _into(frames: Sequence[Similarity], shapes: Points) -> Points:
+    """Each of `shapes` in the face coordinates of its frame."""
+    return np.array([frame.inverse()(own) for frame, own in zip(frames, shapes, strict=True)], np.complex64)
