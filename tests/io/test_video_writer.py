@@ -84,3 +84,13 @@ def test_a_failure_leaves_the_old_file(tmp_path, make_clip, rgb):
 def test_an_unknown_ending_is_refused_at_once(tmp_path):
     with pytest.raises(FacefitError, match=r"must end in \.mp4"):
         VideoWriter(tmp_path / "drawn.gif", "talk.mp4")
+
+
+def test_a_picture_too_wide_for_the_codec_leaves_no_file(tmp_path, make_clip, rgb):
+    source = make_clip(tmp_path / "talk.mp4", [rgb])
+    with (
+        VideoWriter(tmp_path / "drawn.mp4", source) as writer,
+        pytest.raises(FacefitError, match="be written"),
+    ):
+        writer.write(next(read_frames(source)), np.zeros((2, 20_000, 3), np.uint8))
+    assert [path.name for path in tmp_path.iterdir()] == ["talk.mp4"]

@@ -66,8 +66,9 @@ def format_name(container: InputContainer) -> str:
 
 
 def usual_interval(stream: VideoStream) -> float:
-    """Seconds from one frame to the next."""
-    return 1 / float(stream.guessed_rate or stream.average_rate or 30)
+    """Seconds from one frame to the next. A file with no steady rate may give its clock's rate instead."""
+    rates = (stream.guessed_rate, stream.average_rate)
+    return 1 / float(next((rate for rate in rates if rate and rate < 1000), 30))
 
 
 def declared_seconds(container: InputContainer, stream: VideoStream) -> float:

@@ -1,7 +1,7 @@
 """Drawn frames written as a video, with the source's timing and sound."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 from types import TracebackType
@@ -46,7 +46,7 @@ class VideoWriter:
         self._open = ExitStack()
         self._first: VideoFrame | None = None
         self._sound: _Sound | None = None
-        self._interval, self._last = 1 / FOLDER_RATE, 0.0
+        self._interval, self._last = 1 / FOLDER_RATE, -1.0
         self._reformatter = VideoReformatter()
 
     def __enter__(self) -> Self:
@@ -55,14 +55,31 @@ class VideoWriter:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        self._open.__exit__(kind, error, trace)
+        with self._giving_up():
+            self._open.__exit__(kind, error, trace)
 
     def write(self, frame: VideoFrame, rgb: Pixels) -> None:
         """Add (height, width, 3) pixels at `frame`'s time."""
+        with self._giving_up():
+            self._write(frame, rgb)
+
+    @contextmanager
+    def _giving_up(self) -> Iterator[None]:
+        """Drop the draft at FFmpeg's first error, so that a caller who carries on gets no broken file."""
+        try:
+            yield
+        except av.FFmpegError as error:
+            with suppress(av.FFmpegError):
+                self._open.__exit__(type(error), error, None)
+            if isinstance(error, OSError):
+                raise OSError(error.errno, error.strerror, str(self._path)) from error
+            raise FacefitError(f"{self._path}: the video cannot be written: {error.strerror}") from error
+
+    def _write(self, frame: VideoFrame, rgb: Pixels) -> None:
         if self._first is None:
             self._first = frame
             self._begin(frame, rgb)
-        self._last = frame.time - self._first.time
+        self._last = max(frame.time - self._first.time, self._last + _TICK)
         fitted = _fit(rgb, self._stream.width, self._stream.height)
         picture = self._reformatter.reformat(
             av.VideoFrame.from_numpy_buffer(fitted, "rgb24"),
@@ -127,11 +144,11 @@ class _Sound:
     def carry(self, until: float) -> None:
         while self._next is not None and self._next.pts * self._next.time_base < until:
             packet, self._next = self._next, next(self._packets, None)
-            if self._copied:
-                packet.stream = self._stream
-                self._output.mux(packet)
-            else:
-                with suppress(av.InvalidDataError):
+            with suppress(av.InvalidDataError):  # A damaged packet leaves a gap.
+                if self._copied:
+                    packet.stream = self._stream
+                    self._output.mux(packet)
+                else:
                     for samples in packet.decode():
                         self._output.mux(self._stream.encode(samples))
 
