@@ -17,6 +17,7 @@ from facefit.io.labels import read_labels
 from facefit.learning.split import held_out
 from facefit.model import Model
 from facefit.network import Network
+from facefit.shape.model import align_shapes
 from facefit.shape.pose import learn_head
 from facefit.shape.scheme import IBUG_68
 from facefit.tracking.learning import learn_prior
@@ -55,7 +56,7 @@ def finish(model: Model, data: Path) -> Model:
     """Add the parts that are learned in closed form: the 3-D head and the tracker's prior."""
     labels = [label for label in read_labels([data / "300w/train"]) if not held_out(label.source)]
     faces = [(as_picture(label.source), to_points(label.points)) for label in labels]
-    head = learn_head(np.array([points for _, points in faces]), IBUG_68.mirror)
+    head = learn_head(align_shapes(np.array([points for _, points in faces]), model.cascade.mean), IBUG_68.mirror)
     return replace(model, head=head, prior=learn_prior(model.cascade, faces))
 
 

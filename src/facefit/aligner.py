@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -67,7 +69,8 @@ class Aligner:
             findings = self.search(picture)
         else:
             findings = [self.fit_box(picture, box) for box in check_boxes(boxes).tolist()]
-        return collect(findings, range(len(findings)), self.model, picture, self.focal)
+        faces = collect(findings, range(len(findings)), self.model, picture, self.focal)
+        return replace(faces, photo=Path(image).absolute()) if isinstance(image, str | PathLike) else faces
 
     def search(self, picture: Picture, known: Sequence[Similarity] = ()) -> list[Finding]:
         """Detect and fit the faces that are not at one of the `known` frames, the largest first."""

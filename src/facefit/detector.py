@@ -76,9 +76,8 @@ def distinct(found: Sequence[Found]) -> list[Found]:
 def _scan(level: Pixels, threshold: float, threads: int) -> Iterator[Detection]:
     """The peaks of one level's score map, measured from the level's top-left corner."""
     least_odds = math.log(threshold / (1 - threshold))
-    padded = cv2.copyMakeBorder(
-        level, 0, -level.shape[0] % STRIDE, 0, -level.shape[1] % STRIDE, cv2.BORDER_REPLICATE
-    )
+    below, beside = (-length % (2 * STRIDE) for length in level.shape)  # The network halves its cells once.
+    padded = cv2.copyMakeBorder(level, 0, below, 0, beside, cv2.BORDER_REPLICATE)
     for top in range(0, level.shape[0], _TILE):
         for left in range(0, level.shape[1], _TILE):
             y0, x0 = max(top - _MARGIN, 0), max(left - _MARGIN, 0)

@@ -50,4 +50,5 @@ def collect(
         pose=pose,
         ids=np.array(ids, np.int64),
         scheme=model.scheme,
+        mean=model.cascade.mean,
     )
