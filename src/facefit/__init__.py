@@ -9,7 +9,7 @@ from facefit.version import __version__
 
 if TYPE_CHECKING:
     from facefit.aligner import Aligner, align
-    from facefit.faces import Faces
+    from facefit.faces import Face, Faces
     from facefit.io.model_file import load_model
     from facefit.learning.pipeline import train
     from facefit.model import Model
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that aligning a photo does not wait for numba or FFmpeg to load.
 _HOMES = {
     "Aligner": "aligner",
+    "Face": "faces",
     "Faces": "faces",
     "Model": "model",
     "Tracker": "tracker",
@@ -29,6 +30,7 @@ _HOMES = {
 
 __all__ = [
     "Aligner",
+    "Face",
     "FacefitError",
     "Faces",
     "Model",

@@ -24,7 +24,7 @@ PALETTE: tuple[Colour, ...] = (
 )
 INK = (16, 20, 26)
 _SHIFT = 4  # OpenCV takes positions in sixteenths of a pixel.
-_LINE_OPACITY, _HIDDEN_OPACITY = 0.55, 0.35
+_LINE_OPACITY, _HIDDEN_OPACITY = 0.55, 0.42
 
 
 def draw(rgb: Pixels, faces: "Faces", *, ids: bool = False, bgr: bool = False) -> Pixels:

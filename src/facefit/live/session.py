@@ -85,7 +85,8 @@ class Session:
             raise FacefitError(f"a frame of {caption.width} x {caption.height} has {len(pixels)} bytes")
         grey = np.frombuffer(pixels, np.uint8).reshape(caption.height, caption.width)
         reply: dict[str, Any] = {}
-        for name, tracker in self._trackers.items():
+        # They take turns to go first, which costs more because the processor's caches are cold.
+        for name, tracker in list(self._trackers.items())[:: 1 if caption.frame % 2 else -1]:
             if caption.frame == 1:
                 tracker.reset()
             began = time.perf_counter()

@@ -21,8 +21,8 @@ export function drawView(canvas, frame, faces, { lines, palette }, mirrored) {
     const colour = palette[face.id % palette.length];
     const [[xa, top], [xb, bottom]] = [place(face.box), place(face.box.slice(2))];
     const size = Math.sqrt(Math.abs(xb - xa) * (bottom - top));
-    drawPoints(pen, face.points.map(place), face.seen, lines, Math.max(size / 110, unit), colour);
-    const text = `${face.id}  ·  ${Math.round(100 * face.confidence)}%`;
+    drawPoints(pen, face.points.map(place), face.seen, lines, Math.max(size / 80, 1.5 * unit), colour);
+    const text = `id ${face.id} · ${Math.round(100 * face.confidence)}%`;
     drawTag(pen, text, Math.min(xa, xb), top - size / 8, unit, colour);
     if (face.angles) drawAxes(pen, face.angles, Math.max(xa, xb) + size / 5, top, size / 5, unit, mirrored);
   }
@@ -31,14 +31,16 @@ export function drawView(canvas, frame, faces, { lines, palette }, mirrored) {
 function drawPoints(pen, points, seen, lines, radius, colour) {
   pen.strokeStyle = pen.fillStyle = colour;
   pen.lineWidth = radius / 2;
-  pen.globalAlpha = 0.5;
+  pen.globalAlpha = 0.65;
   pen.beginPath();
   for (const line of lines) line.forEach((index, i) => pen[i ? "lineTo" : "moveTo"](...points[index]));
   pen.stroke();
+  Object.assign(pen, { strokeStyle: `${INK}90`, lineWidth: radius * 0.7 });
   points.forEach(([x, y], index) => {
     pen.globalAlpha = seen[index] ? 1 : 0.3;
     pen.beginPath();
     pen.arc(x, y, radius, 0, 2 * Math.PI);
+    pen.stroke();
     pen.fill();
   });
   pen.globalAlpha = 1;
