@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from facefit.aligner import check_boxes
+from facefit.batch.watcher import Watcher
 from facefit.errors import FacefitError
 from facefit.io.delimited import Row, Table
 
@@ -26,20 +27,21 @@ class _Entry(NamedTuple):
     boxes: list[tuple[float, ...]]
 
 
-def boxes_for(photos: Sequence[Path], path: Path, report: Callable[[str], None]) -> list[Boxes]:
+def boxes_for(photos: Sequence[Path], path: Path, watcher: Watcher) -> list[Boxes]:
     """Each photo's boxes, in the file's order. The file may also list photos that are not among these."""
     key = _photo_keys()
     entries = _read(path, key)
-    matches = [entries.get(key(photo)) for photo in photos]
-    if not all(matches):  # A photo without a row has no face, unless its row is just misspelt.
-        lost = [entry for entry in entries.values() if not entry.photo.exists()]
-        cause = (
-            f"{lost[0].origin}: {lost[0].photo} does not exist" if lost else f"{path}: it lists none of them"
-        )
-        if not any(matches):
-            raise FacefitError(f"{cause}; no photo has a box. Sources are relative to the box file's folder")
-        if lost:
-            report(f"{cause}, and {photos[matches.index(None)]} has no box")
+    wanted = set(keys := [key(photo) for photo in photos])
+    matches = [entries.get(name) for name in keys]
+    others = (entry for name, entry in entries.items() if name not in wanted)
+    lost = next((entry for entry in others if not os.path.lexists(entry.photo)), None)
+    cause = f"{lost.origin}: {lost.photo} does not exist" if lost else f"{path}: it lists no input"
+    if not any(matches):
+        raise FacefitError(f"{cause}, so no photo has a box; sources are relative to the box file's folder")
+    if lost and None in matches:  # A photo without a row has no face, unless its row is just misspelt.
+        watcher.report(f"{cause}, and {photos[matches.index(None)]} has no box")
+    elif lost:
+        watcher.note(f"{cause}; such rows are passed over")
     return [tuple(entry.boxes) if entry else () for entry in matches]
 
 

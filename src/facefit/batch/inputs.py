@@ -6,11 +6,9 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from facefit.errors import FacefitError, explain
-from facefit.io.images import PHOTO_ENDINGS, natural_order, photos_in
+from facefit.io.folders import walk
+from facefit.io.images import PHOTO_ENDINGS, photos_in
 from facefit.io.video import VIDEO_ENDINGS, locate
-
-# Marks a folder of drawn pictures inside an input folder, so that the next run does not take them as inputs.
-DRAWN_MARK = ".facefit-drawn"
 
 
 class Stamp(NamedTuple):
@@ -69,29 +67,15 @@ def _expand(path: Path, videos: bool, report: Callable[[str], None]) -> list[tup
     own_name = PurePath(full_path(path).name or "frames")
     if not os.path.isdir(path):  # noqa: PTH112  Path.is_dir can raise; the stamp reports that.
         return [(path, own_name)]
-    paths = list(_walk(path, videos, report))
+    paths = list(_search(path, videos, report))
     if not paths:
         report(f"{path}: the folder holds no {'videos or frames' if videos else 'photos'}")
     return [(found, own_name if found == path else found.relative_to(path)) for found in paths]
 
 
-def _walk(top: Path, videos: bool, report: Callable[[str], None]) -> Iterator[Path]:
-    """Inputs at any depth, but for hidden ones. A folder with photos and no video is a video's frames."""
-    entered = set()
-    for parent, folders, names in os.walk(
-        top, onerror=lambda error: report(explain(error)), followlinks=True
-    ):
-        folder, real = Path(parent), os.path.realpath(parent)
-        if real in entered or (DRAWN_MARK in names and folder != top):
-            folders.clear()
-            continue
-        entered.add(real)
-        folders[:] = _in_order(folders)
-        paths = [folder / name for name in _in_order(names)]
+def _search(top: Path, videos: bool, report: Callable[[str], None]) -> Iterator[Path]:
+    """To `track`, a folder with photos and no video is a video's frames."""
+    for folder, paths in walk(top, lambda error: report(explain(error))):
         photos = [path for path in paths if path.suffix.lower() in PHOTO_ENDINGS]
         clips = [path for path in paths if path.suffix.lower() in VIDEO_ENDINGS]
         yield from (clips or [folder] * bool(photos)) if videos else photos
-
-
-def _in_order(names: list[str]) -> list[str]:
-    return sorted((name for name in names if not name.startswith(".")), key=natural_order)

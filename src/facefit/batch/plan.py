@@ -7,10 +7,11 @@ from pathlib import Path
 
 from facefit.batch.boxes import Boxes
 from facefit.batch.formats import ENDINGS, Output, names_folder
-from facefit.batch.inputs import DRAWN_MARK, Input, Stamp
+from facefit.batch.inputs import Input, Stamp
 from facefit.batch.naming import output_names, source_cell
 from facefit.batch.work import Task
 from facefit.errors import FacefitError
+from facefit.io.folders import DRAWN_MARK
 from facefit.io.images import PHOTO_ENDINGS, WRITTEN_PHOTO_ENDINGS
 from facefit.io.video import VIDEO_ENDINGS
 

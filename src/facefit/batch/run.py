@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import IO, Protocol
+from typing import IO
 
 from facefit.arrays import Floats
 from facefit.batch.boxes import Boxes, boxes_for
@@ -15,6 +15,7 @@ from facefit.batch.formats import WRITERS, Output
 from facefit.batch.inputs import find_inputs
 from facefit.batch.jobs import Job
 from facefit.batch.plan import plan, set_drawings_apart, spare_inputs
+from facefit.batch.watcher import Watcher
 from facefit.batch.work import Bench, Outcome, Task, work
 from facefit.batch.workspace import Workspace, workspace
 from facefit.errors import FacefitError
@@ -24,14 +25,6 @@ from facefit.io.atomic import draft_in, flush, put
 _PHOTO_BYTES, _BATCH_BYTES = 100_000, 2_500_000
 # Starting processes pays from this many batches of photos.
 _FEWEST_BATCHES = 4
-
-
-class Watcher(Protocol):
-    """Is told how a run goes."""
-
-    def note(self, message: str) -> None: ...
-    def report(self, problem: str) -> None: ...
-    def show(self, done: float, total: int | None) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -72,7 +65,7 @@ def _tasks(command: Command, watcher: Watcher) -> list[Task]:
     boxes: Sequence[Boxes | None] = [None] * len(inputs)
     others = [] if isinstance(job.model, str) else [job.model[0]]
     if command.boxes:
-        boxes = boxes_for([Path(str(item.place)) for item in inputs], command.boxes, watcher.report)
+        boxes = boxes_for([Path(str(item.place)) for item in inputs], command.boxes, watcher)
         others.append(command.boxes)
     tasks = plan(inputs, boxes, command.output, command.draw, videos)
     spare_inputs(tasks, command.output, others)

@@ -15,6 +15,8 @@ from typing import Any, Protocol
 from facefit.batch.work import Bench, Outcome, Task, work
 from facefit.io.video import source_name
 
+# A fork starts with the libraries and the model loaded. Only Linux's libraries are safe to fork.
+_START = "fork" if sys.platform == "linux" else "spawn"
 # In a local worker: the count of tasks done, which all workers share.
 _done: Any = None
 
@@ -39,8 +41,7 @@ class Processes:
     died: type[BaseException] = BrokenProcessPool
 
     def __init__(self, n_processes: int) -> None:
-        # A fork starts with the libraries and the model loaded. Only Linux's libraries are safe to fork.
-        self._context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        self._context: Any = multiprocessing.get_context(_START)
         self._n_processes, self.capacity = n_processes, 2 * n_processes
         self._start()
 

@@ -13,9 +13,11 @@ _PATIENCE_SECONDS = 0.5
 
 
 def say(message: str) -> None:
-    """Print a message. Control characters, which a file's name may hold, are spelled out."""
-    text = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in message)
-    print(f"facefit: {text}", file=sys.stderr, flush=True)
+    """Print a line, and any indented list below it. Control characters in a file's name are spelled out."""
+    items = (
+        "".join(c if c.isprintable() else ascii(c)[1:-1] for c in item) for item in message.split("\n  ")
+    )
+    print("facefit:", "\n  ".join(items), file=sys.stderr, flush=True)
 
 
 class Progress:

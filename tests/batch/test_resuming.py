@@ -1,0 +1,106 @@
+import os
+import re
+import resource
+import shutil
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from facefit import load_model
+from facefit.batch import jobs
+
+
+def n_passed_over(errors):
+    return sum(
+        int(match[1]) for line in errors if (match := re.match(r"facefit: (\d+) of .* earlier run", line))
+    )
+
+
+@pytest.mark.parametrize(
+    ("output", "send", "number"),
+    [
+        ("all.csv", os.killpg, signal.SIGINT),
+        ("all.parquet", os.kill, signal.SIGKILL),
+        ("tables", os.kill, signal.SIGTERM),
+        ("tables", os.killpg, signal.SIGKILL),
+    ],
+)
+def test_a_stopped_run_ends_as_an_unbroken_one(
+    facefit, start, wait_until, photos, files, output, send, number
+):
+    assert facefit(f"align photos -o unbroken/{output} --draw unbroken/drawn --jobs 1").code == 0
+    line = f"align photos -o out/{output} --draw out/drawn --jobs 2"
+    Path("photos/70.jpg").rename("aside")
+    os.mkfifo("photos/70.jpg")  # Reading it blocks, so the run cannot end before it is stopped.
+    process = start(f"facefit {line}")
+    wait_until(Path("out/drawn/10.jpg").exists)
+    send(process.pid, number)
+    assert process.stderr.read() == b""  # Its end shows that the workers are gone too.
+    assert process.wait() in (130, -signal.SIGKILL)
+    shown = {name: data for name, data in files("out").items() if ".facefit-" not in name}
+    assert shown.items() < files("unbroken").items()
+
+    first_done = Path("out/drawn/0.jpg").stat()
+    Path("aside").replace("photos/70.jpg")
+    code, _, errors = facefit(line)
+    assert (code, files("out")) == (0, files("unbroken"))
+    assert n_passed_over(errors) >= 10
+    assert Path("out/drawn/0.jpg").stat().st_mtime_ns == first_done.st_mtime_ns
+    assert not list(Path("out").rglob(".*"))
+
+
+@pytest.mark.parametrize(("output", "most_bytes"), [("all.csv", 60_000), ("tables", 5_000)])
+def test_a_full_disk_stops_the_run_and_loses_nothing(facefit, start, photos, files, output, most_bytes):
+    facefit(f"align photos -o unbroken/{output}")
+    line = f"align photos -o out/{output}"
+    process = start(
+        f"facefit {line}", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes,) * 2)
+    )
+    assert process.communicate()[1].decode() == f"facefit: out/{output}: File too large\n"
+    assert process.returncode == 1
+    assert not Path("out/all.csv").exists()
+    code, _, errors = facefit(line)
+    assert (code, files("out")) == (0, files("unbroken"))
+    assert n_passed_over(errors) > 10
+
+
+def change_boxes():
+    Path("boxes.csv").write_text(Path("boxes.csv").read_text().replace("a.bmp,52", "a.bmp,42"))
+
+
+def swap_photo_and_keep_its_time():
+    before = Path("a.bmp").stat()
+    shutil.copyfile("other.bmp", "a.bmp")
+    os.utime("a.bmp", ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "n_reused"),
+    [
+        (None, "", 2),
+        (None, "--jobs 1", 2),
+        (None, "--focal 99", 0),
+        (swap_photo_and_keep_its_time, "", 1),
+        (change_boxes, "", 1),
+        (lambda: load_model("sift").save("m.facefit"), "", 0),
+        (lambda: Path("out/a.csv").unlink(), "", 1),
+        (lambda: Path("out/a.csv").write_text("edited"), "", 1),
+    ],
+    ids=["nothing", "jobs", "option", "photo", "boxes", "model", "removed output", "edited output"],
+)
+def test_what_has_changed_is_done_again(facefit, save, face, files, monkeypatch, change, options, n_reused):
+    for shift, name in enumerate(["a", "b", "c", "other"]):
+        save(f"{name}.bmp", np.roll(face, shift, axis=0))
+    Path("boxes.csv").write_text("source,x0,y0,x1,y1\n" + "".join(f"{n}.bmp,52,50,148,148\n" for n in "abc"))
+    load_model("default").save("m.facefit")
+    line, read = "align a.bmp b.bmp c.bmp --boxes boxes.csv --model m.facefit", jobs.as_picture
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs, "as_picture", lambda p: signal.raise_signal(2) if p.stem == "c" else read(p))
+        assert facefit(f"{line} -o out").code == 130
+    if change:
+        change()
+    assert n_passed_over(facefit(f"{line} {options} -o out").errors) == n_reused
+    facefit(f"{line} {options} -o unbroken")
+    assert files("out") == files("unbroken")

@@ -1,0 +1,62 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from distributed import Client
+
+from facefit.batch import jobs
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_processes_give_the_same_bytes_as_one(facefit, photos, monkeypatch, method):
+    alone = facefit("align photos --jobs 1")
+    monkeypatch.setattr("facefit.batch.workers._START", method)
+    assert facefit("align photos --jobs 2") == alone
+    assert alone.out.count(b"\n") == 101
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only forked workers inherit the fault")
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [(lambda: os.kill(os.getpid(), signal.SIGKILL), "crashed"), (lambda: 1 / 0, "ZeroDivisionError")],
+)
+def test_a_file_that_brings_down_its_worker_costs_only_itself(facefit, photos, monkeypatch, fault, message):
+    read = jobs.as_picture
+    monkeypatch.setattr(jobs, "as_picture", lambda path: fault() if path.stem == "85" else read(path))
+    code, _, (error,) = facefit("align photos -o all.csv --jobs 2")
+    assert code == 1
+    assert "photos/85.jpg" in error and message in error
+    assert list(pd.read_csv("all.csv").source) == [f"photos/{n}.jpg" for n in range(100) if n != 85]
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(facefit, start, wait_until, photos, talk, files):
+    Path("elsewhere").mkdir()
+    quiet = {"cwd": "elsewhere", "stderr": subprocess.DEVNULL}
+    local = "--host 127.0.0.1 --dashboard-address 127.0.0.1:0 --no-dashboard --scheduler-file scheduler.json"
+    start(f"dask scheduler --port 0 {local}", **quiet)
+    workers = [start(f"dask worker --nthreads 1 --no-nanny {local}", **quiet) for _ in range(2)]
+    lines = ["align photos -o {0}/all.csv --draw {0}/drawn", "track talk.mp4 -o {0}/talk.csv"]
+    for line in lines:
+        assert facefit(line.format("local")).code == 0
+    address = json.loads(_read_when_whole(Path("elsewhere/scheduler.json"), wait_until))["address"]
+    with Client(address) as client:
+        client.wait_for_workers(2, timeout=120)
+        # Frozen, the first worker cannot finish what it is handed, so it dies with work in hand.
+        workers[0].send_signal(signal.SIGSTOP)
+        command = start(f"facefit {lines[0].format('dask')} --cluster {address}")
+        wait_until(lambda: any(Path("dask/drawn").glob("*.jpg")))
+        assert command.poll() is None
+        workers[0].kill()
+        assert (command.communicate(timeout=120)[1], command.returncode) == (b"", 0)
+    assert facefit(f"{lines[1].format('dask')} --cluster {address}") == (0, b"", [])
+    assert files("dask") == files("local")
+
+
+def _read_when_whole(path, wait_until):
+    wait_until(lambda: path.exists() and path.read_text().endswith("}"))
+    return path.read_text()
