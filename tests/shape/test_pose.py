@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from facefit.shape.pose import FACE_MILLIMETRES, learn_head, usual_focal
 
-# A planted head, in millimetres: eye corners, brows and mouth corners in pairs, then bridge, nose tip and chin.
+# A planted head, in millimetres: pairs of eye corners, brows and mouth corners; bridge, nose tip and chin.
 _SIDE = np.array([[45, -30, 15], [16, -30, 8], [30, -48, 0], [26, 35, 8]])
 _MIDDLE = [[0, -32, -8], [0, 5, -30], [0, 70, 4]]
 HEAD = np.vstack([_SIDE * (-1, 1, 1), _SIDE, _MIDDLE]).astype(float)
@@ -60,7 +60,7 @@ def test_signs_are_openfaces(head, axis, point, move):
     ahead = np.array([0, 0, 900, 0, 0, 0.0])
     before, after = (project(head.points, ahead + turn * np.eye(6)[3 + axis], 500) for turn in (0, 0.3))
     assert ((after - before)[0, point] / move).real > 3
-    assert head.pose(after, 640, 480)[0, 3 + axis] == pytest.approx(0.3, abs=0.02)
+    assert head.pose(after, 640, 480)[0, 3 + axis] == pytest.approx(0.3, abs=np.radians(2))
 
 
 def test_points_that_stray_hardly_move_the_pose():

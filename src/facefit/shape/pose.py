@@ -89,7 +89,7 @@ def learn_head(shapes: Points, mirror: tuple[int, ...]) -> Head | None:
     """The average head behind photographed `shapes`, (n_shapes, n_points), roughly in face coordinates.
 
     A head is symmetric, so each mirror pair spans its x axis, and the pairs' midpoints lie in one plane. A
-    turn shifts those sideways in proportion to their depth, and narrows the face, which gives depth its scale.
+    turn shifts those sideways in proportion to their depth, and narrows the face, which sets the scale.
     None if the scheme is not symmetric, is too flat, or was not seen from enough sides to tell.
     """
     if len(shapes) < _FEWEST_SHAPES or mirror in ((), tuple(range(len(mirror)))):

@@ -1,6 +1,6 @@
 """Label files and folders of them, in any mix of formats."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -28,31 +28,44 @@ _READERS = {
 _KINDS = ", ".join(_READERS)
 
 
-def read_labels(paths: Paths) -> list[Label]:
+def read_labels(paths: Paths, but: Sequence[Path] = ()) -> list[Label]:
     """The labelled faces in label files, and in folders at any depth. All have the same number of points.
 
     Raises one error that lists the bad labels, each with its file and cause.
+    but: files and folders to pass over where they lie inside a folder of `paths`.
     """
     given = as_paths(paths)
     sources, problems = Sources([path for path in given if path.is_dir()]), Problems()
-    labels = sound_labels(read_unchecked(given, sources, problems), sources, problems)
+    labels = sound_labels(_read(given, but, sources, problems), sources, problems)
     problems.raise_any()
     if not labels:
         raise FacefitError(f"{', '.join(map(str, given))}: no labelled faces found; facefit reads {_KINDS}")
     return labels
 
 
+def read_points(path: Path, near: Sequence[Path]) -> list[Label]:
+    """A tool's results in any label format, however wrong they are. near: the labels of the same pictures."""
+    folders = [place if place.is_dir() else place.parent for place in near]
+    problems = Problems()
+    found = _read([path], (), Sources(folders), problems)
+    problems.raise_any()
+    return found
+
+
 def as_paths(paths: Paths) -> list[Path]:
     return [Path(paths)] if isinstance(paths, str | PathLike) else [Path(path) for path in paths]
 
 
-def read_unchecked(paths: Iterable[Path], sources: Sources, problems: Problems) -> list[Label]:
-    """Whatever points the files hold, whether or not they could be true."""
+def holds_labels(path: Path) -> bool:
+    """Whether `path` is a folder, or has a label file's ending."""
+    return path.suffix.lower() in _READERS or path.is_dir()
+
+
+def _read(paths: Iterable[Path], but: Sequence[Path], sources: Sources, problems: Problems) -> list[Label]:
     labels = []
     for path in paths:
         in_folder = path.is_dir()
-        files = (file for file in files_under(path) if file.suffix.lower() in _READERS)
-        for file in files if in_folder else [path]:
+        for file in _label_files(path, but) if in_folder else [path]:
             with problems.at(file):
                 try:
                     labels += _read_file(file, sources, problems)
@@ -60,6 +73,14 @@ def read_unchecked(paths: Iterable[Path], sources: Sources, problems: Problems) 
                     if not in_folder:
                         raise
     return labels
+
+
+def _label_files(folder: Path, but: Sequence[Path]) -> Iterator[Path]:
+    real = folder.resolve()
+    inside = [path for path in map(Path.resolve, but) if path != real and path.is_relative_to(real)]
+    for file in files_under(folder):
+        if file.suffix.lower() in _READERS and not any(file.resolve().is_relative_to(p) for p in inside):
+            yield file
 
 
 def _read_file(path: Path, sources: Sources, problems: Problems) -> list[Label]:

@@ -8,6 +8,7 @@ from contextlib import closing
 from functools import cached_property
 from itertools import chain
 from pathlib import Path, PurePath, PureWindowsPath
+from unicodedata import normalize
 
 from facefit.errors import FacefitError
 from facefit.io.images import PHOTO_ENDINGS, photo_size, photos_in
@@ -85,6 +86,7 @@ class Sources:
         here, written = label_file.parent, PureWindowsPath(name)  # It takes either kind of slash.
         relative = written.as_posix()
         yield from (here / name, here / relative, Path(relative))
+        yield from (here / normalize(form, relative) for form in ("NFC", "NFD"))  # macOS splits accents off.
         for folder in (here / "images", here / ".." / "images", here / "..", *self._folders):
             yield folder / relative
         if written.anchor:  # A full path from another machine: its tail may still hold.

@@ -50,7 +50,7 @@ class _RowReader:
         if numbers and numbers[-1] - numbers[0] != len(numbers) - 1:
             raise FacefitError(f"the header skips a point between {xs[0]} and {xs[-1]}")
         self._coordinates = [name for x in xs for name in (x, f"y{x[1:]}" if numbers else f"{x[:-1]}y")]
-        visibilities = [f"visibility_{number}" for number in numbers]
+        visibilities = [f"visibility{x[1:]}" for x in xs if numbers]
         self._visibilities = visibilities if self._names.intersection(visibilities) else []
         for name in self._coordinates + self._visibilities:
             table.column(name)  # A missing column is reported once, not for every row.

@@ -1,0 +1,89 @@
+"""`evaluate`: models and other tools against labelled photos and clips."""
+
+from collections.abc import Callable, Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from facefit.aligner import ModelLike
+from facefit.errors import FacefitError
+from facefit.evaluation.entrants import Entrant, FromFile, FromModel
+from facefit.evaluation.matching import match, points_of
+from facefit.evaluation.results import Entry, Evaluation
+from facefit.evaluation.yardstick import Yardstick
+from facefit.io.images import as_picture
+from facefit.io.labels import Label, Paths, read_labels
+from facefit.io.labels.pictures import by_source, with_frames
+from facefit.io.labels.reading import as_paths, holds_labels
+from facefit.io.model_file import BUNDLED
+from facefit.model import Model
+from facefit.picture import Picture
+
+
+def evaluate(
+    data: Paths,
+    models: ModelLike | Sequence[ModelLike] = "default",
+    *,
+    boxes: str | PathLike[str] | None = None,
+    own_boxes: bool = False,
+    unit: str | None = None,
+    points: int | None = None,
+    bound: float = 8.0,
+    min_face: float = 32,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> Evaluation:
+    """Measure how near each of `models` comes to the labels in `data`. Photos are aligned, clips tracked.
+
+    models: "default", "sift", model files or `Model`s, or files of another tool's points, such as CSV.
+    boxes: start from the boxes in this CSV file, not from the detector's.
+    own_boxes: start from the labels' boxes. A model that was trained from those does so by default.
+    unit: errors are in percent of this length: "eyes" (their outer corners), "pupils", "size", or two points
+        such as "0,1". By default it is eyes for 300-W's scheme, and size for any other.
+    points: 51 or 49, to score only the inner ones of 300-W's 68.
+    bound: the error up to which AUC is taken, and over which a fit is a failure.
+    progress: is told how many of how many faces are done.
+    """
+    given = [models] if isinstance(models, Model | str | PathLike) else list(models)
+    if not given:
+        raise FacefitError("there is nothing to evaluate: give at least one model")
+    if boxes is not None and own_boxes:
+        raise FacefitError("start either from a file of boxes or from the labels' own, not from both")
+    paths = as_paths(data)
+    tools = [_points_file(one) for one in given]
+    labels = read_labels(paths, but=[tool for tool in tools if tool])
+    yardstick = Yardstick.choose(points_of(labels), unit, points, bound)
+    entrants: list[Entrant] = [
+        FromFile(tool, labels, yardstick, paths)
+        if tool
+        else FromModel(one, labels, min_face, None if boxes is None else Path(boxes), own_boxes)
+        for one, tool in zip(given, tools, strict=True)
+    ]
+    places, done = {label: index for index, label in enumerate(labels)}, 0
+    fitted = np.full((len(entrants), len(labels), *labels[0].points.shape), np.nan, np.float32)
+    for source, frame, time, picture, here in _pictures(labels):
+        for entrant, shapes in zip(entrants, fitted, strict=True):
+            faces = entrant(source, frame, time, picture)
+            if here:
+                shapes[[places[label] for label in here]] = match(faces, points_of(here))
+        done += len(here)
+        progress(done, len(labels))
+    entries = [Entry(one.name, one.start, shapes) for one, shapes in zip(entrants, fitted, strict=True)]
+    return Evaluation.of(labels, yardstick, entries)
+
+
+def _points_file(given: ModelLike) -> Path | None:
+    """None for a model."""
+    if isinstance(given, Model) or given in BUNDLED or not holds_labels(Path(given)):
+        return None
+    return Path(given)
+
+
+def _pictures(labels: Sequence[Label]) -> Iterator[tuple[Path, int | None, float, Picture, list[Label]]]:
+    """Each photo, and each frame of a clip, labelled or not, since a tracker needs them all."""
+    for source, frames in by_source(labels).items():
+        if None in frames:
+            yield source, None, 0.0, as_picture(source), frames[None]
+        else:
+            for frame, here in with_frames(source, frames):
+                yield source, frame.number, frame.time, frame.picture, here
