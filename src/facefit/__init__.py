@@ -9,6 +9,7 @@ from facefit.version import __version__
 
 if TYPE_CHECKING:
     from facefit.aligner import Aligner, align
+    from facefit.evaluation.running import evaluate
     from facefit.faces import Face, Faces
     from facefit.io.model_file import load_model
     from facefit.learning.pipeline import train
@@ -23,6 +24,7 @@ _HOMES = {
     "Model": "model",
     "Tracker": "tracker",
     "align": "aligner",
+    "evaluate": "evaluation.running",
     "load_model": "io.model_file",
     "track": "tracker",
     "train": "learning.pipeline",
@@ -37,6 +39,7 @@ __all__ = [
     "Tracker",
     "__version__",
     "align",
+    "evaluate",
     "example_photo",
     "load_model",
     "track",

@@ -16,7 +16,7 @@ from facefit.cli.console import say
 from facefit.errors import FacefitError, explain
 from facefit.version import __version__
 
-_COMMANDS = ("align", "track", "train", "live")
+_COMMANDS = ("align", "track", "train", "evaluate", "live")
 _THREAD_VARIABLES = (
     "MKL_NUM_THREADS",
     "OMP_NUM_THREADS",
