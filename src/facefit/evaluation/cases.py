@@ -27,7 +27,7 @@ class Cut(NamedTuple):
 
 
 def worst(labels: Sequence[Label], errors: Floats, n_fits: int, n_misses: int) -> list[int]:
-    """The indices of the worst fits, then of the first misses. No clip takes more than its share of either."""
+    """The indices of the worst fits, then of the first misses. No clip takes more than its share."""
     order = np.argsort(-errors, kind="stable")
     missed = np.isnan(errors[order])
     return [

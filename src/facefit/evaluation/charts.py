@@ -12,7 +12,12 @@ from facefit.evaluation.results import Score
 
 _WIDTH, _HEIGHT = 900, 360
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 16, 14, 46
-N_COLOURS = 6
+_N_COLOURS = 6
+
+
+def colour(number: int) -> str:
+    """The page's CSS class for a model's colour."""
+    return f"c{number % _N_COLOURS}"
 
 
 def error_curves(scores: Sequence[Score], bound: float) -> str:
@@ -35,7 +40,7 @@ def landmark_errors(scores: Sequence[Score], indices: Sequence[int]) -> str:
     ]
     axes = _Axes(x_ticks, _ticks(most), (min(indices) - 0.7, max(indices) + 0.7))
     marks = [
-        f'<circle class="dot c{number % N_COLOURS}" cx="{axes.x(index):.1f}" cy="{axes.y(error):.1f}" r="3.6">'
+        f'<circle class="dot {colour(number)}" cx="{axes.x(index):.1f}" cy="{axes.y(error):.1f}" r="3.6">'
         f"<title>{escape(score.name)}, point {index}: {error:.2f}</title></circle>"
         for number, score in enumerate(scores)
         for index, error in zip(indices, score.point_errors, strict=True)
@@ -57,11 +62,11 @@ def landmark_map(shape: Points, indices: Sequence[int], radii: Floats, number: i
         f'<circle class="dot" cx="{place.real:.1f}" cy="{place.imag:.1f}" r=".8"/>'
         for index, place, radius in zip(np.array(indices)[known], places[known], radii[known], strict=True)
     )
-    return f'<svg class="c{number % N_COLOURS}" viewBox="0 0 200 200" role="img">{discs}</svg>'
+    return f'<svg class="{colour(number)}" viewBox="0 0 200 200" role="img">{discs}</svg>'
 
 
 def _series(number: int, name: str, path: str) -> str:
-    return f'<path class="curve c{number % N_COLOURS}" d="{path}"><title>{escape(name)}</title></path>'
+    return f'<path class="curve {colour(number)}" d="{path}"><title>{escape(name)}</title></path>'
 
 
 def _ticks(most: float, n: int = 7) -> list[float]:

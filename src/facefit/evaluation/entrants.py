@@ -16,6 +16,7 @@ from facefit.io.labels import Label
 from facefit.io.labels.reading import read_points
 from facefit.model import Model
 from facefit.picture import Picture
+from facefit.shape.scheme import IBUG_68
 
 if TYPE_CHECKING:
     from facefit.tracker import Tracker
@@ -47,7 +48,7 @@ class FromModel:
         self._boxes: dict[tuple[Path, int | None], Boxes] = {}
         if boxes is not None:
             self.start, self._boxes = "given boxes", _listed_boxes(labels, boxes)
-        elif own_boxes or model.info.get("boxes") == "labels":
+        elif own_boxes or (model.info.get("boxes") == "labels" and model.scheme.name != IBUG_68.name):
             self.start, self._boxes = "labels' boxes", _own_boxes(labels)
         else:
             self.start = "detector"

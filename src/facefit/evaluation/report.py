@@ -17,7 +17,7 @@ from facefit.evaluation.results import Evaluation, as_text
 from facefit.io.atomic import replacing
 from facefit.version import __version__
 
-_N_FITS, _N_MISSES = 10, 5
+_N_FITS, _N_MISSES = 8, 4
 _MOST_GROUPS = 200
 
 
@@ -52,7 +52,7 @@ def save_report(evaluation: Evaluation, path: Path) -> None:
 
 
 def _key(number: int, name: str) -> str:
-    return f'<span class="key c{number % charts.N_COLOURS}">{escape(name)}</span>'
+    return f'<span class="key {charts.colour(number)}">{escape(name)}</span>'
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]], kind: str) -> str:
@@ -103,9 +103,8 @@ def _cases(evaluation: Evaluation) -> str:
         for index in indices:
             label, error = labels[index], score.errors[index]
             name = evaluation.names[index].as_posix() + (f", frame {label.frame}" if label.frame else "")
-            parts.append(
-                f"<figure>{draw_case(cuts[label], label.points, score.points[index])}<figcaption>"
-                f"<b>{'Missed' if np.isnan(error) else f'{error:.1f}'}</b> {escape(name)}</figcaption></figure>"
-            )
+            caption = f"<b>{'Missed' if np.isnan(error) else as_text(error)}</b> {escape(name)}"
+            picture = draw_case(cuts[label], label.points, score.points[index])
+            parts.append(f"<figure>{picture}<figcaption>{caption}</figcaption></figure>")
         parts.append("</div>")
     return "".join(parts)

@@ -116,8 +116,9 @@ class Evaluation:
         clips = {source for source, frame in pictures if frame}
         n_photos = sum(frame is None for _, frame in pictures)
         places = [_count(n_photos, "photo")] * (n_photos > 0) + [_count(len(clips), "clip")] * bool(clips)
+        faces, points = _count(len(self.labels), "face"), _count(len(self.yardstick.points), "point")
         notes = [
-            f"{_count(len(self.labels), 'face')} in {' and '.join(places)}, {len(self.yardstick.points)} points.",
+            f"{faces} in {' and '.join(places)}, {points}.",
             f"Errors are in percent of {self.yardstick.unit}.",
             f"In the mean, a miss or an error over {measures.WORST:g} counts as {measures.WORST:g}.",
         ]

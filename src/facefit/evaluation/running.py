@@ -37,7 +37,8 @@ def evaluate(
 
     models: "default", "sift", model files or `Model`s, or files of another tool's points, such as CSV.
     boxes: start from the boxes in this CSV file, not from the detector's.
-    own_boxes: start from the labels' boxes. A model that was trained from those does so by default.
+    own_boxes: start from the labels' boxes. So does a model that was trained from those and may not be
+        of faces, because it has a scheme of its own.
     unit: errors are in percent of this length: "eyes" (their outer corners), "pupils", "size", or two points
         such as "0,1". By default it is eyes for 300-W's scheme, and size for any other.
     points: 51 or 49, to score only the inner ones of 300-W's 68.
