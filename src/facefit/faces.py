@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from facefit.arrays import Floats, Integers, Pixels, Points, expect_shape, to_points
 from facefit.errors import FacefitError
@@ -53,7 +53,7 @@ class _Landmarks:
         """(...): the gap between the lips, over the mouth's width."""
         return self._opening("mouth_opening")
 
-    def _opening(self, name: str) -> Floats:
+    def _opening(self, name: str) -> Any:
         if name not in self.scheme.openings:
             raise FacefitError(f"this model's points do not give {name}")
         return self.openings.take(list(self.scheme.openings).index(name), axis=-1)
@@ -152,6 +152,12 @@ class Faces(_Landmarks):
     def seen(self) -> NDArray[np.bool_]:
         """(n, n_points): whether each point is more likely visible than not, on a face that was found."""
         return (self.visibility >= FOUND) & (self.confidence >= FOUND)[:, None]
+
+    def scaled(self, factor: float, origin: ArrayLike = (0, 0)) -> "Faces":
+        """The same faces in a picture that was cut at the pixel `origin` and then resized by `factor`."""
+        shift = (0.5 - np.asarray(origin)) * factor - 0.5
+        points, boxes = self.points * factor + shift, self.boxes * factor + np.tile(shift, 2)
+        return replace(self, points=points, boxes=boxes, photo=None)
 
     def draw(self, image: "ImageLike", *, ids: bool = False, bgr: bool = False) -> Pixels:
         """A colour copy of `image` with the points on it. bgr: the array is in OpenCV's order."""

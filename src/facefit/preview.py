@@ -1,13 +1,11 @@
 """The picture of a result that a notebook shows."""
 
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
 
-from facefit.arrays import Floats
 from facefit.drawing import INK, draw
 from facefit.errors import FacefitError
 from facefit.io.images import read_rgb
@@ -26,17 +24,16 @@ def preview(faces: "Faces") -> bytes | None:
             scale = min(_PHOTO_SIDE / max(photo.shape), 1)
             size = [max(round(side * scale), 1) for side in photo.shape[1::-1]]
             small = cv2.resize(photo, size, interpolation=cv2.INTER_AREA)
-            return _encode(small, faces, scale, np.full(2, (scale - 1) / 2))
+            return _encode(small, faces.scaled(scale))
     if not faces:
         return None
     low, high = faces.boxes[:, :2].min(axis=0), faces.boxes[:, 2:].max(axis=0)
     room = 0.15 * max((high - low).max(), 1)
     scale = _PLAIN_SIDE / ((high - low).max() + 2 * room)
     width, height = np.rint((high - low + 2 * room) * scale).astype(int)
-    return _encode(np.full((height, width, 3), INK, np.uint8), faces, scale, (room - low) * scale)
+    return _encode(np.full((height, width, 3), INK, np.uint8), faces.scaled(scale, low - room))
 
 
-def _encode(ground: Any, faces: "Faces", scale: float, shift: Floats) -> bytes:
-    moved = replace(faces, points=faces.points * scale + shift, boxes=faces.boxes * scale + np.tile(shift, 2))
-    drawn = draw(ground, moved, ids=len(faces) > 1)
+def _encode(ground: Any, faces: "Faces") -> bytes:
+    drawn = draw(ground, faces, ids=len(faces) > 1)
     return cv2.imencode(".jpg", cv2.cvtColor(drawn, cv2.COLOR_RGB2BGR))[1].tobytes()

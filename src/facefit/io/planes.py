@@ -28,7 +28,8 @@ class Display:
         bits = _luma_bits(frame.format.name)
         if bits is None:
             frame, bits = self._to_grey.reformat(frame, format="gray"), 8
-        plane, kind = frame.planes[0], np.dtype("u1" if bits == 8 else "<u2")
+        plane: Any = frame.planes[0]
+        kind = np.dtype("u1" if bits == 8 else "<u2")
         if plane.line_size < 0:  # Stored from the bottom row up.
             return self._show(self._to_grey.reformat(frame, format="gray").to_ndarray())
         luma: Any = np.ndarray((plane.height, plane.width), kind, plane, 0, (plane.line_size, kind.itemsize))

@@ -102,7 +102,7 @@ class VideoWriter:
         self._output = self._open.enter_context(av.open(f"file:{draft}", "w"))
         rate = Fraction(1 / self._interval).limit_denominator(1001)
         self._stream: Any = self._output.add_stream(codec, rate, options=options)
-        coder = self._stream.codec_context
+        coder: Any = self._stream.codec_context
         # Players want colour at half size, and so even sides.
         coder.height, coder.width = (side + side % 2 for side in rgb.shape[:2])
         coder.pix_fmt, coder.time_base, coder.thread_type = "yuv420p", _TICK, "AUTO"

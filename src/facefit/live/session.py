@@ -3,7 +3,7 @@
 import io
 import math
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -97,10 +97,7 @@ class Session:
         return reply
 
     def _rows(self, faces: Faces, caption: Caption) -> str:
-        points, boxes = ((place + 0.5) * caption.shrink - 0.5 for place in (faces.points, faces.boxes))
-        result = Result(
-            replace(faces, points=points, boxes=boxes), frame=caption.frame, timestamp=caption.time
-        )
+        result = Result(faces.scaled(caption.shrink), frame=caption.frame, timestamp=caption.time)
         return self._csv([(caption.source, self._layout.rows([result]))]).partition("\n")[2]
 
     def _csv(self, blocks: list[Any]) -> str:
