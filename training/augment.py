@@ -108,6 +108,20 @@ def degrade(crops: Tensor, blur: float) -> Tensor:
     return (crops * 255).round().clamp(0, 255)
 
 
+def compress(crops: Tensor) -> Tensor:
+    """Give some crops, 0..255, the blocks and ringing of JPEG and video, by rounding their 8x8 cosine terms."""
+    n, side = len(crops), crops.shape[-1]
+    index = torch.arange(8.0)
+    cosines = functional.normalize(torch.cos(math.pi / 8 * index[:, None] * (index + 0.5)))
+    basis = (cosines[:, None, :, None] * cosines[None, :, None, :]).view(64, 64)
+    terms = functional.pixel_unshuffle(crops, 8).flatten(2).mT @ basis.T
+    contrast = _middle(crops).std((1, 2, 3)) + 20
+    step = (contrast * uniform(n, 0.05, 0.45) * chance(n, 0.2)).view(n, 1, 1) + 0.01
+    step = step * (1 + (index[:, None] + index).flatten() / 6)
+    blocks = ((terms / step).round() * step) @ basis
+    return functional.pixel_shuffle(blocks.mT.reshape(n, 64, side // 8, side // 8), 8).round().clamp(0, 255)
+
+
 def standardise(crops: Tensor) -> Tensor:
     """`facefit.descriptors.learned.standardise` for a batch."""
     spread, mean = torch.std_mean(_middle(crops), (2, 3), keepdim=True)

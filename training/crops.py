@@ -78,7 +78,7 @@ class Crops:
         crops = self.atlas.sample(self.photos[chosen], places, step)
 
         unit = self.side / (2 * REACH)
-        radii = unit * (0.07 + 0.4 * torch.rand(n, 2) ** 1.3)
+        radii = unit * (0.07 + 0.4 * torch.rand(n, 2) ** 1.3 + 0.2 * chance(n, 0.15)[:, None])
         spots = unit * (1.2 * torch.rand(n, 2) - 0.6 + 9 * chance(n, 0.6)[:, None])
         patches = augment.scenery(self.atlas, self.backgrounds, n, self.side)
         crops, mask = augment.cover(crops, patches, spots, radii)
@@ -88,6 +88,7 @@ class Crops:
         labels = torch.where(sign[:, None, None] < 0, labels[:, self.mirror], labels)
         known, visible, covered = labels[..., 2:].unbind(-1)
         crops = augment.degrade(crops, blur=2.4 * self.side / SIDE)
+        crops = augment.compress(crops)
         return Batch(crops, labels[..., :2], known, visible * (1 - covered), covered)
 
     def _warp(self, n: int) -> Tensor:

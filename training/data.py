@@ -14,7 +14,7 @@ from facefit.shape.scheme import IBUG_68
 from facefit.shape.similarity import Similarity
 
 # The teacher's fits of one face may differ by this much, in face sizes, before its label is dropped.
-WORST_SPREAD = 0.02
+WORST_SPREAD = 0.035
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,7 @@ class Face:
     kind: its set: "300w", "merl", "mtfl" or "wider"; or "crowd" for a box that WIDER FACE calls invalid.
     points: (68,), with NaN where they are not known.
     visible: (68,), from 0 to 1.
+    spread: how far the teacher's fits of it differ, in face sizes.
     """
 
     photo: Path
@@ -31,6 +32,7 @@ class Face:
     frame: Similarity
     points: Points
     visible: Floats
+    spread: float = 0.0
 
     @property
     def held_out(self) -> bool:
@@ -107,7 +109,7 @@ def read_taught_faces(data: Path, taught: Path) -> tuple[list[Face], Points]:
         agrees = face.frame.inverse().after(frame).departure() < 0.6
         if face.kind == "300w" or (face.kind != "crowd" and spread < WORST_SPREAD and agrees):
             visible = face.visible if face.kind == "merl" else visible
-            result.append(replace(face, frame=frame, points=points, visible=visible))
+            result.append(replace(face, frame=frame, points=points, visible=visible, spread=float(spread)))
         else:
             result.append(replace(face, points=np.full_like(points, np.nan)))
     return result, mean

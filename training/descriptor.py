@@ -27,8 +27,11 @@ CELLS, CHANNELS, GRID, SPACING = 32, 16, 2, 1.5
 N_FEATURES = GRID * GRID * CHANNELS
 IS_FACE, QUALITY = N_PARAMETERS, N_PARAMETERS + 1  # Two logits in the summary, after the guess.
 
-# How much of a batch each kind of crop makes up.
-SHARES = {"300w": 0.33, "merl": 0.19, "mtfl": 0.19, "wider": 0.13, "blink": 0.06, "none": 0.10}
+# How much of a batch's faces each set supplies, and how much of the batch is no face at all.
+SHARES = {"300w": 0.33, "merl": 0.22, "mtfl": 0.20, "wider": 0.19, "blink": 0.06}
+NON_FACES = 0.14
+# Where the teacher's fits differ by more than this, the label is rough and no fit can be called exact.
+ROUGH_SPREAD = 0.015
 # Pairs of points whose gap is how far an eye or the mouth is open.
 GAPS = ((37, 38, 43, 44, 61, 62, 63), (41, 40, 47, 46, 67, 66, 65))
 
@@ -80,6 +83,7 @@ class Fitter(nn.Module):
         self.seen_summary = nn.Parameter(torch.zeros(68, N_SUMMARY))
         self.seen_bias = nn.Parameter(torch.full((68,), 2.0))
         self.offsets = augment.lattice(GRID).view(-1, 2) * (2 * SPACING / CELLS)
+        self.gaps = torch.tensor(GAPS)
 
     def shape_model(self) -> ShapeModel:
         return ShapeModel(self.mean.numpy().view(np.complex64)[:, 0], self.basis.numpy())
@@ -132,7 +136,7 @@ class Fitter(nn.Module):
         return shapes, summary, evidence @ self.trust() + self.trust_bias, seen
 
 
-def deserved_confidence(shapes: Tensor, truth: Tensor) -> Tensor:
+def deserved_confidence(shapes: Tensor, truth: Tensor, spread: Tensor) -> Tensor:
     """1 for an error under 8% of the eye-corner distance, and 0 for points that have left the face.
 
     In between lie rough fits of hard faces, such as profiles. They get 0.7, so that they are still reported.
@@ -140,16 +144,20 @@ def deserved_confidence(shapes: Tensor, truth: Tensor) -> Tensor:
     distance = (shapes - truth[:, None]).norm(dim=-1).mean(-1)
     eyes = (truth[:, 36] - truth[:, 45]).norm(dim=-1, keepdim=True)
     size = (truth.amax(1) - truth.amin(1)).amax(-1, keepdim=True)
-    return torch.maximum((distance < 0.08 * eyes).float(), 0.7 * ((0.11 - distance / size) / 0.03).clamp(0, 1))
+    # Labels that the teacher has evened out are about 3% from a person's, which adds to the error.
+    exact = (distance < 0.072 * eyes) & (spread[:, None] < ROUGH_SPREAD)
+    return torch.maximum(exact.float(), 0.7 * ((0.11 - distance / size) / 0.03).clamp(0, 1))
 
 
-def fit_losses(fitter: Fitter, batch: Batch, is_face: Tensor, slack: Tensor, gaps: Tensor) -> Tensor:
+def fit_losses(fitter: Fitter, batch: Batch, spread: Tensor, slack: Tensor) -> tuple[Tensor, Tensor]:
+    """The terms of the loss, and each crop's confidence."""
+    is_face = batch.known[:, 0]
     n = len(is_face)
     nudge = torch.randn(n, N_PARAMETERS) * fitter.spread * uniform(n, 0, 0.6)[:, None]
     shapes, summary, trust, seen = fitter(batch.crops, nudge)
     truth = batch.points[:, None]
     eyes = (batch.points[:, 36] - batch.points[:, 45]).norm(dim=-1).clamp(0.5, 0.9)
-    weight = is_face / eyes / (1 + slack.square())
+    weight = is_face / eyes / (1 + slack.square()) / (1 + (spread / ROUGH_SPREAD) ** 4).sqrt()
 
     def distance(errors: Tensor) -> Tensor:
         lengths = (errors.square().sum(-1) + 1e-5).sqrt().mean(-1)
@@ -157,20 +165,21 @@ def fit_losses(fitter: Fitter, batch: Batch, is_face: Tensor, slack: Tensor, gap
         return 100 * (weight * (0.8 * lengths[:, 0] + 0.2 * lengths[:, 1])).mean()
 
     errors = shapes[-1] - truth
-    deserved = deserved_confidence(shapes[-1].detach(), batch.points) * is_face[:, None]
+    deserved = deserved_confidence(shapes[-1].detach(), batch.points, spread) * is_face[:, None]
     on_face = is_face * (slack < 1.5)
     entropy = functional.binary_cross_entropy_with_logits
-    return torch.stack(
+    terms = torch.stack(
         [
             distance(errors),
             sum(share * distance(shape - truth) for share, shape in zip((0.4, 0.2, 0.3), shapes, strict=False)),
-            0.3 * distance(errors.index_select(2, gaps[0]) - errors.index_select(2, gaps[1])),
-            1.5 * entropy(trust, deserved),
+            0.3 * distance(errors.index_select(2, fitter.gaps[0]) - errors.index_select(2, fitter.gaps[1])),
+            2.5 * entropy(trust, deserved),
             0.7 * entropy(summary[:, IS_FACE], is_face, torch.maximum(on_face, 1 - is_face)),
             0.5 * entropy(summary[:, QUALITY], deserved[:, 0]),
             2 * entropy(seen, batch.visible[:, None].expand_as(seen), on_face[:, None, None]),
         ]
     )
+    return terms, trust[:, 0].detach().sigmoid()
 
 
 def blinking(faces: list[Face], photos: list[Pixels], n: int) -> tuple[list[Face], list[Pixels]]:
@@ -221,26 +230,32 @@ def main() -> None:
     numbers = [index[face.photo] for face in everything]
     numbers[len(faces) : len(faces) + len(blinks)] = range(len(photos), len(photos) + len(blinks))
     crops = Crops(Atlas(photos + closed), everything, numbers, range(len(backgrounds)), SIDE)
-    kinds = np.array([face.kind for face in faces + blinks + others])
+    kinds = np.array([face.kind for face in faces + blinks])
     # The teacher's labels of small faces are the least exact.
-    sharpness = np.clip([face.frame.size / 50 for face in faces + blinks], 0, 1) ** 2
-    weights = np.concatenate([rarity(faces + blinks, mean) * sharpness, np.ones(len(others))])
+    sharpness = np.clip([face.frame.size / 50 for face in faces + blinks], 0, 1)
+    weights = rarity(faces + blinks, mean) * sharpness
     for kind, share in SHARES.items():
         weights[kinds == kind] *= share / weights[kinds == kind].sum()
-    cumulative, is_face = torch.as_tensor(weights).cumsum(0).float(), torch.as_tensor(kinds != "none").float()
+    cumulative = torch.as_tensor(weights).cumsum(0).float()
+    spreads = torch.tensor([face.spread for face in everything])
+    # A non-face is drawn as often as it fooled the judge when last seen.
+    fooling, n_others = torch.ones(len(others)), round(NON_FACES * options.batch)
 
-    fitter, gaps = Fitter(), torch.tensor(GAPS)
-    start_shape_model(fitter, faces + blinks)
+    fitter = Fitter()
+    start_shape_model(fitter, [face for face in faces + blinks if face.spread < ROUGH_SPREAD])
 
     def losses() -> Tensor:
         n = options.batch
-        chosen = augment.draw(cumulative, n)
+        decoys = augment.draw(fooling.cumsum(0), n_others)
+        chosen = torch.cat([len(cumulative) + decoys, augment.draw(cumulative, n - n_others)])
         # Most crops follow a fit, many follow a box, and a few are so far off that the fit must own up.
         slack = uniform(n, 0.05, 0.35) + chance(n, 0.35) * uniform(n, 0.2, 1) + chance(n, 0.05) * uniform(n, 1.5, 6)
-        return fit_losses(fitter, crops.varied(chosen, slack), is_face[chosen], slack, gaps)
+        terms, confidence = fit_losses(fitter, crops.varied(chosen, slack), spreads[chosen], slack)
+        fooling[decoys] = 0.7 * fooling[decoys] + 0.3 * (confidence[:n_others] + 0.02)
+        return terms
 
     def validate() -> str:
-        chosen = torch.arange(len(kinds), len(everything))
+        chosen = torch.arange(len(everything) - len(held_out), len(everything))
         turns, centres = crops.turns[chosen], crops.centres[chosen]
         shapes = fitter(crops.plain(chosen, turns, centres), torch.zeros(len(chosen), N_PARAMETERS))[0]
         truth = augment.untransform(turns, centres, crops.points[chosen])

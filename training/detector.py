@@ -1,5 +1,6 @@
 """Train the face detector, and note its false alarms for the descriptor to learn from."""
 
+import math
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -18,10 +19,14 @@ from training.layers import Floats, Layer
 
 SIDE = 128
 CELLS = SIDE // STRIDE
-# A level finds the sizes from SMALL to LARGE, a little more than its octave, and rejects those over HUGE.
-SMALL, LARGE, HUGE = 15.5, 44.0, 58.0
+WIDER = ("wider", "crowd")
+# A level finds the sizes from SMALL to LARGE, a little more than its octave, and rejects those under
+# TINY or over HUGE, whose size it would get wrong.
+TINY, SMALL, LARGE, HUGE = 11.5, 16.0, 50.0, 66.0
 # How much of a batch is cut around a face of each set, and how much anywhere in a photo of WIDER FACE or of none.
-SHARES = {"wider": 0.40, "300w": 0.07, "merl": 0.09, "mtfl": 0.10, "scene": 0.17, "none": 0.17}
+SHARES = {"wider": 0.42, "300w": 0.07, "merl": 0.09, "mtfl": 0.08, "scene": 0.19, "none": 0.15}
+# This share of the whole is cut around recent false alarms, of which this many are remembered.
+ALARM_SHARE, N_ALARMS = 0.2, 2**17
 
 
 class Detector(nn.Module):
@@ -66,37 +71,40 @@ class Scenes:
         # For each photo's faces: centre, turn, whether it counts, and whether its frame comes from landmarks.
         table = np.zeros((len(groups), max(map(len, groups.values())), 6), np.float32)
         table[..., :3] = -1e5, -1e5, 1
+        # An anchor is a place to cut around: photo, x, y, size and roll. Size 0 stands for anywhere.
         anchors, kinds = [], []
         for i, group in enumerate(groups.values()):
             for j, face in enumerate(group):
                 turn, centre = face.frame
                 table[i, j] = centre.real, centre.imag, turn.real, turn.imag, face.kind != "crowd", face.complete
                 if face.kind != "crowd" and face.frame.size >= 13:
-                    anchors.append((i, *table[i, j, :2], face.frame.size))
+                    anchors.append((i, *table[i, j, :2], face.frame.size, 0))
                     kinds.append(face.kind)
-            if not group or group[0].kind in ("wider", "crowd"):
-                anchors.append((i, 0, 0, 0))
+            if not group or group[0].kind in WIDER:
+                anchors.append((i, 0, 0, 0, 0))
                 kinds.append("scene" if group else "none")
         self.table, self.anchors, self.kinds = torch.as_tensor(table), torch.tensor(anchors).float(), np.array(kinds)
         # Outside WIDER FACE a photo may hold unlabelled faces.
-        self.partial = torch.as_tensor(np.isin(kinds, ("300w", "merl", "mtfl")))
+        self.partial = torch.tensor([any(face.kind not in WIDER for face in group) for group in groups.values()])
+        self.alarms, self.alarm_scores = torch.zeros(N_ALARMS, 5), torch.full((N_ALARMS,), 1e-9)
+        self.next_alarm = torch.zeros((), dtype=torch.long)
         self.held_out = np.array([kept_back(self.paths[anchor[0]]) for anchor in anchors])
 
-    def weights(self, chosen: np.ndarray, shares: dict[str, float]) -> Tensor:
+    def weights(self, chosen: np.ndarray) -> Tensor:
         """The running sum of the anchors' weights, for `augment.draw`."""
         sizes = self.anchors[:, 3].cpu().numpy()
         weights = chosen * np.where(sizes > 0, np.clip(sizes / 28, 0, 1) ** 2, 1)
-        for kind in SHARES:
-            weights[self.kinds == kind] *= shares.get(kind, 0) / max(weights[self.kinds == kind].sum(), 1e-9)
+        for kind, share in SHARES.items():
+            weights[self.kinds == kind] *= share / max(weights[self.kinds == kind].sum(), 1e-9)
         return torch.as_tensor(weights).cumsum(0).float()
 
-    def cut(self, chosen: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def cut(self, anchors: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Squares around the anchors: pixels from 0 to 1, each one's matrix and centre, and the anchor's place."""
-        n = len(chosen)
-        photos, centres, sizes = self.anchors[chosen, 0].long(), self.anchors[chosen, 1:3], self.anchors[chosen, 3]
-        wanted = (uniform(n, np.log(SMALL), np.log(LARGE)) + chance(n, 0.08) * uniform(n, 0.5, 1.5)).exp()
+        n = len(anchors)
+        photos, centres, sizes = anchors[:, 0].long(), anchors[:, 1:3], anchors[:, 3]
+        wanted = (uniform(n, math.log(SMALL), math.log(LARGE)) + chance(n, 0.08) * uniform(n, -0.9, 1.5)).exp()
         step = torch.where(sizes > 0, (sizes / wanted).clamp(min=0.5), uniform(n, -0.7, 1.3).exp())
-        roll = torch.randn(n) * 0.17 + chance(n, 0.35) * uniform(n, 0, 2 * np.pi)
+        roll = anchors[:, 4] + torch.randn(n) * 0.17 + chance(n, 0.27) * uniform(n, 0, 2 * math.pi)
         turns = turning(step, roll) @ augment.stretching(uniform(n, 0, 0.08), 1 - 2 * chance(n, 0.5))
         spot = (torch.rand(n, 2) - 0.5) * SIDE * 0.9
         anywhere = self.atlas.sizes[photos] * (0.2 + 0.6 * torch.rand(n, 2))
@@ -110,13 +118,13 @@ class Scenes:
         flat = uniform(n, -0.5, 1.2).clamp(0, 1).view(n, 1, 1, 1).expand_as(scenery)
         pixels = torch.lerp(pixels, torch.lerp(scenery, flat, chance(n, 0.3).view(n, 1, 1, 1)), beyond)
         size = (sizes / step).clamp(min=10)[:, None]
-        place = spot + size * (torch.rand(n, 2) * 1.4 - 0.7) + 999 * chance(n, 0.7)[:, None]
-        pixels = augment.cover(pixels, scenery.flip(0), place, size * (0.1 + 0.35 * torch.rand(n, 2)))[0]
+        place = spot + size * (torch.rand(n, 2) * 1.4 - 0.7) + 999 * chance(n, 0.6)[:, None]
+        pixels = augment.cover(pixels, scenery.flip(0), place, size * (0.1 + 0.45 * torch.rand(n, 2)))[0]
         return pixels, turns, centres, spot
 
-    def answers(self, chosen: Tensor, turns: Tensor, centres: Tensor) -> tuple[Tensor, ...]:
+    def answers(self, anchors: Tensor, turns: Tensor, centres: Tensor) -> tuple[Tensor, ...]:
         """For each cell: is it a face, does that count, the nearest face's frame, and that frame's weight."""
-        table = self.table[self.anchors[chosen, 0].long()]
+        table = self.table[anchors[:, 0].long()]
         places = augment.untransform(turns, centres, table[..., :2])
         # A face's downward axis gives its roll, even in a mirror.
         down = torch.stack([-table[..., 3], table[..., 2]], -1)
@@ -124,17 +132,38 @@ class Scenes:
         sizes = down.norm(dim=-1)
         cells = augment.lattice(CELLS).view(1, -1, 1, 2) * STRIDE
         distances = (places[:, None] - cells).norm(dim=-1) / sizes[:, None].clamp(min=22)
-        distance, nearest = (distances + 9 * (sizes[:, None] > HUGE)).min(-1)
+        distance, nearest = (distances + 9 * ((sizes < TINY) | (sizes > HUGE))[:, None]).min(-1)
         faces = torch.cat([places, down, table[..., 4:]], -1).gather(1, nearest[..., None].expand(-1, -1, 6))
         size = faces[..., 2:4].norm(dim=-1)
         fits = (size > SMALL) & (size < LARGE) & (faces[..., 4] > 0) & (faces[..., :2].abs() < SIDE / 2).all(-1)
         positive = fits & (distance < 0.26)
         negative = distance > torch.where(fits, 0.42, 0.6)
-        negative &= ~self.partial[chosen, None] | (distances.amin(-1) < 0.7)
+        negative &= ~self.partial[anchors[:, 0].long(), None] | (distances.amin(-1) < 0.7)
         roll = torch.stack([faces[..., 3], -faces[..., 2]], -1) / size[..., None]
         frames = torch.cat([(faces[..., :2] - cells[:, :, 0]) / STRIDE, (size / USUAL).log()[..., None], roll], -1)
-        near = (distance < 0.42) & (size > 13) & (faces[..., 4] > 0)
+        near = (distance < 0.42) & (size > TINY) & (faces[..., 4] > 0)
         return positive.float(), (positive | negative).float(), frames, near * (0.25 + 0.75 * faces[..., 5])
+
+    def note_alarms(self, anchors: Tensor, cells: Tensor, turns: Tensor, centres: Tensor) -> None:
+        """Remember each square's highest-scoring place, if it is far from any face."""
+        odds, best = cells[..., 0].max(1)
+        cell, photos = cells[torch.arange(len(best)), best], anchors[:, 0].long()
+        place = (augment.lattice(CELLS).view(-1, 2)[best] + cell[:, 1:3]) * STRIDE
+        down = functional.normalize(torch.stack([-cell[:, 5], cell[:, 4]], -1)) * USUAL * cell[:, 3:4].exp()
+        centre, foot = transform(turns, centres, torch.stack([place, place + down], 1)).unbind(1)
+        down, table = foot - centre, self.table[photos]
+        size, roll = down.norm(dim=-1, keepdim=True), torch.atan2(-down[:, :1], down[:, 1:])
+        apart = (table[..., :2] - centre[:, None]).norm(dim=-1) > 0.7 * table[..., 2:4].norm(dim=-1).maximum(size)
+        inside = ((centre > 0) & (centre < self.atlas.sizes[photos])).all(1)
+        slots = (self.next_alarm + torch.arange(len(best))) % N_ALARMS
+        self.alarms[slots] = torch.cat([anchors[:, :1], centre, size, roll], 1)
+        self.alarm_scores[slots] = odds.sigmoid() * (apart.all(1) & inside & ~self.partial[photos])
+        self.next_alarm += len(best)
+
+    def save_alarms(self, path: Path) -> None:
+        photos, x, y, size, roll = self.alarms[self.alarm_scores > 1e-6].cpu().numpy().T
+        frames = np.stack([size * np.exp(1j * roll), x + 1j * y], 1)
+        np.savez_compressed(path, photos=[self.paths[int(i)].name for i in photos], frames=frames)
 
 
 def small_pictures(spot: Tensor) -> Tensor:
@@ -144,64 +173,48 @@ def small_pictures(spot: Tensor) -> Tensor:
     return ((augment.lattice(SIDE // 16) * 16 - spot[:, None, None]).abs() < reach).all(-1)[:, None].float()
 
 
-def batch_losses(detector: Detector, scenes: Scenes, chosen: Tensor) -> Tensor:
-    pixels, turns, centres, spot = scenes.cut(chosen)
+def batch_losses(detector: Detector, scenes: Scenes, anchors: Tensor) -> tuple[Tensor, ...]:
+    """The terms of the loss, the network's cells, and each square's matrix and centre."""
+    pixels, turns, centres, spot = scenes.cut(anchors)
     inside = small_pictures(spot)
     cells = detector.flow(Cropped(inside), augment.degrade(pixels, blur=1.2)).flatten(1, 2)
-    positive, counts, frames, near = scenes.answers(chosen, turns, centres)
+    positive, counts, frames, near = scenes.answers(anchors, turns, centres)
     inside = functional.interpolate(inside, size=CELLS).flatten(1)
     entropy = functional.binary_cross_entropy_with_logits(cells[..., 0], positive, reduction="none")
     focus = (cells[..., 0].sigmoid() - positive).abs()
     errors = (cells[..., 1:] - frames).abs() * (near * inside)[..., None]
     n_near = (near * inside).sum() + 1
-    return torch.stack(
+    terms = torch.stack(
         [
-            4 * (entropy * focus * counts * inside).sum() / ((positive * inside).sum() + 1),
+            5 * (entropy * focus * counts * inside).sum() / ((positive * inside).sum() + 1),
             (errors[..., :2].sum() + 3 * errors[..., 2].sum()) / n_near,
             errors[..., 3:].sum() / n_near,
         ]
     )
-
-
-@torch.no_grad()
-def note_alarms(detector: Detector, scenes: Scenes, path: Path, batch: int, n_rounds: int) -> None:
-    """Save the frames of the highest-scoring places that are far from any face."""
-    cumulative = scenes.weights(~scenes.held_out, {"scene": 0.5, "none": 0.5})
-    found = []
-    for _ in range(n_rounds):
-        chosen = augment.draw(cumulative, batch)
-        pixels, turns, centres, _ = scenes.cut(chosen)
-        cells = detector.flow(Floats(), 255 * pixels).flatten(1, 2)
-        odds, best = cells[..., 0].max(1)
-        cell, photos = cells[torch.arange(batch), best], scenes.anchors[chosen, 0].long()
-        place = (augment.lattice(CELLS).view(-1, 2)[best] + cell[:, 1:3]) * STRIDE
-        down = functional.normalize(torch.stack([-cell[:, 5], cell[:, 4]], -1)) * USUAL * cell[:, 3:4].exp()
-        centre, foot = transform(turns, centres, torch.stack([place, place + down], 1)).unbind(1)
-        table, size = scenes.table[photos], (foot - centre).norm(dim=-1, keepdim=True)
-        apart = (table[..., :2] - centre[:, None]).norm(dim=-1) > 0.8 * table[..., 2:4].norm(dim=-1).maximum(size)
-        usable = apart.all(1) & ((centre > 0) & (centre < scenes.atlas.sizes[photos])).all(1)
-        found.append(torch.cat([odds[:, None], photos[:, None], centre, foot - centre], 1)[usable])
-    rows = torch.cat(found).cpu().numpy()
-    # The worst few thousand, and as many ordinary ones.
-    rows = np.concatenate([rows[np.argsort(-rows[:, 0])[:20_000]], rows[:10_000]])
-    frames = np.stack([rows[:, 5] - 1j * rows[:, 4], rows[:, 2] + 1j * rows[:, 3]], 1)
-    np.savez_compressed(path, photos=[scenes.paths[int(i)].name for i in rows[:, 1]], frames=frames)
+    return terms, cells, turns, centres
 
 
 def main() -> None:
     options = loop.arguments(__doc__, minutes=6, batch=512)
     faces, _ = read_taught_faces(options.data, options.runs / "taught.npz")
     scenes, detector = Scenes(faces, faceless_photos(options.data)), Detector()
-    training, validation = scenes.weights(~scenes.held_out, SHARES), scenes.weights(scenes.held_out, SHARES)
+    training, validation = scenes.weights(~scenes.held_out), scenes.weights(scenes.held_out)
+    n_alarms = round(ALARM_SHARE * options.batch)
 
-    def losses(cumulative: Tensor = training) -> Tensor:
-        return batch_losses(detector, scenes, augment.draw(cumulative, options.batch))
+    def losses() -> Tensor:
+        anchors = scenes.anchors[augment.draw(training, options.batch - n_alarms)]
+        anchors = torch.cat([anchors, scenes.alarms[augment.draw(scenes.alarm_scores.cumsum(0), n_alarms)]])
+        terms, cells, turns, centres = batch_losses(detector, scenes, anchors)
+        scenes.note_alarms(anchors, cells.detach(), turns, centres)
+        return terms
 
     def validate() -> str:
-        return f"held out {torch.stack([losses(validation) for _ in range(8)]).mean(0).cpu().numpy().round(3)}"
+        batches = (scenes.anchors[augment.draw(validation, options.batch)] for _ in range(8))
+        terms = torch.stack([batch_losses(detector, scenes, anchors)[0] for anchors in batches]).mean(0)
+        return f"held out {terms.cpu().numpy().round(3)}"
 
     loop.train(detector, layers.optimisers(detector, 3e-3), losses, validate, options.runs / "detector.pt", options)
-    note_alarms(detector, scenes, options.runs / "alarms.npz", options.batch, n_rounds=options.batch)
+    scenes.save_alarms(options.runs / "alarms.npz")
 
 
 if __name__ == "__main__":

@@ -77,6 +77,9 @@ def train(
     elif options.start:
         load(network, options.start)
 
+    if GPU:
+        losses = torch.compile(losses, dynamic=False, options={"layout_optimization": False})
+
     def step() -> Tensor:
         network.zero_grad()
         terms = losses()
