@@ -25,7 +25,7 @@ def examples(name):
 
 @pytest.fixture(scope="module")
 def files(tmp_path_factory, astronaut, make_clip):
-    """photo.jpg, talk.mp4, and labelled/, which holds warped copies of the photo with model-labelled points."""
+    """photo.jpg, talk.mp4, and labelled/, with warped copies of the photo and model-labelled points."""
     folder, rng = tmp_path_factory.mktemp("manual"), np.random.default_rng(0)
     shutil.copy(facefit.example_photo(), folder / "photo.jpg")
     make_clip(folder / "talk.mp4", [astronaut[:256, x : x + 320] for x in range(30)])

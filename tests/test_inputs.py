@@ -55,5 +55,5 @@ def test_a_face_that_fills_the_picture(scene, points, zoom):
 def test_a_face_partly_off_the_picture(scene, points, left, bottom):
     (face,) = facefit.align(scene[:bottom, left:])
     off = (points[:, 0] < left - 6) | (points[:, 1] > bottom + 6)
-    assert np.linalg.norm(face.points + (left, 0) - points, axis=1)[~off].mean() < 2
+    assert np.linalg.norm(face.points - (points - (left, 0)), axis=1)[~off].mean() < 2
     assert off.any() and (face.visibility[off] < 0.5).all()

@@ -70,6 +70,27 @@ def test_pixel_formats(tmp_path, make_clip, rgb, name, codec, pix_fmt):
     assert_shows(frames[-1], shown)
 
 
+@pytest.mark.parametrize(
+    ("ending", "codec", "pix_fmt", "sound"),
+    [
+        ("mpg", "mpeg2video", "yuv420p", "mp2"),
+        ("mxf", "mpeg2video", "yuv420p", None),
+        ("wmv", "wmv2", "yuv420p", "wmav2"),
+        ("ogv", "libvpx", "yuv420p", None),
+        ("flv", "libx264", "yuv420p", "aac"),
+        ("ismv", "libx264", "yuv420p", "aac"),
+        ("y4m", "rawvideo", "yuv420p", None),
+        ("mjpeg", "mjpeg", "yuvj420p", None),
+        ("gif", "gif", "rgb8", None),
+    ],
+)
+def test_other_formats_read_to_their_end(tmp_path, make_clip, numbered, ending, codec, pix_fmt, sound):
+    path = make_clip(
+        tmp_path / f"clip.{ending}", numbered[:20], rate=25, codec=codec, pix_fmt=pix_fmt, sound=sound
+    )
+    assert [frame.time for frame in read_frames(path)] == pytest.approx(np.arange(20) / 25, abs=2e-3)
+
+
 def test_odd_sizes(tmp_path, make_clip, rgb):
     (frame,) = read_frames(make_clip(tmp_path / "odd.webm", [rgb[:95, :123]], codec="libvpx"))
     assert_shows(frame, rgb[:95, :123])
@@ -96,7 +117,7 @@ def test_non_square_pixels(tmp_path, make_clip, rgb, quarters):
     assert_shows(frame, np.rot90(rgb, quarters))
 
 
-@pytest.mark.parametrize("ending", ["mp4", "mkv", "ts"])
+@pytest.mark.parametrize("ending", ["mp4", "mkv", "ts", "flv"])
 def test_variable_frame_rate(tmp_path, make_clip, rgb, ending):
     times = np.array([0.5, 0.52, 0.6, 0.61, 1.4, 1.5, 3.0])
     frames = read_frames(make_clip(tmp_path / f"vfr.{ending}", [rgb] * len(times), times=times))

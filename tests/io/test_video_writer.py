@@ -61,6 +61,17 @@ def test_sound_is_carried_over(tmp_path, make_clip, rgb, source, sound, ending, 
     assert pitch == pytest.approx(440, abs=3)
 
 
+@pytest.mark.parametrize("name", ["lighting.wmv", "stage_cuts.mp4", "cut_to_no_face.mov"])
+def test_real_sound_keeps_its_place(tmp_path, data, name):
+    source = data / "clips" / name
+    with VideoWriter(tmp_path / "drawn.webm", source) as writer:
+        for frame in read_frames(source):
+            writer.write(frame, frame.rgb()[:16, :16])
+    start, end, _ = sound_of(source)
+    expected = max(start, 0), min(end, frame.time)
+    assert sound_of(tmp_path / "drawn.webm")[:2] == pytest.approx(expected, abs=0.15)
+
+
 def test_odd_and_changing_sizes(tmp_path, rgb):
     (tmp_path / "frames").mkdir()
     Image.fromarray(rgb[:95, :127]).save(tmp_path / "frames" / "1.png")

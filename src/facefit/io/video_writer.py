@@ -10,13 +10,13 @@ from typing import Any, Self
 import av
 import cv2
 import numpy as np
-from av.container import InputContainer, OutputContainer
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from facefit.arrays import Pixels
 from facefit.errors import FacefitError
 from facefit.io.atomic import replacing
 from facefit.io.containers import open_container, usual_interval, video_stream
+from facefit.io.sound import Sound
 from facefit.io.video import FOLDER_RATE, VideoFrame, VideoLike, locate
 
 # The fastest preset, with those few tools back on that shrink the file most for their time.
@@ -45,7 +45,7 @@ class VideoWriter:
         self._path, self._source = path, locate(source)
         self._open = ExitStack()
         self._first: VideoFrame | None = None
-        self._sound: _Sound | None = None
+        self._sound: Sound | None = None
         self._interval, self._last = 1 / FOLDER_RATE, -1.0
         self._reformatter = VideoReformatter()
 
@@ -108,7 +108,7 @@ class VideoWriter:
         coder.pix_fmt, coder.time_base, coder.thread_type = "yuv420p", _TICK, "AUTO"
         coder.colorspace, coder.color_range = Colorspace.ITU709, ColorRange.MPEG
         if source and source.streams.audio and source.streams.audio[0].codec_context:
-            self._sound = _Sound(source, self._output, sound_codecs, frame.origin + frame.time)
+            self._sound = Sound(source, self._output, sound_codecs, frame.origin + frame.time)
         self._open.push(self._finish)
 
     def _mux(self, packets: list[av.Packet]) -> None:
@@ -122,50 +122,6 @@ class VideoWriter:
             if self._sound:
                 self._sound.carry(until=self._last + self._interval)
                 self._sound.finish()
-
-
-class _Sound:
-    """Carries a file's first sound stream over, from `start` on its clock: copied if it can be."""
-
-    def __init__(
-        self, source: InputContainer, output: OutputContainer, codecs: tuple[str, ...], start: float
-    ) -> None:
-        stream = source.streams.audio[0]
-        self._output, self._start = output, start
-        self._copied = stream.codec_context.codec.canonical_name in codecs
-        self._stream: Any
-        if self._copied:
-            self._stream = output.add_stream_from_template(stream)
-        else:
-            self._stream = output.add_stream(codecs[0], 48_000, layout="stereo")
-        self._packets = self._timed(source.demux(stream))
-        self._next = next(self._packets, None)
-
-    def carry(self, until: float) -> None:
-        while self._next is not None and self._next.pts * self._next.time_base < until:
-            packet, self._next = self._next, next(self._packets, None)
-            with suppress(av.InvalidDataError):  # A damaged packet leaves a gap.
-                if self._copied:
-                    packet.stream = self._stream
-                    self._output.mux(packet)
-                else:
-                    for samples in packet.decode():
-                        self._output.mux(self._stream.encode(samples))
-
-    def finish(self) -> None:
-        if not self._copied:
-            self._output.mux(self._stream.encode())
-
-    def _timed(self, packets: Iterator[av.Packet]) -> Iterator[Any]:
-        """The packets from the start on, timed from there. Any that step back in time are left out."""
-        last = -1
-        with suppress(av.FFmpegError):  # Reading the frames reports a break.
-            for packet in packets:
-                if packet.pts is not None and not packet.is_corrupt:
-                    stamp = packet.pts - round(self._start / packet.time_base)
-                    if stamp > last:
-                        last = packet.pts = packet.dts = stamp
-                        yield packet
 
 
 def _fit(rgb: Any, width: int, height: int) -> Pixels:
