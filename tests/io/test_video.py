@@ -305,6 +305,12 @@ def test_a_stream(tmp_path, make_clip, numbered, server):
     assert count_frames(address) is None
 
 
+def test_a_stream_that_is_cut_off(tmp_path, make_clip, numbered, server):
+    data = make_clip(tmp_path / "live.flv", numbered).read_bytes()
+    (tmp_path / "live.flv").write_bytes(data[: len(data) // 2])
+    assert len(read_until_error(f"http://127.0.0.1:{server.server_port}/live.flv", "breaks off")) > 20
+
+
 def test_a_stream_that_fails_keeps_its_password():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

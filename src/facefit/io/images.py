@@ -151,12 +151,14 @@ def _read_jpeg_luma(image: "Image") -> Pixels:
 @contextmanager
 def _opened(path: Path) -> Iterator["Image"]:
     """A photo with only its header read. Whatever fails in the block is told as the file's fault."""
+    from PIL.Image import DecompressionBombError
+
     try:
         with path.open("rb") as file:
             image = _open(file)
             check_size(*image.size)
             yield image
-    except FacefitError as error:
+    except (FacefitError, DecompressionBombError) as error:
         raise FacefitError(f"{path}: {error}") from error
     except Exception as error:  # Each of Pillow's readers has its own ways to fail.
         cause = getattr(error, "strerror", None) or f"the photo is damaged or cut short: {error}"

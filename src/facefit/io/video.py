@@ -158,12 +158,8 @@ def _from_container(place: Path | str, picks: _Picks, ahead: bool) -> Iterator[V
     from facefit.io.decoder import Decoder
     from facefit.io.planes import Display
 
-    path = place if isinstance(place, Path) else None
-    shortcut = (
-        find_shortcut(path, picks.start - _SLACK)
-        if picks.start > _SLACK and path and path.is_file()
-        else None
-    )
+    path = place if isinstance(place, Path) and place.is_file() else None  # A pipe can be read only once.
+    shortcut = find_shortcut(path, picks.start - _SLACK) if path and picks.start > _SLACK else None
     n_skipped, number, origin = shortcut or (0, 0, None)
     with open_container(place) as container:
         decoder, display = Decoder(container, path, ahead), None
