@@ -1,0 +1,1 @@
+"""facefit beside MediaPipe and dlib. See `python -m benchmarks.peers --help`."""
