@@ -13,6 +13,9 @@ from facefit.io.images import as_picture
 # Smaller faces are ignored, and so are stray boxes under the second size.
 SMALLEST_FACE, SMALLEST_STRAY = 32, 28
 OVERLAP = 0.35
+# WIDER FACE's boxes take in the forehead. In `wider/train` the median one is as wide as the box around the
+# landmarks, and reaches higher by this share of that box's height. Every tool's boxes are raised so.
+FOREHEAD = 0.35
 
 
 def finding(bench):
@@ -20,7 +23,10 @@ def finding(bench):
     precision = detector_precision(truth)
     wider = [{path: aligner(path).points for path in truth}]
     wider += [landmarks.in_photos(bench, tool, "wider/val") for tool in ("MediaPipe", "Dlib")]
-    hits = [np.concatenate([judge(_around(found[path]), *truth[path]) for path in truth]) for found in wider]
+    hits = [
+        np.concatenate([judge(_with_forehead(_around(found[path])), *truth[path]) for path in truth])
+        for found in wider
+    ]
     false = [false_faces(bench.data)] + [
         100 * np.mean([len(faces) for faces in landmarks.in_photos(bench, tool, "no_faces/test").values()])
         for tool in ("MediaPipe", "Dlib")
@@ -60,7 +66,8 @@ def detector_precision(truth):
         found = detect(as_picture(path), SMALLEST_FACE, threshold=0.02)
         centres = np.array([frame.shift for frame, _ in found])
         halves = np.array([frame.size for frame, _ in found]) * (0.5 + 0.5j)
-        hits.append(judge(np.stack([centres - halves, centres + halves], axis=1).view(float), faces, counted))
+        boxes = np.stack([centres - halves, centres + halves], axis=1).astype(complex).view(float)
+        hits.append(judge(_with_forehead(boxes), faces, counted))
         scores += [confidence for _, confidence in found]
     return average_precision(np.concatenate(hits)[np.argsort(scores)[::-1]], _count(truth))
 
@@ -88,6 +95,10 @@ def average_precision(verdicts, n_faces):
 
 def _around(faces):
     return np.hstack([faces[..., :2].min(axis=1), faces[..., :2].max(axis=1)])
+
+
+def _with_forehead(boxes):
+    return boxes - np.outer(boxes[:, 3] - boxes[:, 1], (0, FOREHEAD, 0, 0))
 
 
 def _areas(boxes):

@@ -42,34 +42,57 @@ def tracking(bench):
 def pose(bench):
     """Against the rotation of MediaPipe's mesh, in frames where both are on the same face.
 
-    The mesh is seen along the line of sight, and facefit's pose is in the camera's frame, so a face that
-    moves across the picture adds to the gap. Each clip's constant offset is removed.
+    Each clip's constant offset is removed, and every clip counts alike. The mesh's rotation is relative to
+    the line of sight, and facefit's, like OpenFace's, to the camera's axis, so a face that moves across the
+    picture parts them. The last rows take facefit's along the line of sight too.
     """
     head = _mean_mesh(landmarks.training_meshes(bench)[0])
     meshes = landmarks.meshes_in_clips(bench, "pose", one_face_clips(bench), N_POSE_FRAMES)
-    rows, everything = [["Clip", "Frames", "Pitch", "Yaw", "Roll", "Whole turn", "Target"]], []
-    for clip, found in meshes.items():
-        pairs = [
-            (_from_angles(face.pose[3:]), _nearest_rotation(mesh[:468].T @ head))
-            for frame, faces in zip(islice(facefit.track(clip), N_POSE_FRAMES), found, strict=True)
-            for mesh in faces
-            for face in frame.faces
-            if _same_face(face.points, mesh)
+    clips = [_paired(clip, found, head) for clip, found in meshes.items()]
+    n_frames = sum(len(poses) for poses, _ in clips)
+    rows = [
+        [
+            f"{n_frames:,} frames of {len(clips)} real clips",
+            "Pitch",
+            "Yaw",
+            "Roll",
+            "Their mean",
+            "Whole turn",
+            "Target",
         ]
-        ours, theirs = map(np.array, zip(*pairs, strict=True))
-        ours = ours @ _nearest_rotation((ours.transpose(0, 2, 1) @ theirs).sum(axis=0))
-        turns = np.arccos((((ours * theirs).sum(axis=(1, 2)) - 1) / 2).clip(-1, 1))
-        angles = [_to_angles(rotations) for rotations in (ours, theirs)]
-        gaps = np.degrees(np.column_stack([np.abs(angles[0] - angles[1]), turns])).mean(axis=0)
-        everything.append((gaps, *(side - side.mean(axis=0) for side in angles)))
-        rows.append([f"`{clip.stem}`", str(len(pairs)), *(f"{gap:.1f}°" for gap in gaps), ""])
-    gaps, ours, theirs = zip(*everything, strict=True)
-    mean, both = np.mean(gaps, axis=0), np.corrcoef(np.vstack(ours).T, np.vstack(theirs).T)
-    return [
-        *rows,
-        ["Mean of the clips", "", *(f"{gap:.1f}°" for gap in mean), at_most(mean[3], 4, "g")],
-        ["Correlation", "", *(f"{both[axis, 3 + axis]:+.2f}" for axis in range(3)), "", ""],
     ]
+    for name, rotation in (("As reported", _in_camera), ("Along the line of sight", _along_sight)):
+        compared = [_compare(np.array(list(map(rotation, poses))), theirs) for poses, theirs in clips]
+        gaps, ours, theirs = zip(*compared, strict=True)
+        *angles, turn = np.mean(gaps, axis=0)
+        cells = [f"{gap:.1f}°" for gap in (*angles, np.mean(angles), turn)]
+        rows.append([name, *cells, f"mean {at_most(np.mean(angles), 4, 'g')}; whole {at_most(turn, 4, 'g')}"])
+        both = np.corrcoef(np.vstack(ours).T, np.vstack(theirs).T)
+        rows.append(
+            ["Its correlation", *(f"{both[axis, 3 + axis]:+.2f}" for axis in range(3)), "", "", "positive"]
+        )
+    return rows
+
+
+def _paired(clip, found, head):
+    """facefit's poses, (n, 6), and the mesh's rotations, (n, 3, 3)."""
+    pairs = [
+        (face.pose, _nearest_rotation(mesh[:468].T @ head))
+        for frame, meshes in zip(islice(facefit.track(clip), N_POSE_FRAMES), found, strict=True)
+        for mesh in meshes
+        for face in frame.faces
+        if _same_face(face.points, mesh)
+    ]
+    return tuple(map(np.array, zip(*pairs, strict=True)))
+
+
+def _compare(ours, theirs):
+    """The mean gap in each angle and as one turn, in degrees; then each side's angles about their mean."""
+    ours = ours @ _nearest_rotation((ours.transpose(0, 2, 1) @ theirs).sum(axis=0))
+    turns = np.arccos((((ours * theirs).sum(axis=(1, 2)) - 1) / 2).clip(-1, 1))
+    angles = [_to_angles(rotations) for rotations in (ours, theirs)]
+    gaps = np.degrees(np.column_stack([np.abs(angles[0] - angles[1]), turns])).mean(axis=0)
+    return gaps, *(side - side.mean(axis=0) for side in angles)
 
 
 def _same_face(points, mesh):
@@ -90,9 +113,14 @@ def _nearest_rotation(matrix):
     return left @ np.diag([1, 1, np.linalg.det(left @ right)]) @ right
 
 
-def _from_angles(angles):
-    x, y, z = (cv2.Rodrigues(vector)[0] for vector in np.diag(angles).astype(float))
+def _in_camera(pose):
+    x, y, z = (cv2.Rodrigues(vector)[0] for vector in np.diag(pose[3:]).astype(float))
     return x @ y @ z
+
+
+def _along_sight(pose):
+    axis = np.cross(pose[:3] / np.linalg.norm(pose[:3]), (0, 0, 1))  # Its length is the angle's sine.
+    return cv2.Rodrigues(axis / np.sinc(np.arcsin(np.linalg.norm(axis)) / np.pi))[0] @ _in_camera(pose)
 
 
 def _to_angles(r):

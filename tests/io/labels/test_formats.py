@@ -101,13 +101,11 @@ def test_coco_passes_over_crowds_and_objects_without_points(coco, write):
     assert len(read_labels(write("coco.json", coco))) == 1
 
 
-@pytest.mark.parametrize(
-    "spelling", ["x_0,x_1,y_0,y_1,visibility_0,visibility_1", "X 1,X 2,Y 1,Y 2,Visibility 1,Visibility 2"]
-)
+@pytest.mark.parametrize("spelling", ["x_{0},y_{0},visibility_{0}", "X {0},Y {0},Visibility {0}"])
 def test_a_table_gives_visibility_and_boxes(spelling, write):
-    names = f"source,{spelling},box_x0,box_y0,box_x1,box_y1"
-    (label,) = read_labels(write("p.csv", f"{names}\na.png,1,9,2,8,0.9,0.2,0,1,10,11\na.png,,,,,,,,,,"))
-    assert (label.visible.tolist(), label.box) == ([True, False], (0, 1, 10, 11))
+    names = f"source,{','.join(map(spelling.format, range(3)))},box_x0,box_y0,box_x1,box_y1"
+    (label,) = read_labels(write("p.csv", f"{names}\na.png,1,2,0.9,9,8,0.2,5,5,,0,1,10,11\na.png"))
+    assert (label.visible.tolist(), label.box) == ([True, False, True], (0, 1, 10, 11))
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from facefit import limits
-from facefit.errors import FacefitError
+from facefit.errors import FacefitError, explain
 from facefit.io.labels.checks import sound_labels
 from facefit.io.labels.coco import read_coco
 from facefit.io.labels.imglab import read_imglab
@@ -65,7 +65,7 @@ def _read(paths: Iterable[Path], but: Sequence[Path], sources: Sources, problems
     labels = []
     for path in paths:
         in_folder = path.is_dir()
-        for file in _label_files(path, but) if in_folder else [path]:
+        for file in _label_files(path, but, problems) if in_folder else [path]:
             with problems.at(file):
                 try:
                     labels += _read_file(file, sources, problems)
@@ -75,10 +75,10 @@ def _read(paths: Iterable[Path], but: Sequence[Path], sources: Sources, problems
     return labels
 
 
-def _label_files(folder: Path, but: Sequence[Path]) -> Iterator[Path]:
+def _label_files(folder: Path, but: Sequence[Path], problems: Problems) -> Iterator[Path]:
     real = folder.resolve()
     inside = [path for path in map(Path.resolve, but) if path != real and path.is_relative_to(real)]
-    for file in files_under(folder):
+    for file in files_under(folder, lambda error: problems.add(error.filename, explain(error))):
         if file.suffix.lower() in _READERS and not any(file.resolve().is_relative_to(p) for p in inside):
             yield file
 

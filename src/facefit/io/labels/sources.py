@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
 from itertools import chain
@@ -11,6 +11,7 @@ from pathlib import Path, PurePath, PureWindowsPath
 from unicodedata import normalize
 
 from facefit.errors import FacefitError
+from facefit.io.folders import walk
 from facefit.io.images import PHOTO_ENDINGS, photo_size, photos_in
 from facefit.io.video import VIDEO_ENDINGS, read_frames
 
@@ -22,15 +23,8 @@ def is_clip(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_ENDINGS or (not _is_photo(path) and path.is_dir())
 
 
-def files_under(folder: Path) -> Iterator[Path]:
-    """Every file at any depth, in a fixed order, but for hidden ones. Each linked folder is entered once."""
-    seen = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        real = Path(parent).resolve()
-        folders[:] = [] if real in seen else sorted(name for name in folders if not name.startswith("."))
-        if real not in seen:
-            yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
-        seen.add(real)
+def files_under(folder: Path, on_error: Callable[[OSError], None] | None = None) -> Iterator[Path]:
+    return chain.from_iterable(files for _, files in walk(folder, on_error))
 
 
 class Sources:
@@ -60,7 +54,8 @@ class Sources:
         for name in (label_file.stem, re.sub(r"_\d+$", "", label_file.stem)):
             if matches := self._candidates(label_file).get(name):
                 return _only(matches)
-        raise FacefitError("its photo or clip is missing")
+        hint = "" if self._candidates(label_file) else "; if it is in another folder, give that folder too"
+        raise FacefitError(f"its photo or clip is missing{hint}")
 
     def clip_of(self, folder: Path) -> Path | None:
         """The clip of a 300-VW folder: the one in it, or else one of the folder's name."""

@@ -1,0 +1,80 @@
+import base64
+import re
+from html.parser import HTMLParser
+
+import cv2
+import numpy as np
+import pytest
+
+import facefit
+from facefit.cli import main
+from facefit.evaluation.cases import cut_out
+from facefit.io.images import write_photo
+from facefit.io.labels import Label
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, text):
+        self.text += text
+
+
+def run(*arguments):
+    with pytest.raises(SystemExit) as stop:
+        main(["evaluate", *map(str, arguments)])
+    return stop.value.code
+
+
+def test_the_command_prints_a_table_and_writes_one_whole_page(labelled, tmp_path, capsys):
+    assert run(labelled, "--model", "default", "--model", "sift", "--report", tmp_path / "r.html") == 0
+    assert re.match(r"Model +Start +Mean.*\ndefault +detector .* 1\nsift ", capsys.readouterr().out)
+    page = Page(tmp_path / "r.html")
+    links = [value for _, named in page.tags for name, value in named.items() if name in ("href", "src")]
+    assert len(links) == 6
+    assert all(link.startswith("data:image/jpeg") for link in links)
+    assert sum(named.get("class", "").startswith("curve") for _, named in page.tags) == 2
+    assert "Missed two/c.png" in page.text
+
+
+def test_names_stay_text(labelled, face, table, tmp_path):
+    name = "<img src=x onerror=alert(1)> $bound &amp;"
+    (labelled / "one").rename(labelled / name)
+    tool = table(tmp_path / f"{name}.csv", [("a.png", "", face)])
+    facefit.evaluate(labelled, tool).save_report(tmp_path / "r.html")
+    page = Page(tmp_path / "r.html")
+    assert not {"img", "script"} & {tag for tag, _ in page.tags}
+    assert f"{name}/a.png" in page.text
+    assert f"{name}.csv" in page.text
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_report_of_nothing_but_misses(labelled, tmp_path):
+    facefit.evaluate(labelled / "two/c.pts").save_report(tmp_path / "r.html")
+    assert not re.search(r"\bnan", re.sub(r'"data:[^"]*"', "", (tmp_path / "r.html").read_text("utf-8")))
+
+
+def test_a_report_never_replaces_an_input(labelled, capsys):
+    before = (labelled / "one/a.pts").read_bytes()
+    assert run(labelled, "--report", labelled / "one/a.pts") == 1
+    assert "ends in .html" in capsys.readouterr().err
+    assert (labelled / "one/a.pts").read_bytes() == before
+
+
+@pytest.mark.parametrize("side", [40, 900])
+def test_points_are_drawn_where_they_lie(side, tmp_path):
+    pixels = cv2.circle(np.zeros((1200, 1200, 3), np.uint8), (100, 200), side // 10, (255,) * 3, cv2.FILLED)
+    write_photo(tmp_path / "dot.png", pixels)
+    label = Label(tmp_path / "dot.png", np.array([[100.0, 200], [100 + side, 200 + side]]), np.ones(2, bool))
+    address, place = cut_out([label])[label]
+    shown = cv2.imdecode(
+        np.frombuffer(base64.b64decode(address.split(",")[1]), np.uint8), cv2.IMREAD_GRAYSCALE
+    )
+    y, x = np.argwhere(shown > 128).mean(axis=0)
+    assert abs(complex(x, y) - place(100 + 200j)) < 0.3
