@@ -13,8 +13,12 @@ from facefit.descriptors.base import View, sample_map
 from facefit.errors import FacefitError
 from facefit.shape.model import ShapeModel
 
-_N_PIXELS, _N_FERNS, _DEPTH = 400, 250, 5  # The paper's P, K and F; it has K = 500.
+_N_PIXELS, _N_FERNS, _DEPTH = 400, 500, 5  # The paper's P, K and F.
 _SHRINKAGE = 1000  # β: a bin with few trials moves them little.
+_REACH = 0.06, 0.25  # Of a pixel from its landmark, in face sizes. It narrows as the errors fall.
+# Ferns move the faces that they learned from further than any others. So that later steps see errors as
+# large as real ones, a training shape makes only a random share of its move.
+_EFFECT = 0.4, 1.0
 _MOST_COMPARED = 4096  # Trials on which correlations are measured.
 
 
@@ -71,7 +75,7 @@ def learn_steps(
 ) -> Iterator[tuple[Ferns, Trials]]:
     """One step for each of `shapes`, with the trials as it leaves them."""
     for shape in shapes:
-        reach = min(2.5 * trials.error(), 0.25)
+        reach = float(np.clip(2 * trials.errors.mean(), *_REACH))
         offsets = reach * rng.uniform(-1, 1, (_N_PIXELS, 2)).view(np.complex128)[:, 0]
         probes = Probes(shape, rng.integers(len(shape.mean), size=_N_PIXELS), offsets.astype(np.complex64))
         turns = probes.turns(trials.shapes)
@@ -81,7 +85,8 @@ def learn_steps(
         wanted = shape.encode((trials.truth[:, None] - trials.shapes) / turns + shape.mean)
         ferns = Ferns(probes, *_boost(pixels, wanted.reshape(len(pixels), -1), rng))
         votes = _vote(pixels, ferns.pairs, ferns.thresholds, ferns.moves)
-        trials = trials.moved(_apply(probes, trials.shapes, votes.reshape(wanted.shape)))
+        effect = rng.uniform(*_EFFECT, (*wanted.shape[:2], 1)).astype(np.float32)
+        trials = trials.moved(_apply(probes, trials.shapes, effect * votes.reshape(wanted.shape)))
         yield ferns, trials
 
 

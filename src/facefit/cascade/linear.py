@@ -25,7 +25,9 @@ def regress_steps(
     for fold, members, features in trials.batches():
         now, wanted = trials.parameters(shape, members)
         features -= centre
-        regression.add(fold, np.column_stack([now, features @ projections[fold].T]), wanted)
+        regression.add(
+            fold, np.column_stack([now, features @ projections[fold].T]), wanted, trials.weights(members)
+        )
     steps = []
     for solution, projection in zip(regression.solve(), projections, strict=True):
         weights = to_half_precision(solution[n:-1].T @ projection)
@@ -50,7 +52,9 @@ def learn_guess(trials: Trials, shape: ShapeModel) -> tuple[Guess, Trials]:
     regression = Regression([summaries.shape[1]], shape.n_parameters)
     for fold in range(N_FOLDS):
         members = trials.folds == fold
-        regression.add(fold, summaries[members] / spread, shape.encode(trials.truth[members]))
+        regression.add(
+            fold, summaries[members] / spread, shape.encode(trials.truth[members]), np.ones(members.sum())
+        )
     guesses = [Guess(shape, solution[:-1].T / spread, solution[-1]) for solution in regression.solve()]
     shapes = trials.shapes.copy()
     shapes[:, 0] = [guesses[fold](trials.view(index)) for index, fold in enumerate(trials.folds)]

@@ -12,7 +12,7 @@ from facefit.cascade.steps import LinearStep
 from facefit.cascade.trials import Trials
 from facefit.shape.model import ShapeModel
 
-N_APPEARANCES = 400  # m
+N_APPEARANCES = 600  # m
 _RIDGE = 1e-4
 
 

@@ -30,8 +30,9 @@ class Regression:
         self._grams = np.zeros((N_FOLDS, n_inputs, n_inputs))
         self._moments = np.zeros((N_FOLDS, n_inputs, n_targets))
 
-    def add(self, fold: int, inputs: Floats, targets: Floats) -> None:
-        design = np.column_stack([inputs, np.ones(len(inputs), np.float32)])
+    def add(self, fold: int, inputs: Floats, targets: Floats, weights: Floats) -> None:
+        roots = np.sqrt(weights, dtype=np.float32)[:, None]
+        design, targets = np.column_stack([inputs * roots, roots]), targets * roots
         self._grams[fold] += design.T @ design
         self._moments[fold] += design.T @ targets
 

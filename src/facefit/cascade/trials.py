@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from facefit.shape.similarity import Similarity
 # Features are made, used and dropped this many shapes at a time.
 _BATCH = 768
 # Views past this many bytes are made again each time that they are needed.
-_MOST_KEPT_BYTES = 640 * 1024**2
+_MOST_KEPT_BYTES = 480 * 1024**2
 # The features that a PCA holds in memory.
 _MOST_PCA_NUMBERS, _MOST_PCA_ROWS = 30_000_000, 4000
 
@@ -79,12 +80,17 @@ class Trials:
         wanted = shape.encode(self.truth[members])[:, None] - now
         return now.reshape(-1, shape.n_parameters), wanted.reshape(-1, shape.n_parameters)
 
+    def weights(self, members: Integers) -> Floats:
+        """One for each shape, lower the further off it is, so that least squares is not ruled by failures."""
+        return 1 / (1 + self.errors[members].ravel() / self.errors.mean())
+
+    @cached_property
+    def errors(self) -> Floats:
+        """(n, n_starts): each estimate's mean distance from the truth, in face sizes."""
+        return np.abs(self.shapes - self.truth[:, None]).mean(axis=2) + 1e-6
+
     def moved(self, shapes: Points) -> "Trials":
         return replace(self, shapes=shapes)
-
-    def error(self) -> float:
-        """The mean distance from the estimates to the truth, in face sizes."""
-        return float(np.abs(self.shapes - self.truth[:, None]).mean())
 
 
 # A way to train a stage. It gives a step for each shape model, with the trials as that step leaves them.

@@ -47,7 +47,7 @@ def learn_cascade(
         moves = [Similarity.between(mean, starts[0]) for starts in trials.shapes]
         frames = [frame.after(move) for frame, move in zip(frames, moves, strict=True)]
         shapes = _into(moves, trials.shapes)
-    return Cascade(mean, tuple(stages), recipe.n_passes)
+    return Cascade(mean, tuple(stages), recipe.n_passes, recipe.settled)
 
 
 def _into(frames: Sequence[Similarity], shapes: Points) -> Points:

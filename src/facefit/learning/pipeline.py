@@ -79,7 +79,7 @@ def train(
     cascade = learn_cascade(
         recipe,
         mean,
-        vary(taught, n_trials, scheme.mirror, 0.15, rng),
+        vary(taught, n_trials, scheme.mirror, 0.1, rng),
         [any_box(placement, rng) for _ in range(n_trials)],
         rng,
         on_step=lambda: progress("Learning the steps", next(shares)),

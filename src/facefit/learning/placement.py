@@ -35,19 +35,23 @@ def place_by_detector(shapes: dict[Label, Points], rng: np.random.Generator) -> 
     """None if the detector finds under half of what is labelled."""
     labels = list(shapes)
     tried = [labels[index] for index in sorted(rng.permutation(len(labels))[:_N_DETECTED])]
-    frames = {
-        label: frame
+    found = [
+        (shapes[label], frame)
         for picture, here in with_pictures(tried)
         for label in here
         if (frame := _detection_of(picture, shapes[label]))
-    }
-    return _place(shapes, frames, by_detector=True) if 2 * len(frames) >= len(tried) else None
+    ]
+    if 2 * len(found) < len(tried):
+        return None
+    # The detector gives a face's roll. Other detectors' boxes do not, so the errors hold both kinds.
+    upright = [(shape, Similarity(frame.size, frame.shift)) for shape, frame in found]
+    return _place(shapes, found + upright, by_detector=True)
 
 
 def place_by_labels(shapes: dict[Label, Points]) -> Placement:
     """From the labels' boxes, or from the boxes around the points if no label has one."""
-    frames = {label: Similarity.of_box(label.box) for label in shapes if label.box is not None}
-    return _place(shapes, frames or {label: tight_frame(shape) for label, shape in shapes.items()}, False)
+    boxed = [(shape, Similarity.of_box(label.box)) for label, shape in shapes.items() if label.box]
+    return _place(shapes, boxed or [(shape, tight_frame(shape)) for shape in shapes.values()], False)
 
 
 def _detection_of(picture: Picture, shape: Points) -> Similarity | None:
@@ -62,17 +66,19 @@ def _detection_of(picture: Picture, shape: Points) -> Similarity | None:
     return next(near, None)
 
 
-def _place(shapes: dict[Label, Points], frames: dict[Label, Similarity], by_detector: bool) -> Placement:
+def _place(
+    shapes: dict[Label, Points], boxed: Sequence[tuple[Points, Similarity]], by_detector: bool
+) -> Placement:
+    """Put the Procrustes mean of `shapes` at the median place of the `boxed` ones in their boxes."""
     everyone = np.array(list(shapes.values()))
     form = procrustes_mean(align_shapes(everyone, tight_frame(everyone[0]).inverse()(everyone[0])))
     form -= form.mean()
-    inside = [
-        frame.inverse().after(Similarity.between(form, shapes[label])) for label, frame in frames.items()
-    ]
+    inside = [frame.inverse().after(Similarity.between(form, shape)) for shape, frame in boxed]
     turns, shifts = np.array(inside).T
     heading = np.sum(turns / np.abs(turns))
     roll = cmath.phase(heading) + np.median(np.angle(turns * heading.conjugate()))
     usual = Similarity(
         cmath.rect(np.median(np.abs(turns)), roll), complex(np.median(shifts.real), np.median(shifts.imag))
     )
-    return Placement(usual(form), [usual.after(place.inverse()) for place in inside], by_detector)
+    errors = [usual.after(place.inverse()) for place in inside]
+    return Placement(usual(form), errors, by_detector)

@@ -12,32 +12,40 @@ from facefit.io.model_file import load_model
 METHODS: dict[str, Method] = {"pocr": pocr.learn_steps, "sdm": sdm.learn_steps, "esr": esr.learn_steps}
 DESCRIPTORS = ("learned", "sift", "pixels")
 
+# Each stage's descriptor, and how many shape parameters each of its steps moves.
+Stages = tuple[tuple[Descriptor, tuple[int, ...]], ...]
+
+# Crops take most of a fit's time, so SIFT has only two.
+_SIFT: Stages = ((Sift(36, 22, 2, 2.0), (12, 24)), (Sift(104, 82, 3, 2.0), (28, 56)))
+_PATCHES: Stages = (
+    (PlainPixels(36, 18, 5, 1.5), (8, 14, 20)),
+    (PlainPixels(60, 38, 7, 1.5), (24, 32)),
+    (PlainPixels(92, 68, 7, 1.5), (44, 50)),
+)
+_FERNS: Stages = (
+    (PlainPixels(44, 24, 5, 2.0), (10, 16, 24)),
+    (PlainPixels(76, 50, 5, 2.0), (30, 30, 36)),
+    (PlainPixels(100, 76, 7, 2.0), (40, 40, 40, 40)),
+)
+
 
 class Recipe(NamedTuple):
-    """stages: each one's descriptor, and how many shape parameters each of its steps moves.
+    """n_trials: how many varied copies of the faces to train on, each from `n_starts` shapes.
 
-    n_trials: how many varied copies of the faces to train on, each from `n_starts` shapes.
-    n_passes: see `Cascade`.
+    n_passes, settled: see `Cascade`.
     """
 
     method: Method
-    stages: tuple[tuple[Descriptor, tuple[int, ...]], ...]
-    n_trials: int
-    n_starts: int
-    n_passes: int = 1
+    stages: Stages
+    n_trials: int = 10_000
+    n_starts: int = 3
+    n_passes: int = 3
+    settled: float = 0.07
 
 
 def choose_recipe(method: str, descriptor: str) -> Recipe:
-    learn = METHODS[method]
     if descriptor == "learned":
         network = load_model("default").cascade.stages[0].descriptor
-        return Recipe(learn, ((network, (48, 64)),), n_trials=7600, n_starts=2, n_passes=3)
-    if descriptor == "sift":
-        coarse, middle, fine = Sift(48, 28, 3, 2.0), Sift(72, 48, 3, 2.0), Sift(112, 80, 3, 2.5)
-        return Recipe(learn, ((coarse, (10, 16)), (middle, (28,)), (fine, (44, 50))), 7600, 3)
-    patches = PlainPixels(56, 32, 7, 1.5), PlainPixels(76, 52, 7, 1.5), PlainPixels(96, 68, 7, 1.5)
-    if method == "esr":
-        return Recipe(
-            learn, tuple(zip(patches, ((10, 16, 24), (30, 30, 36), (40,) * 4), strict=True)), 7600, 5
-        )
-    return Recipe(learn, tuple(zip(patches, ((10, 16), (24, 32), (40, 40)), strict=True)), 7600, 3)
+        return Recipe(METHODS[method], ((network, (40, 64, 80, 80)),), 5500, n_starts=2, settled=0.05)
+    stages = _SIFT if descriptor == "sift" else _FERNS if method == "esr" else _PATCHES
+    return Recipe(METHODS[method], stages)
