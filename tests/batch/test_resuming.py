@@ -51,7 +51,7 @@ def test_a_stopped_run_ends_as_an_unbroken_one(
     assert not list(Path("out").rglob(".*"))
 
 
-@pytest.mark.parametrize(("output", "most_bytes"), [("all.csv", 60_000), ("tables", 5_000)])
+@pytest.mark.parametrize(("output", "most_bytes"), [("all.csv", 60_000), ("tables", 8_000)])
 def test_a_full_disk_stops_the_run_and_loses_nothing(facefit, start, photos, files, output, most_bytes):
     facefit(f"align photos -o unbroken/{output}")
     line = f"align photos -o out/{output}"

@@ -49,7 +49,7 @@ def _read(path: Path, key: Callable[[Path], str]) -> dict[str, _Entry]:
     table = Table(
         path, lambda names: "source" in names and bool(_corners(names)), "source, x0, y0, x1 and y1"
     )
-    corners, entries = _corners(table.names), {}
+    corners, entries = _corners(table.names), dict[str, _Entry]()
     for row in table:
         photo = row.file("source")
         entry = entries.setdefault(key(photo), _Entry(photo, row.origin, []))

@@ -42,7 +42,7 @@ class Input(NamedTuple):
 
 def find_inputs(arguments: Sequence[str], videos: bool, report: Callable[[str], None]) -> list[Input]:
     """Each input once, in the order given, and in natural order within folders. Problems are reported."""
-    found: dict[Path, Input] = {}
+    found: dict[str, Input] = {}
     for argument in arguments:
         place = locate(argument) if videos else Path(argument)
         if not isinstance(place, Path):
@@ -58,13 +58,13 @@ def find_inputs(arguments: Sequence[str], videos: bool, report: Callable[[str], 
     return list(found.values())
 
 
-def full_path(place: Path | str | int) -> Path:
+def full_path(place: Path | str | int) -> str:
     """The absolute path, without any "..". Links are not followed, so that they keep their names."""
-    return Path(os.path.normpath(Path(str(place)).absolute()))
+    return os.path.abspath(str(place))  # noqa: PTH100
 
 
 def _expand(path: Path, videos: bool, report: Callable[[str], None]) -> list[tuple[Path, PurePath]]:
-    own_name = PurePath(full_path(path).name or "frames")
+    own_name = PurePath(PurePath(full_path(path)).name or "frames")
     if not os.path.isdir(path):  # noqa: PTH112  Path.is_dir can raise; the stamp reports that.
         return [(path, own_name)]
     paths = list(_search(path, videos, report))

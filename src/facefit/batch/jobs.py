@@ -66,7 +66,11 @@ class Job:
 
     @property
     def layout(self) -> Layout:
-        return _open(self.model, self.picks is not None)[1]
+        return self._opened[1]
+
+    @property
+    def _opened(self) -> tuple[Model, Layout]:
+        return _open(self.model, self.picks is not None)
 
     def rows(
         self,
@@ -84,12 +88,12 @@ class Job:
             yield self.layout.rows([self._align(Path(str(place)), boxes, drawing)])
 
     def _aligner(self) -> Aligner:
-        return Aligner(_open(self.model, False)[0], **self.options)
+        return Aligner(self._opened[0], **self.options)
 
     def _tracker(self) -> "Tracker":
         from facefit.tracker import Tracker
 
-        return Tracker(_open(self.model, True)[0], **self.options)
+        return Tracker(self._opened[0], **self.options)
 
     def _align(self, photo: Path, boxes: Boxes | None, drawing: Path | None) -> Result:
         picture = as_picture(photo)

@@ -29,7 +29,7 @@ def output_names(inputs: Sequence[Input]) -> list[str]:
     """
     names = [str(item.name) if _is_folder(item) else str(item.name.with_suffix("")) for item in inputs]
     for group in _namesakes(names):
-        folders = [full_path(inputs[i].place).parent.parts for i in group]
+        folders = [PurePath(full_path(inputs[i].place)).parent.parts for i in group]
         roots = [
             parts[: len(parts) + 1 - len(inputs[i].name.parts)]
             for i, parts in zip(group, folders, strict=True)
@@ -37,8 +37,8 @@ def output_names(inputs: Sequence[Input]) -> list[str]:
         alike = takewhile(lambda parts: len(set(parts)) == 1, zip(*roots, strict=False))
         shared = max(len(list(alike)), 1)
         for i, root in zip(group, roots, strict=True):
-            name = PurePath(names[i])
-            names[i] = str(name.with_name("_".join([*root[shared:], name.name])))
+            path = PurePath(names[i])
+            names[i] = str(path.with_name("_".join([*root[shared:], path.name])))
     for group in _namesakes(names):
         for i in group:
             names[i] += "" if _is_folder(inputs[i]) else inputs[i].name.suffix

@@ -17,7 +17,7 @@ from facefit.batch.jobs import Job
 from facefit.batch.plan import plan, set_drawings_apart, spare_inputs
 from facefit.batch.watcher import Watcher
 from facefit.batch.work import Bench, Outcome, Task, work
-from facefit.batch.workspace import Workspace, workspace
+from facefit.batch.workspace import PREFIX, Workspace, workspace
 from facefit.errors import FacefitError
 from facefit.io.atomic import draft_in, flush, put
 
@@ -51,9 +51,9 @@ def run(command: Command, watcher: Watcher) -> None:
     except BrokenPipeError:
         raise
     except OSError as error:
-        name = error.filename or output.path or "standard output"
-        if ".facefit-" in str(name):  # Name the output, not its draft.
-            name = output.path or Path(name).parents[2]
+        name = error.filename
+        if not name or PREFIX in str(name):  # Name the output, not its draft.
+            name = output.path or "standard output"
         raise FacefitError(f"{name}: {error.strerror or error}") from error
 
 
@@ -79,8 +79,9 @@ class _Run:
         self.command, self.output, self.tasks = command, command.output, tasks
         self.space, self.watcher = space, watcher
         self.bench = Bench(command.job, command.output.format, space.drafts)
-        self.to_do = [task for task in tasks if not space.is_done(task)]
-        self.n_passed = len(tasks) - len(self.to_do)
+        self.entries = {task.input.place: entry for task in tasks if (entry := space.done_before(task))}
+        self.to_do = [task for task in tasks if task.input.place not in self.entries]
+        self.n_passed = len(self.entries)
 
     def finish(self) -> None:
         if self.n_passed:
@@ -98,7 +99,7 @@ class _Run:
 
     def _accept(self, task: Task, outcome: Outcome) -> None:
         try:
-            self.space.accept(task, outcome)
+            self.entries[task.input.place] = self.space.accept(task, outcome)
         except FacefitError as error:
             self.watcher.report(str(error))
         if outcome.problem:
@@ -106,18 +107,10 @@ class _Run:
 
     def _rows_in_order(self, outcomes: Iterator[tuple[Task, Outcome]]) -> Iterator[tuple[str, Floats]]:
         """Each task's rows, as soon as it and all before it are done."""
-        unfinished, rowless = set(map(id, self.to_do)), set()
         for task in self.tasks:
-            while id(task) in unfinished:
-                finished, outcome = next(outcomes)
-                self._accept(finished, outcome)
-                unfinished.remove(id(finished))
-                if not outcome.drafts:
-                    rowless.add(id(finished))
-            if id(task) not in rowless:
-                yield from (
-                    (task.source, rows) for rows in self.space.rows(task, self.command.job.layout.width)
-                )
+            while task.input.place not in self.entries:
+                self._accept(*next(outcomes))
+            yield from ((task.source, rows) for rows in self.space.rows(self.entries.pop(task.input.place)))
 
     def _join(self, blocks: Iterator[tuple[str, Floats]]) -> None:
         """Write one table for all inputs. If they all failed, there is none."""

@@ -1,6 +1,6 @@
 """The work on one input. It may run in any thread, process or machine, and writes only drafts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
@@ -32,16 +32,20 @@ class Task(NamedTuple):
 
 
 class Draft(NamedTuple):
-    """A finished file and the place that it is to take: None for raw rows."""
+    """A finished file and the place that it is to take."""
 
     file: Path
-    place: Path | None
+    place: Path
 
 
 class Outcome(NamedTuple):
-    """A video that breaks off has both drafts and a problem."""
+    """A video that breaks off has both results and a problem.
 
-    drafts: list[Draft]
+    rows: raw, for a task without a table: a photo's themselves, or a file that holds a video's.
+    """
+
+    drafts: Sequence[Draft] = ()
+    rows: bytes | Path = b""
     problem: str | None = None
 
 
@@ -74,46 +78,44 @@ def work(
 
 
 def _attempt(bench: Bench, task: Task, advance: Callable[[float], None], stream: IO[bytes] | None) -> Outcome:
-    drafts, faults = [], list[str]()
-    if task.drawing:
-        drafts.append(Draft(draft_in(bench.folder, task.drawing.suffix), task.drawing))
-    rows = bench.job.rows(
-        task.input.place, task.boxes, drafts[0].file if drafts else None, advance, faults.append
-    )
+    drawing = task.drawing and draft_in(bench.folder, task.drawing.suffix)
+    faults: list[str] = []
     try:
-        with closing(rows):
-            drafts += _write(bench, task, chain([next(rows)], rows), stream)
+        with closing(bench.job.rows(task.input.place, task.boxes, drawing, advance, faults.append)) as rows:
+            written = _write(bench, task, chain([next(rows)], rows), stream)  # No file until there are rows.
     except FacefitError as error:
-        return Outcome([], str(error))
+        return Outcome(problem=str(error).replace(f"{drawing}:", f"{task.drawing}:"))
     except OSError:
         raise
     except Exception as error:  # Whatever one file sets off in a library must not end a day's work.
         cause = " ".join(f"{type(error).__name__}: {error}".split())
-        return Outcome([], f"{source_name(task.input.place)}: it could not be processed ({cause})")
-    return Outcome(drafts, faults[0] if faults else None)
+        return Outcome(problem=f"{source_name(task.input.place)}: it could not be processed ({cause})")
+    drawn = [Draft(drawing, task.drawing)] if drawing and task.drawing else []
+    return Outcome([*drawn, *written.drafts], written.rows, faults[0] if faults else None)
 
 
-def _write(bench: Bench, task: Task, rows: Iterator[Floats], stream: IO[bytes] | None) -> list[Draft]:
+def _write(bench: Bench, task: Task, rows: Iterator[Floats], stream: IO[bytes] | None) -> Outcome:
     layout, blocks = bench.job.layout, ((task.source, block) for block in rows)
     if stream:
         WRITERS[bench.format](stream, layout, blocks)
-        return []
+        return Outcome()
+    if not task.table and not layout.timed:
+        return Outcome(rows=b"".join(block.tobytes() for block in rows))
     if task.table and bench.format == "pts":
         drafts = []
         for frame, number, text in pts_files(layout, blocks):
             place = _pts_place(task.table, task.input, frame if layout.timed else None, number)
             drafts.append(Draft(draft_in(bench.folder), place))
             drafts[-1].file.write_bytes(text)
-        return drafts
-    draft = Draft(draft_in(bench.folder), task.table)
-    with draft.file.open("wb") as file:
-        if task.table:
-            WRITERS[bench.format](file, layout, blocks)
-        else:
+        return Outcome(drafts)
+    with (draft := draft_in(bench.folder)).open("wb") as file:
+        if not task.table:
             file.writelines(block.tobytes() for block in rows)
+            return Outcome(rows=draft)
+        WRITERS[bench.format](file, layout, blocks)
     if layout.timed:  # For a photo, waiting for the disk would take longer than doing it again.
-        flush(draft.file)
-    return [draft]
+        flush(draft)
+    return Outcome([Draft(draft, task.table)])
 
 
 def _pts_place(table: Path, item: Input, frame: int | None, number: int) -> Path:

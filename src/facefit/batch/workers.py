@@ -93,7 +93,7 @@ def share_out(
                     suspects.extend(batch)
                     continue
                 name = source_name(batch[0].input.place)
-                outcomes = [Outcome([], f"{name}: the worker crashed or ran out of memory on this file")]
+                outcomes = [Outcome(problem=f"{name}: the worker crashed or ran out of memory on this file")]
             n_done += len(batch)
             yield from zip(batch, outcomes, strict=True)
         show(max(n_done, workers.under_way()))

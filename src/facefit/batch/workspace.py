@@ -1,12 +1,11 @@
-"""The hidden folder that lets a stopped command carry on: drafts, raw rows, and a journal of what is done."""
+"""The hidden folder beside an output, which holds drafts and the journal while a command runs."""
 
 import filecmp
 import hashlib
-import json
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +14,14 @@ from facefit.arrays import Floats
 from facefit.batch.formats import Output
 from facefit.batch.inputs import full_path
 from facefit.batch.jobs import Job
+from facefit.batch.journal import Entry, Journal
 from facefit.batch.work import Outcome, Task
 from facefit.errors import FacefitError
 from facefit.io.atomic import put
 from facefit.version import __version__
 
+PREFIX = ".facefit-"
 _BLOCK_ROWS = 256
-
-Receipt = list[tuple[str, int, int]]  # Each file's path, size and time.
 
 
 class Workspace:
@@ -30,47 +29,41 @@ class Workspace:
 
     def __init__(self, folder: Path, job: Job, output: Output) -> None:
         self.drafts = folder / "drafts"
-        self._folder, self._journal, self._output = folder, folder / "journal", output
-        self._terms = repr((__version__, job, output.format))
-        self._receipts: dict[str, Receipt] = {}
         shutil.rmtree(self.drafts, ignore_errors=True)
         self.drafts.mkdir(parents=True)
-        with suppress(FileNotFoundError), self._journal.open("rb") as journal:
-            for line in journal:
-                with suppress(ValueError, TypeError):  # A kill or a full disk may cut a line short.
-                    self._receipts.update(json.loads(line))
+        self.journal = Journal(folder / "journal")
+        self._output, self._width = output, job.layout.width
+        self._terms = _digest((__version__, job, output.format))
 
-    def is_done(self, task: Task) -> bool:
-        """Whether an earlier run did this very task, and its files are still as it left them."""
-        receipt = self._receipts.get(self._key(task)) if self._receipts else None
+    def done_before(self, task: Task) -> Entry | None:
+        """Its entry, if an earlier run did this very task, and its files are still as that left them."""
+        entry = self.journal.earlier.get(self._key(task)) if self.journal.earlier else None
         try:
-            return receipt is not None and all(_state(Path(path)) == tuple(state) for path, *state in receipt)
+            if entry and all(_state(Path(path)) == tuple(state) for path, *state in entry.receipt):
+                return entry
         except OSError:
-            return False
+            pass
+        return None
 
-    def accept(self, task: Task, outcome: Outcome) -> None:
-        """Put a task's drafts in their places. The journal comes first, so no output is ever done twice."""
-        key = self._key(task)
-        moves = [(file, place or self._folder / key) for file, place in outcome.drafts]
-        for file, place in moves:
+    def accept(self, task: Task, outcome: Outcome) -> Entry:
+        """Put a task's drafts in their places. The journal comes first, so no output is ever made twice."""
+        for file, place in outcome.drafts:
             if self._output.format == "pts" and place not in (self._output.path, task.drawing):
                 _spare_labels(file, place)
-        if not outcome.problem:
-            receipt = [(str(place.absolute()), *_state(file)) for file, place in moves]
-            with self._journal.open("a") as journal:
-                journal.write("\n" + json.dumps({key: receipt}))
-        for file, place in moves:
+        entry = Entry([], 0, 0)
+        if outcome.rows or not outcome.problem:
+            receipt = [(full_path(place), *_state(file)) for file, place in outcome.drafts]
+            # A video that broke off is tried again by the next run, so it gets no key.
+            entry = self.journal.add("" if outcome.problem else self._key(task), receipt, outcome.rows)
+        if isinstance(outcome.rows, Path):
+            outcome.rows.unlink()
+        for file, place in outcome.drafts:
             put(file, place)
+        return entry
 
-    def rows(self, task: Task, width: int) -> Iterator[Floats]:
-        """The raw rows of a task without a table of its own."""
-        with (self._folder / self._key(task)).open("rb") as file:
-            while block := file.read(8 * width * _BLOCK_ROWS):
-                yield np.frombuffer(block).reshape(-1, width)
-
-    @property
-    def has_work(self) -> bool:
-        return self._journal.exists()
+    def rows(self, entry: Entry) -> Iterator[Floats]:
+        for block in self.journal.read(entry, 8 * self._width * _BLOCK_ROWS):
+            yield np.frombuffer(block).reshape(-1, self._width)
 
     def _key(self, task: Task) -> str:
         """Changes with whatever could change the task's results, but not when a restart renumbers disks."""
@@ -80,26 +73,26 @@ class Workspace:
 
 @contextmanager
 def workspace(job: Job, output: Output, arguments: Sequence[str], shared: bool) -> Iterator[Workspace]:
-    """Beside the output. It is removed at the end, unless the run broke off with work worth keeping.
+    """It is removed at the end, unless the run broke off with work worth keeping.
 
     shared: other machines must reach it.
     """
     if output.path is None or output.is_stream:
-        with tempfile.TemporaryDirectory(prefix=".facefit-", dir=Path.cwd() if shared else None) as name:
-            yield Workspace(Path(name), job, output)
-        return
-    # Commands with different inputs may write into one folder at the same time.
-    owner = list(map(full_path, arguments)) if output.is_folder else output.path.name
-    folder = (
-        output.path if output.is_folder else output.path.parent
-    ).absolute() / f".facefit-{_digest(owner)[:12]}"
-    space = Workspace(folder, job, output)
+        folder = Path(tempfile.mkdtemp(prefix=PREFIX, dir=Path.cwd() if shared else None))
+    elif output.is_folder:  # Commands with different inputs may write into one folder at the same time.
+        folder = output.path.absolute() / f"{PREFIX}{_digest(list(map(full_path, arguments)))[:12]}"
+    else:
+        folder = output.path.absolute().with_name(f"{PREFIX}{_digest(output.path.name)[:12]}")
+    space, litter = Workspace(folder, job, output), folder
     try:
-        yield space
+        with closing(space.journal):
+            yield space
     except BaseException:
-        shutil.rmtree(space.drafts if space.has_work else folder, ignore_errors=True)
+        if not space.journal.is_empty and not output.is_stream:
+            litter = space.drafts
         raise
-    shutil.rmtree(folder, ignore_errors=True)
+    finally:
+        shutil.rmtree(litter, ignore_errors=True)
 
 
 def _spare_labels(draft: Path, place: Path) -> None:

@@ -4,6 +4,8 @@ Those modules import NumPy and the rest of facefit only inside their functions, 
 wait for another's libraries, and so that thread counts can be set before the libraries load.
 """
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -39,6 +41,7 @@ def main(arguments: list[str] | None = None) -> None:
     for name in _COMMANDS:
         app.command(name)(getattr(import_module(f"facefit.cli.{name}"), name))
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # A polite kill tidies up as Ctrl-C does.
+    atexit.register(gc.freeze)  # Else Python spends a third of a second on numba's objects as it exits.
     try:
         app(arguments, prog_name="facefit")  # Typer itself ends quietly on Ctrl-C and on a closed pipe.
     except (FacefitError, OSError) as error:

@@ -19,9 +19,9 @@ def walk(top: Path, on_error: Callable[[OSError], None] | None = None) -> Iterat
             folders.clear()
             continue
         entered.add(real)
-        folders[:] = _in_order(folders)
-        yield folder, [folder / name for name in _in_order(names)]
+        folders[:] = [path.name for path in _in_order(folder, folders)]
+        yield folder, _in_order(folder, names)
 
 
-def _in_order(names: list[str]) -> list[str]:
-    return sorted((name for name in names if not name.startswith(".")), key=natural_order)
+def _in_order(folder: Path, names: list[str]) -> list[Path]:
+    return sorted((folder / name for name in names if not name.startswith(".")), key=natural_order)

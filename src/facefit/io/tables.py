@@ -24,7 +24,7 @@ def write_csv(file: IO[bytes], layout: Layout, blocks: Blocks) -> None:
     line = b",".join(cells) + b"\n"
     for source, rows in blocks:
         text = _fill(line, rows, layout).replace(b"nan", b"")
-        file.write(text.replace(_SOURCE, _printable(path_cell(source)).encode()))
+        file.write(text.replace(_SOURCE, _utf8(path_cell(source))))
         file.flush()
 
 
@@ -47,13 +47,21 @@ def write_parquet(file: IO[bytes], layout: Layout, blocks: Blocks) -> None:
     kinds = dict.fromkeys(WHOLE_NUMBERS, "int64") | {"timestamp": "float64", "source": "string"}
     fields = [(name, kinds.get(name, "float32")) for name in _cells(layout)[0]]
     schema = pyarrow.schema(fields, metadata=provenance(layout))
-    with pyarrow.parquet.ParquetWriter(file, schema, use_dictionary=["source"]) as writer:
+    options = {"use_dictionary": ["source"], "write_statistics": [*kinds, "confidence"]}
+
+    def array(kind: str, length: int, *parts: Any) -> Any:  # pyarrow.array would load pandas: 60 MB, 0.3 s.
+        buffers = [part if part is None else pyarrow.py_buffer(part) for part in parts]
+        return pyarrow.Array.from_buffers(pyarrow.type_for_alias(kind), length, buffers)
+
+    with pyarrow.parquet.ParquetWriter(file, schema, **options) as writer:
         for sources, rows in _groups(blocks, layout.width):
-            arrays: list[Any] = [
-                pyarrow.array(column, kinds.get(name, "float32"), from_pandas=True)
-                for name, column in zip(layout.names, rows.T, strict=False)
-            ]
-            arrays.insert(layout.source_column, pyarrow.array(sources, "string"))
+            filled = np.ascontiguousarray(np.packbits(~np.isnan(rows.T), axis=1, bitorder="little"))
+            arrays = []
+            for name, mask, column in zip(layout.names, filled, np.nan_to_num(rows).T, strict=False):
+                kind = kinds.get(name, "float32")
+                arrays.append(array(kind, len(rows), mask, column.astype(kind)))
+            starts = np.cumsum([0, *map(len, sources)], dtype=np.int32)
+            arrays.insert(layout.source_column, array("string", len(rows), None, starts, b"".join(sources)))
             writer.write_table(pyarrow.Table.from_arrays(arrays, schema=schema))
 
 
@@ -73,12 +81,12 @@ def _fill(line: bytes, rows: Floats, layout: Layout) -> bytes:
     return (line * len(rows)) % tuple(rows[:, : len(layout.names)].ravel().tolist())
 
 
-def _groups(blocks: Blocks, width: int) -> Iterator[tuple[list[str], Floats]]:
+def _groups(blocks: Blocks, width: int) -> Iterator[tuple[list[bytes], Floats]]:
     """Rows in groups of one size, so that the file does not depend on how they arrived."""
-    sources: list[str] = []
+    sources: list[bytes] = []
     group = np.empty((_GROUP_ROWS, width))
     for source, rows in blocks:
-        name = _printable(source)
+        name = _utf8(source)
         for row in rows:
             group[len(sources)] = row
             sources.append(name)
@@ -89,6 +97,6 @@ def _groups(blocks: Blocks, width: int) -> Iterator[tuple[list[str], Floats]]:
         yield sources, group[: len(sources)]
 
 
-def _printable(name: str) -> str:
+def _utf8(name: str) -> bytes:
     """A file's name may hold bytes that are not UTF-8, which would make a whole table unreadable."""
-    return name.encode(errors="backslashreplace").decode()
+    return name.encode(errors="backslashreplace")
