@@ -72,7 +72,7 @@ def read_faces(data: Path) -> tuple[list[Face], Points]:
     for photo, boxes in read_wider(data / "wider/train.json").items():
         for box, invalid in boxes:
             # WIDER FACE's boxes take in the forehead.
-            frame = Similarity.of_box(box).after(Similarity(0.92, 0.1j))
+            frame = Similarity.of_box(box).after(Similarity(0.87, 0.1j))
             faces.append(Face(photo, "crowd" if invalid else "wider", frame, unknown, seen))
     return faces, mean
 

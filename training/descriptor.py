@@ -28,7 +28,7 @@ N_FEATURES = GRID * GRID * CHANNELS
 IS_FACE, QUALITY = N_PARAMETERS, N_PARAMETERS + 1  # Two logits in the summary, after the guess.
 
 # How much of a batch's faces each set supplies, and how much of the batch is no face at all.
-SHARES = {"300w": 0.33, "merl": 0.22, "mtfl": 0.20, "wider": 0.19, "blink": 0.06}
+SHARES = {"300w": 0.38, "merl": 0.21, "mtfl": 0.18, "wider": 0.17, "blink": 0.06}
 NON_FACES = 0.14
 # Where the teacher's fits differ by more than this, the label is rough and no fit can be called exact.
 ROUGH_SPREAD = 0.015
@@ -103,7 +103,7 @@ class Fitter(nn.Module):
         return 0.3 * self.raw_seen[:68] + self.raw_seen[68]
 
     def decode(self, parameters: Tensor) -> Tensor:
-        return self.mean + (parameters @ self.basis).unflatten(-1, (68, 2))
+        return self.mean + (parameters @ self.basis).view(*parameters.shape[:-1], 68, 2)
 
     def sample(self, dense: Tensor, shapes: Tensor) -> Tensor:
         """shapes: (n, n_starts, 68, 2) -> (n, n_starts, 68, n_features)."""
@@ -239,7 +239,7 @@ def main() -> None:
     cumulative = torch.as_tensor(weights).cumsum(0).float()
     spreads = torch.tensor([face.spread for face in everything])
     # A non-face is drawn as often as it fooled the judge when last seen.
-    fooling, n_others = torch.ones(len(others)), round(NON_FACES * options.batch)
+    fooling, n_others = torch.full((len(others),), 0.1), round(NON_FACES * options.batch)
 
     fitter = Fitter()
     start_shape_model(fitter, [face for face in faces + blinks if face.spread < ROUGH_SPREAD])
@@ -249,9 +249,10 @@ def main() -> None:
         decoys = augment.draw(fooling.cumsum(0), n_others)
         chosen = torch.cat([len(cumulative) + decoys, augment.draw(cumulative, n - n_others)])
         # Most crops follow a fit, many follow a box, and a few are so far off that the fit must own up.
-        slack = uniform(n, 0.05, 0.35) + chance(n, 0.35) * uniform(n, 0.2, 1) + chance(n, 0.05) * uniform(n, 1.5, 6)
+        # None is placed exactly, or the network would learn to read the answer from the crop's place.
+        slack = uniform(n, 0.28, 0.5) + chance(n, 0.25) * uniform(n, 0.1, 0.8) + chance(n, 0.05) * uniform(n, 1.5, 6)
         terms, confidence = fit_losses(fitter, crops.varied(chosen, slack), spreads[chosen], slack)
-        fooling[decoys] = 0.7 * fooling[decoys] + 0.3 * (confidence[:n_others] + 0.02)
+        fooling[decoys] = 0.6 * fooling[decoys] + 0.4 * (confidence[:n_others] + 0.02)
         return terms
 
     def validate() -> str:

@@ -104,7 +104,7 @@ class Scenes:
         photos, centres, sizes = anchors[:, 0].long(), anchors[:, 1:3], anchors[:, 3]
         wanted = (uniform(n, math.log(SMALL), math.log(LARGE)) + chance(n, 0.08) * uniform(n, -0.9, 1.5)).exp()
         step = torch.where(sizes > 0, (sizes / wanted).clamp(min=0.5), uniform(n, -0.7, 1.3).exp())
-        roll = anchors[:, 4] + torch.randn(n) * 0.17 + chance(n, 0.27) * uniform(n, 0, 2 * math.pi)
+        roll = anchors[:, 4] + torch.randn(n) * 0.17 + chance(n, 0.33) * uniform(n, 0, 2 * math.pi)
         turns = turning(step, roll) @ augment.stretching(uniform(n, 0, 0.08), 1 - 2 * chance(n, 0.5))
         spot = (torch.rand(n, 2) - 0.5) * SIDE * 0.9
         anywhere = self.atlas.sizes[photos] * (0.2 + 0.6 * torch.rand(n, 2))

@@ -9,11 +9,15 @@ from torch import nn
 
 from training.layers import BLOCK, CEILING, GREY_STEP, GREY_ZERO, Layer
 
+# The graph is written channels first, as ONNX demands. ONNX Runtime turns it round and drops these transposes.
+_CHANNELS_FIRST, _CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
+
 
 class Value(NamedTuple):
     """A tensor of bytes in the graph, which stand for (byte - zero) * step."""
 
     name: str
+    channels: int
     step: float
     zero: int
 
@@ -36,9 +40,11 @@ class Graph:
         return self.nodes[-1].output[0]
 
     def blocks(self, grey: str) -> Value:
-        """Take each four pixels of a row as channels, which moves nothing. `_layer` does the same for rows."""
-        rows = self.node("Unsqueeze", self.node("Reshape", grey, [0, -1, BLOCK]), [0])
-        return Value(self.node("Transpose", rows, perm=[0, 3, 1, 2]), GREY_STEP, GREY_ZERO)
+        counts = self.node("Div", self.node("Shape", grey), [BLOCK])
+        shape = self.node("Gather", self.node("Concat", counts, [BLOCK], axis=0), [0, 2, 1, 2])
+        squares = self.node("Transpose", self.node("Reshape", grey, shape), perm=[0, 2, 1, 3])
+        cells = self.node("Unsqueeze", self.node("Reshape", squares, [0, 0, -1]), [0])
+        return Value(self.node("Transpose", cells, perm=_CHANNELS_FIRST), BLOCK**2, GREY_STEP, GREY_ZERO)
 
     def apply(self, layers: nn.Sequential, maps: Value) -> Value:
         for layer in layers:
@@ -46,12 +52,16 @@ class Graph:
         return maps
 
     def join(self, fine: Value, coarse: Value) -> Value:
-        nearest = {"mode": "nearest", "nearest_mode": "floor", "coordinate_transformation_mode": "asymmetric"}
-        doubled = self.node("Resize", coarse.name, "", np.float32([1, 1, 2, 2]), **nearest)
-        return fine._replace(name=self.node("Concat", fine.name, doubled, axis=1))
+        """Double `coarse` by copying its cells, then its rows: ten times as fast as ONNX's Resize on bytes."""
+        cells, small = (self.node("Transpose", maps.name, perm=_CHANNELS_LAST) for maps in (fine, coarse))
+        wide = self.node("Concat", small, small, axis=3)
+        shape = self.node("Concat", self.node("Shape", cells, end=3), [coarse.channels], axis=0)
+        doubled = self.node("Reshape", self.node("Concat", wide, wide, axis=2), shape)
+        joined = self.node("Transpose", self.node("Concat", cells, doubled, axis=3), perm=_CHANNELS_FIRST)
+        return fine._replace(name=joined, channels=fine.channels + coarse.channels)
 
     def read(self, maps: Value, linear: nn.Linear | None = None) -> str:
-        cells = self.node("Squeeze", self.node("Transpose", maps.name, perm=[0, 2, 3, 1]), [0])
+        cells = self.node("Squeeze", self.node("Transpose", maps.name, perm=_CHANNELS_LAST), [0])
         cells = self.node("DequantizeLinear", cells, np.float32(maps.step), np.uint8(maps.zero))
         if linear is None:
             return cells
@@ -63,11 +73,6 @@ class Graph:
         scales = (step.flatten() * gain.abs()).clamp(min=1e-7)
         bias = (layer.norm.bias - gain * layer.norm.running_mean) / (scales * maps.step)
         kernel = (whole * gain.sign().view(-1, 1, 1, 1)).numpy().astype(np.int8)
-        strides, pads = [layer.stride] * 2, [layer.padding] * 4
-        if maps.zero == GREY_ZERO:
-            # (out, row in block, column in block, block row, block column) -> columns as channels.
-            kernel = kernel.reshape(-1, BLOCK, BLOCK, 3, 3).transpose(0, 2, 3, 1, 4)
-            kernel, strides, pads = kernel.reshape(-1, BLOCK, 3 * BLOCK, 3), [BLOCK, 1], [BLOCK, 1, BLOCK, 1]
         out_step = CEILING / 255
         out_zero = round(-layer.floor / out_step)
         name = self.node(
@@ -75,10 +80,10 @@ class Graph:
             *(maps.name, np.float32(maps.step), np.uint8(maps.zero)),
             *(kernel, scales.numpy(), np.zeros(len(kernel), np.int8)),
             *(np.float32(out_step), np.uint8(out_zero), bias.round().clamp(-1e9, 1e9).numpy().astype(np.int32)),
-            strides=strides,
-            pads=pads,
+            strides=[layer.stride] * 2,
+            pads=[layer.padding] * 4,
         )
-        return Value(name, out_step, out_zero)
+        return Value(name, len(kernel), out_step, out_zero)
 
     def finish(self, outputs: list[str], side: int | None = None) -> bytes:
         """The model file's bytes, for a square of `side` pixels or for any size."""

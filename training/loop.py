@@ -21,9 +21,11 @@ def arguments(description: str | None, minutes: float, batch: int) -> argparse.N
     parser.add_argument("--runs", type=Path, default=Path("runs"), help="where checkpoints and labels go")
     parser.add_argument("--minutes", type=float, default=minutes, help="how long to train in all")
     parser.add_argument("--batch", type=int, default=batch)
-    parser.add_argument("--start", type=Path, help="a checkpoint whose weights a new run starts from")
+    parser.add_argument("--start", type=Path, help="a checkpoint to go on from, at a lower learning rate")
     torch.manual_seed(0)
-    torch.set_default_device("cuda" if GPU else "cpu")
+    if GPU:
+        torch.set_default_device("cuda")
+        torch.set_default_tensor_type(torch.cuda.FloatTensor)  # torch.compile heeds only this older setting.
     torch.backends.cudnn.benchmark = True
     return parser.parse_args()
 
@@ -70,7 +72,7 @@ def train(
 ) -> None:
     """Minimise the sum of `losses()`, warming the learning rates up and then lowering them to 0."""
     groups = [group for optimiser in optimisers for group in optimiser.param_groups]
-    peaks = [float(group["lr"]) for group in groups]
+    peaks = [float(group["lr"]) * (0.6 if options.start else 1) for group in groups]
     done, budget = 0.0, 60 * options.minutes
     if checkpoint.exists():
         done = load(network, checkpoint)

@@ -50,7 +50,7 @@ class Teacher(nn.Module):
                 tokens = layer(tokens)
                 if depth in (7, 12):
                     taps.append(functional.layer_norm(tokens[:, 1:], (384,)))
-            grid = torch.cat(taps, -1).mT.unflatten(2, (PATCHES, PATCHES))
+            grid = torch.cat(taps, -1).mT.reshape(len(crops), -1, PATCHES, PATCHES)
             heat = self.head(grid)
         heat = heat.float().flatten(2).log_softmax(-1)
         points = heat.exp() @ self.cells
@@ -114,7 +114,7 @@ def main() -> None:
         weight = known * (1 - 0.5 * loose)
         distance = ((points - truth).square().sum(-1) + 1e-5).sqrt()
         across, down = (teacher.cells[:CELLS, 0] - truth[..., None]).square().div(-0.0015).softmax(-1).unbind(2)
-        surprise = -((heat.unflatten(2, (CELLS, CELLS)) * across[:, :, None]).sum(-1) * down).sum(-1)
+        surprise = -((heat.view(-1, 68, CELLS, CELLS) * across[:, :, None]).sum(-1) * down).sum(-1)
         # Only MERL-RAV says which points are hidden; elsewhere only a pasted cover is certain.
         sure = torch.maximum(loose, batch.covered).clamp(min=0.1)
         seen = functional.binary_cross_entropy_with_logits(odds, batch.visible, sure)

@@ -29,6 +29,8 @@ def to_pairs(points: Points) -> Floats:
 
 def expect_shape(name: str, array: NDArray[Any], *shape: int | None) -> None:
     """Raise unless `array` has `shape`, in which None stands for any length."""
+    if array.shape == shape:
+        return
     if array.ndim != len(shape) or any(n not in (None, m) for n, m in zip(shape, array.shape, strict=True)):
         expected = ", ".join("n" if n is None else str(n) for n in shape)
         raise FacefitError(f"{name} must have shape ({expected}), not {array.shape}")

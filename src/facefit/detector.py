@@ -15,7 +15,7 @@ from facefit.picture import Picture, halve
 from facefit.shape.similarity import Similarity
 
 STRIDE = 8  # Pixels from one of the network's cells to the next.
-SMALLEST = 20.0  # Each level of the pyramid finds the faces from this size to twice it.
+SMALLEST = 24.0  # The first level of the pyramid shows `min_face` at this size.
 USUAL = 26.0  # The size that the network's sizes are relative to.
 
 # A large level is scanned in tiles, which bounds memory. The margin covers the network's receptive field.

@@ -11,8 +11,8 @@ from facefit.model import Model
 from facefit.picture import Picture
 from facefit.shape.similarity import Similarity
 
-# A face's box holds its points and these, so that a scheme of five points still gets a box around the face.
-_CORE = 0.45 * np.array([1, 1j, -1, -1j], np.complex64)
+# A face's box reaches at least this far along its frame's axes, so that five points still get a face's box.
+_CORE = 0.45
 
 
 class Finding(NamedTuple):
@@ -24,9 +24,12 @@ class Finding(NamedTuple):
     visibility: Floats
 
     def box(self) -> tuple[float, float, float, float]:
-        outline = np.concatenate([self.points, self.frame(_CORE)])
-        x, y = outline.real, outline.imag
-        return x.min(), y.min(), x.max(), y.max()
+        (turn, centre), (x, y) = self.frame, np.sort(to_pairs(self.points).T)[:, [0, -1]].tolist()
+        core = _CORE * max(abs(turn.real), abs(turn.imag))
+        return (
+            *(min(x[0], centre.real - core), min(y[0], centre.imag - core)),
+            *(max(x[1], centre.real + core), max(y[1], centre.imag + core)),
+        )
 
 
 def collect(
@@ -36,8 +39,10 @@ def collect(
     n, n_points = len(findings), model.scheme.n_points
     points = np.array([finding.points for finding in findings], np.complex64).reshape(n, n_points)
     visibility = np.array([finding.visibility for finding in findings], np.float32).reshape(n, n_points)
-    offsets = points - complex(picture.width - 1, picture.height - 1) / 2
-    visibility *= (np.abs(offsets.real) <= picture.width / 2) & (np.abs(offsets.imag) <= picture.height / 2)
+    boxes, width, height = [finding.box() for finding in findings], picture.width, picture.height
+    if any(min(x0, y0, width - 1 - x1, height - 1 - y1) < 0 for x0, y0, x1, y1 in boxes):
+        offsets = points - complex(width - 1, height - 1) / 2
+        visibility *= (np.abs(offsets.real) <= width / 2) & (np.abs(offsets.imag) <= height / 2)
     if model.head is None:
         pose: Floats = np.full((n, 6), np.nan, np.float32)
     else:
@@ -46,7 +51,7 @@ def collect(
         points=to_pairs(points),
         confidence=np.array([finding.confidence for finding in findings], np.float32),
         visibility=visibility,
-        boxes=np.array([finding.box() for finding in findings], np.float32).reshape(n, 4),
+        boxes=np.array(boxes, np.float32).reshape(n, 4),
         pose=pose,
         ids=np.array(ids, np.int64),
         scheme=model.scheme,

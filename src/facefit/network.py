@@ -22,8 +22,11 @@ class Network:
 
 @lru_cache(maxsize=16)
 def _session(graph: bytes, threads: int, process: int) -> Any:
+    # ONNX Runtime would otherwise store a device id and report to its makers.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
+    onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4

@@ -1,6 +1,7 @@
 """The one fitting loop, for one start or an ensemble of them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -95,10 +96,15 @@ class Cascade:
         before = shapes
         for step in stage.steps:
             before, shapes = shapes, step(view, shapes)
-        move = Similarity.between(self.mean, shapes[0] if len(shapes) == 1 else _median(shapes))
+        move = Similarity(*self._solver.dot(shapes[0] if len(shapes) == 1 else _median(shapes)).tolist())
         if not (move.departure() < _WORST_MOVE and move.size > _SMALLEST_TURN):
             move = Similarity(1, 0)
         return Fit(view, shapes, before, move)
+
+    @cached_property
+    def _solver(self) -> Points:
+        """(2, n_points): takes a shape to the least-squares turn and shift from the mean to it."""
+        return np.linalg.pinv(np.column_stack([self.mean, np.ones_like(self.mean)]))
 
 
 def _median(shapes: Points) -> Points:

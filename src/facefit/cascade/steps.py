@@ -1,6 +1,7 @@
 """The linear maps that a cascade is made of."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -42,7 +43,15 @@ class LinearStep:
         """The step, given I(s): (n_shapes, n_points * n_features)."""
         # Dot products, unlike a matrix product, never start the BLAS library's threads.
         update = np.vecdot(self.weights[:, None], features).T
-        return self.shape.decode(self.shape.encode(shapes) @ self.carry + update + self.bias)
+        kept, constant = self._folded
+        update += np.ascontiguousarray(shapes, np.complex64).view(np.float32).dot(kept)
+        return update.dot(self.shape.basis).view(np.complex64) + constant
+
+    @cached_property
+    def _folded(self) -> tuple[Floats, Points]:
+        """Encoding and C as one matrix, and the shape that all constant terms add up to."""
+        origin = self.shape.encode(np.zeros_like(self.shape.mean))
+        return self.shape.basis.T @ self.carry, self.shape.decode(origin @ self.carry + self.bias)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -66,10 +66,16 @@ class View:
 
     def sample(self, shapes: Points) -> Floats:
         """I(s): (..., n_points) in face coordinates -> (..., n_points, n_features), bilinearly."""
-        descriptor, cells = self.descriptor, len(self.map)
-        centres = shapes.reshape(-1, 1) * (descriptor.face * cells / descriptor.side)
-        places = centres + (descriptor.offsets + (1 + 1j) * (cells - 1) / 2)
-        return descriptor.normalise(sample_map(self.map, places)).reshape(*shapes.shape, -1)
+        scale, grid = _placing(self.descriptor, len(self.map))
+        places = shapes.reshape(-1, 1) * scale + grid
+        return self.descriptor.normalise(sample_map(self.map, places)).reshape(*shapes.shape, -1)
+
+
+@lru_cache(maxsize=64)
+def _placing(descriptor: Descriptor, cells: int) -> tuple[np.complex64, Points]:
+    """Cells to a face's size, and the grid of a landmark at the face's centre."""
+    scale = np.complex64(descriptor.face * cells / descriptor.side)
+    return scale, descriptor.offsets + (1 + 1j) * (cells - 1) / 2
 
 
 def sample_map(dense: Floats, places: Points) -> Floats:
