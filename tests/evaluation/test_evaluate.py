@@ -80,6 +80,10 @@ def test_models_end_to_end_and_from_boxes(labelled, tmp_path):
     (tmp_path / "boxes.csv").write_text("source,x0,y0,x1,y1\nlabelled/two/b.png,177,78,272,178")
     given = facefit.evaluate(labelled, boxes=tmp_path / "boxes.csv")[0]
     assert (given.start, (given.errors < 2).tolist()) == ("given boxes", [False, True, False])
+    with (tmp_path / "boxes.csv").open("a") as file:
+        file.write("\nlabelled/one/typo.png,177,78,272,178")
+    with pytest.raises(FacefitError, match=r"line 3: .*typo\.png does not exist"):
+        facefit.evaluate(labelled, boxes=tmp_path / "boxes.csv")
     own = facefit.evaluate(labelled, facefit.load_model("default"), own_boxes=True)[0]
     assert (own.start, own.n_missed) == ("labels' boxes", 0)
 

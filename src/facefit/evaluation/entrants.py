@@ -1,18 +1,23 @@
 """What can be evaluated: a model, or a file of another tool's points."""
 
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from facefit.aligner import Aligner, ModelLike
 from facefit.arrays import Floats
 from facefit.batch.boxes import Boxes, boxes_for
+from facefit.batch.watcher import Watcher
 from facefit.errors import FacefitError
-from facefit.evaluation.matching import points_of
-from facefit.evaluation.yardstick import Yardstick, lies_as
+from facefit.evaluation.matching import Matches, points_of
+from facefit.evaluation.results import Entry
+from facefit.evaluation.yardstick import lies_as
 from facefit.io.labels import Label
+from facefit.io.labels.pictures import by_source
 from facefit.io.labels.reading import read_points
 from facefit.model import Model
 from facefit.picture import Picture
@@ -20,16 +25,6 @@ from facefit.shape.scheme import IBUG_68
 
 if TYPE_CHECKING:
     from facefit.tracker import Tracker
-
-
-class Entrant(Protocol):
-    """start: where its fits start from, in words."""
-
-    name: str
-    start: str
-
-    def __call__(self, source: Path, frame: int | None, time: float, picture: Picture) -> Floats:
-        """The faces in a photo, or in a clip's next frame: (n, n_points, 2)."""
 
 
 class FromModel:
@@ -40,20 +35,26 @@ class FromModel:
     ) -> None:
         self._aligner = Aligner(given, min_face=min_face)
         model = self._aligner.model
-        self.name = model.name if isinstance(given, Model) else str(given)
-        _check_count(self.name, model.scheme.n_points, labels)
+        name = model.name if isinstance(given, Model) else str(given)
+        _check_count(name, model.scheme.n_points, labels)
         if not lies_as(points_of(labels), model.cascade.mean):
-            raise FacefitError(f"{self.name}: its points are not those of the labels, or in another order")
+            raise FacefitError(f"{name}: its points are not those of the labels, or in another order")
         self._tracker: Tracker | None = None
         self._boxes: dict[tuple[Path, int | None], Boxes] = {}
         if boxes is not None:
-            self.start, self._boxes = "given boxes", _listed_boxes(labels, boxes)
+            start, self._boxes = "given boxes", _listed_boxes(labels, boxes)
         elif own_boxes or (model.info.get("boxes") == "labels" and model.scheme.name != IBUG_68.name):
-            self.start, self._boxes = "labels' boxes", _own_boxes(labels)
+            start, self._boxes = "labels' boxes", _own_boxes(labels)
         else:
-            self.start = "detector"
+            start = "detector"
+        self._matches = Matches(labels)
+        self.entry = Entry(name, start, self._matches.points)
 
-    def __call__(self, source: Path, frame: int | None, time: float, picture: Picture) -> Floats:
+    def see(self, source: Path, frame: int | None, time: float, picture: Picture, here: list[Label]) -> None:
+        """Fit a photo or a clip's next frame, and fill in `entry` for the faces labelled `here`."""
+        self._matches.add(self._fit(source, frame, time, picture), here)
+
+    def _fit(self, source: Path, frame: int | None, time: float, picture: Picture) -> Floats:
         boxes = self._boxes.get((source, frame))
         if frame is None:
             return self._aligner(picture, boxes).points
@@ -64,35 +65,25 @@ class FromModel:
         return self._tracker.update(picture, time, boxes).points
 
 
-class FromFile:
-    """Looks points up. A tool may give only the 51 or 49 that count; a face that lacks any is a miss."""
-
-    start = "file"
-
-    def __init__(
-        self, path: Path, labels: Sequence[Label], yardstick: Yardstick, near: Sequence[Path]
-    ) -> None:
-        self.name, self._shape = str(path), labels[0].points.shape
-        self._faces: dict[tuple[Path, int | None], list[Floats]] = {}
-        counted = list(yardstick.points)
-        self._real = {label.source: label.source.resolve() for label in labels}
-        found = read_points(path, near)
-        real = {source: source.resolve() for source in {face.source for face in found}}
-        if set(real.values()).isdisjoint(self._real.values()):
-            raise FacefitError(f"{path}: it has points for none of the labelled photos or clips")
-        for face in found:
-            points = np.full(self._shape, np.nan, np.float32)
-            if len(face.points) == len(counted):
-                points[counted] = face.points
-            else:
-                _check_count(face.origin, len(face.points), labels)
-                points[:] = face.points
-            self._faces.setdefault((real[face.source], face.frame), []).append(points)
-
-    def __call__(self, source: Path, frame: int | None, time: float, picture: Picture) -> Floats:
-        return np.array(self._faces.get((self._real[source], frame), []), np.float32).reshape(
-            -1, *self._shape
-        )
+def from_file(path: Path, labels: Sequence[Label], counted: Sequence[int], near: Sequence[Path]) -> Entry:
+    """Another tool's points, which may be only the `counted` ones. near: where the labels are."""
+    shape, real = labels[0].points.shape, cache(Path.resolve)
+    found: dict[tuple[Path, int | None], list[Floats]] = defaultdict(list)
+    for face in read_points(path, near):
+        points = np.full(shape, np.nan, np.float32)
+        if len(face.points) == len(counted):
+            points[list(counted)] = face.points
+        else:
+            _check_count(face.origin, len(face.points), labels)
+            points[:] = face.points
+        found[real(face.source), face.frame].append(points)
+    if {source for source, _ in found}.isdisjoint(real(label.source) for label in labels):
+        raise FacefitError(f"{path}: it has points for none of the labelled photos or clips")
+    matches = Matches(labels)
+    for source, frames in by_source(labels).items():
+        for frame, here in frames.items():
+            matches.add(np.array(found[real(source), frame], np.float32).reshape(-1, *shape), here)
+    return Entry(str(path), "file", matches.points)
 
 
 def _check_count(name: str, n_points: int, labels: Sequence[Label]) -> None:
@@ -103,12 +94,23 @@ def _check_count(name: str, n_points: int, labels: Sequence[Label]) -> None:
         )
 
 
-def _listed_boxes(labels: Sequence[Label], path: Path) -> dict[tuple[Path, int | None], Boxes]:
-    def refuse(problem: str) -> None:
+class _Strict(Watcher):
+    """A misspelt row in a box file would pass for a miss, so it stops the evaluation."""
+
+    def report(self, problem: str) -> None:
         raise FacefitError(problem)
 
+    def note(self, message: str) -> None:
+        pass
+
+    def show(self, done: float, total: int | None) -> None:
+        pass
+
+
+def _listed_boxes(labels: Sequence[Label], path: Path) -> dict[tuple[Path, int | None], Boxes]:
+    """Each photo's boxes, and each clip's for its first frame."""
     starts = {label.source: label.frame and 1 for label in labels}
-    return dict(zip(starts.items(), boxes_for(list(starts), path, refuse), strict=True))
+    return dict(zip(starts.items(), boxes_for(list(starts), path, _Strict()), strict=True))
 
 
 def _own_boxes(labels: Sequence[Label]) -> dict[tuple[Path, int | None], Boxes]:

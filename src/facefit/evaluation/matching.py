@@ -33,6 +33,19 @@ def match(shapes: Floats, truth: Floats) -> Floats:
     return np.concatenate([shapes, np.full_like(truth[:1], np.nan)])[assign(shapes, truth)]
 
 
+class Matches:
+    """points: (n_labels, n_points, 2), the fit of each label so far; NaN where there is none."""
+
+    def __init__(self, labels: Sequence[Label]) -> None:
+        self.points: Floats = np.full((len(labels), *labels[0].points.shape), np.nan, np.float32)
+        self._places = {label: index for index, label in enumerate(labels)}
+
+    def add(self, shapes: Floats, here: Sequence[Label]) -> None:
+        """Share out one picture's fits among its labels."""
+        if here:
+            self.points[[self._places[label] for label in here]] = match(shapes, points_of(here))
+
+
 def successive(labels: Sequence[Label]) -> Integers:
     """(n_pairs, 2): the indices of the same face in one frame of a clip and in the next."""
     frames: dict[tuple[object, int], list[int]] = {}

@@ -70,7 +70,7 @@ class Evaluation:
     @classmethod
     def of(cls, labels: Sequence[Label], yardstick: Yardstick, entries: Sequence[Entry]) -> "Evaluation":
         scorable = np.flatnonzero(np.isfinite(yardstick.lengths))
-        kept = [labels[index] for index in scorable]
+        kept = [labels[index] for index in scorable.tolist()]
         yardstick = replace(yardstick, lengths=yardstick.lengths[scorable])
         truth, pairs = points_of(kept), successive(kept)
         scores = [

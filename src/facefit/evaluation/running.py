@@ -4,13 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
-
 from facefit.aligner import ModelLike
 from facefit.errors import FacefitError
-from facefit.evaluation.entrants import Entrant, FromFile, FromModel
-from facefit.evaluation.matching import match, points_of
-from facefit.evaluation.results import Entry, Evaluation
+from facefit.evaluation.entrants import FromModel, from_file
+from facefit.evaluation.matching import points_of
+from facefit.evaluation.results import Evaluation
 from facefit.evaluation.yardstick import Yardstick
 from facefit.io.images import as_picture
 from facefit.io.labels import Label, Paths, read_labels
@@ -54,22 +52,21 @@ def evaluate(
     tools = [_points_file(one) for one in given]
     labels = read_labels(paths, but=[tool for tool in tools if tool])
     yardstick = Yardstick.choose(points_of(labels), unit, points, bound)
-    entrants: list[Entrant] = [
-        FromFile(tool, labels, yardstick, paths)
-        if tool
-        else FromModel(one, labels, min_face, None if boxes is None else Path(boxes), own_boxes)
-        for one, tool in zip(given, tools, strict=True)
-    ]
-    places, done = {label: index for index, label in enumerate(labels)}, 0
-    fitted = np.full((len(entrants), len(labels), *labels[0].points.shape), np.nan, np.float32)
-    for source, frame, time, picture, here in _pictures(labels):
-        for entrant, shapes in zip(entrants, fitted, strict=True):
-            faces = entrant(source, frame, time, picture)
-            if here:
-                shapes[[places[label] for label in here]] = match(faces, points_of(here))
+    entries, fitters = [], []
+    for one, tool in zip(given, tools, strict=True):
+        if tool:
+            entries.append(from_file(tool, labels, yardstick.points, paths))
+        else:
+            fitters.append(
+                FromModel(one, labels, min_face, None if boxes is None else Path(boxes), own_boxes)
+            )
+            entries.append(fitters[-1].entry)
+    done = 0
+    for source, frame, time, picture, here in _pictures(labels if fitters else []):
+        for fitter in fitters:
+            fitter.see(source, frame, time, picture, here)
         done += len(here)
         progress(done, len(labels))
-    entries = [Entry(one.name, one.start, shapes) for one, shapes in zip(entrants, fitted, strict=True)]
     return Evaluation.of(labels, yardstick, entries)
 
 

@@ -74,7 +74,6 @@ def test_unlabelled_points_are_nan(name, old, new, samples, write):
     (label,) = read_labels(write(name, samples[name].replace(old, new)))
     np.testing.assert_array_equal(label.points, [[10, 20], NAN, [19, 35]])
     assert label.visible.tolist() == [True, False, True]
-    assert not label.complete
 
 
 def test_imglab_parts_sort_as_text_and_may_be_missing(write):

@@ -36,11 +36,6 @@ class Label:
     frame: int | None = None
     origin: str = ""
 
-    @property
-    def complete(self) -> bool:
-        """Whether every point is labelled."""
-        return not np.isnan(self.points).any()
-
 
 class NotLabels(FacefitError):
     """A sound file that holds something else. In a folder it is passed over."""
@@ -98,7 +93,7 @@ def make_label(
 ) -> Label:
     """Check what a reader found. points: (n_points, 2), counted from 0."""
     check_count(len(points))
-    labelled = ~np.isnan(points).any(axis=1)
+    labelled = ~np.isnan(points[:, 0]) & ~np.isnan(points[:, 1])
     if not (np.abs(points[labelled]) <= limits.MAX_COORDINATE).all():
         raise FacefitError(f"points must be finite, and within {limits.MAX_COORDINATE:,.0f} pixels")
     if frame is not None and frame < 1:

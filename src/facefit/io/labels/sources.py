@@ -4,7 +4,6 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
 from functools import cached_property
 from itertools import chain
 from pathlib import Path, PurePath, PureWindowsPath
@@ -130,7 +129,5 @@ def _only(matches: Sequence[Path]) -> Path:
 
 
 def _clip_size(clip: Path) -> tuple[int, int]:
-    with closing(read_frames(clip)) as frames:
-        for frame in frames:
-            return frame.picture.width, frame.picture.height
-    raise FacefitError(f"{clip}: the clip has no frames")
+    picture = next(read_frames(clip, ahead=False)).picture
+    return picture.width, picture.height
