@@ -24,10 +24,12 @@ from facefit.shape.similarity import Similarity
 
 ModelLike = Model | str | PathLike[str]
 
-# A detection whose first pass scores below this is not worth a second.
-_HOPELESS = 0.03
+# Detector scores: from the first up a place is fitted, and from the second a failed fit is tried rolled.
+_WORTH_A_FIT, _WORTH_TURNING = 0.42, 0.65
+# Confidences: a first pass below the one gets no second, and a rolled fit needs the other to be believed.
+_HOPELESS, _SURE = 0.02, 0.8
 # Faces a little under `min_face` are kept, because tools and people draw boxes of different sizes.
-_SIZE_SLACK = 0.7
+_SIZE_SLACK = 0.6
 
 
 class Aligner:
@@ -74,27 +76,36 @@ class Aligner:
 
     def search(self, picture: Picture, known: Sequence[Similarity] = ()) -> list[Finding]:
         """Detect and fit the faces that are not at one of the `known` frames, the largest first."""
-        cascade, findings = self.model.cascade, []
-        for frame, _ in detect(picture, self.min_face, threads=self.threads)[: limits.MAX_FACES]:
+        findings = []
+        for frame, score in detect(picture, self.min_face, _WORTH_A_FIT, self.threads)[: limits.MAX_FACES]:
             if frame.size < _SIZE_SLACK * self.min_face or any(same_face(frame, other) for other in known):
                 continue
-            first = cascade.first_pass(picture, frame)
-            finding = self._judge(first)
-            if finding.confidence > _HOPELESS and (fit := cascade.settle(picture, first)) is not first:
-                finding = self._judge(fit)
+            finding = self._fit(picture, frame)
+            if finding.confidence < FOUND and score >= _WORTH_TURNING:
+                finding = self._fit_turned(picture, frame) or finding
             if finding.confidence >= FOUND:
                 findings.append(finding)
         return sorted(distinct(findings), key=lambda finding: -finding.frame.size)
 
     def fit_box(self, picture: Picture, box: Sequence[float]) -> Finding:
-        """Fit the face in a box. A box does not show roll, so a failed fit is tried at the other quarters."""
-        size, centre = Similarity.of_box(box)
-        upright = self._judge(self.model.cascade.fit(picture, Similarity(size, centre)))
-        if upright.confidence >= FOUND:
-            return upright
-        turned = (self.model.cascade.fit(picture, Similarity(size * turn, centre)) for turn in (1j, -1j, -1))
-        best = max(map(self._judge, turned), key=lambda finding: finding.confidence)
-        return best if best.confidence >= FOUND else upright
+        """Fit the face in a box, however it is rolled."""
+        frame = Similarity.of_box(box)
+        finding = self._judge(self.model.cascade.fit(picture, frame))
+        return finding if finding.confidence >= FOUND else self._fit_turned(picture, frame) or finding
+
+    def _fit(self, picture: Picture, frame: Similarity) -> Finding:
+        """Fit what may not be a face, and give up early if it is not."""
+        first = self.model.cascade.first_pass(picture, frame)
+        finding = self._judge(first)
+        if finding.confidence < _HOPELESS:
+            return finding
+        settled = self.model.cascade.settle(picture, first)
+        return finding if settled is first else self._judge(settled)
+
+    def _fit_turned(self, picture: Picture, frame: Similarity) -> Finding | None:
+        """A sure fit at one of the other three quarter turns, if there is one."""
+        findings = (self._fit(picture, frame.after(Similarity(turn, 0))) for turn in (-1, 1j, -1j))
+        return next((finding for finding in findings if finding.confidence >= _SURE), None)
 
     def _judge(self, fit: Fit) -> Finding:
         return Finding(fit.points[0], fit.frame, *self.model.judge(fit))

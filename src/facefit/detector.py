@@ -1,6 +1,7 @@
 """The face detector: one small network, run over a pyramid of octaves. `training/` has its recipe."""
 
 import math
+from bisect import bisect, insort
 from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib import resources
@@ -20,6 +21,8 @@ USUAL = 26.0  # The size that the network's sizes are relative to.
 
 # A large level is scanned in tiles, which bounds memory. The margin covers the network's receptive field.
 _TILE, _MARGIN = 512, 48
+# One face's frames lie within this share of the larger's size, and differ in size by less than this factor.
+_NEAR, _UNLIKE = 0.42, 3
 
 
 class Detection(NamedTuple):
@@ -39,7 +42,7 @@ class Located(Protocol):
 Found = TypeVar("Found", bound=Located)
 
 
-def detect(picture: Picture, min_face: float, threshold: float = 0.3, threads: int = 1) -> list[Detection]:
+def detect(picture: Picture, min_face: float, threshold: float, threads: int = 1) -> list[Detection]:
     """The faces of about `min_face` pixels and more, at any roll, the surest first."""
     width = round(picture.width * SMALLEST / min_face)
     height = round(picture.height * SMALLEST / min_face)
@@ -60,15 +63,19 @@ def detect(picture: Picture, min_face: float, threshold: float = 0.3, threads: i
 
 def same_face(one: Similarity, other: Similarity) -> bool:
     """Whether two frames overlap too much to be two faces."""
-    small, large = sorted((one.size, other.size))
-    return abs(one.shift - other.shift) < 0.45 * large and large < 2.5 * small
+    apart, size, other_size = abs(one.shift - other.shift), abs(one.turn), abs(other.turn)
+    return (apart < _NEAR * size or apart < _NEAR * other_size) and 1 / _UNLIKE < size / other_size < _UNLIKE
 
 
 def distinct(found: Sequence[Found]) -> list[Found]:
     """The surest of each group that lies on the same face, the surest first."""
     kept: list[Found] = []
+    by_x: list[tuple[float, int]] = []  # In a crowd, only faces in nearby columns need comparing.
     for candidate in sorted(found, key=lambda face: -face.confidence):
-        if not any(same_face(candidate.frame, face.frame) for face in kept):
+        x, reach = candidate.frame.shift.real, _NEAR * _UNLIKE * candidate.frame.size
+        near = by_x[bisect(by_x, (x - reach,)) : bisect(by_x, (x + reach,))]
+        if not any(same_face(candidate.frame, kept[index].frame) for _, index in near):
+            insort(by_x, (x, len(kept)))
             kept.append(candidate)
     return kept
 
