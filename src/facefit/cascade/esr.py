@@ -39,7 +39,7 @@ class Probes:
         return np.vecdot(centred, shapes)[..., None] / np.vdot(centred, centred).real
 
     def read(self, view: View, shapes: Points, turns: Points) -> Floats:
-        """(n_shapes, n_points) -> (n_shapes, n_pixels), from a map with a cell for each of the crop's pixels."""
+        """(n_shapes, n_points) -> (n_shapes, n_pixels), from a map with one cell for each pixel."""
         places = (shapes[:, self.anchors] + turns * self.offsets) * view.descriptor.face
         return sample_map(view.map, places + (1 + 1j) * (len(view.map) - 1) / 2)
 

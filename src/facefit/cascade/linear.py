@@ -20,17 +20,17 @@ def regress_steps(
     directions: more of those, (k, n_features), for each of the steps in turn.
     """
     n = shape.n_parameters
-    projections = [np.concatenate([own, axes]) for own in directions] or [axes] * (N_FOLDS + 1)
-    regression = Regression([n, len(projections[0]) - len(axes), len(axes)], n)
+    directions = directions or [axes[:0]] * (N_FOLDS + 1)
+    k = len(directions[0])
+    regression = Regression([n, k, len(axes)], n)
     for fold, members, features in trials.batches():
         now, wanted = trials.parameters(shape, members)
         features -= centre
-        regression.add(
-            fold, np.column_stack([now, features @ projections[fold].T]), wanted, trials.weights(members)
-        )
+        inputs = np.column_stack([now, features @ directions[fold].T, features @ axes.T])
+        regression.add(fold, inputs, wanted, trials.weights(members))
     steps = []
-    for solution, projection in zip(regression.solve(), projections, strict=True):
-        weights = to_half_precision(solution[n:-1].T @ projection)
+    for solution, own in zip(regression.solve(), directions, strict=True):
+        weights = to_half_precision(solution[n : n + k].T @ own + solution[n + k : -1].T @ axes)
         carry = np.eye(n, dtype=np.float32) + solution[:n]
         steps.append(LinearStep(shape, weights, solution[-1] - weights @ centre, carry))
     return steps

@@ -31,6 +31,7 @@ class Regression:
         self._moments = np.zeros((N_FOLDS, n_inputs, n_targets))
 
     def add(self, fold: int, inputs: Floats, targets: Floats, weights: Floats) -> None:
+        """inputs: (n, n_inputs). targets: (n, n_targets). weights: (n,)."""
         roots = np.sqrt(weights, dtype=np.float32)[:, None]
         design, targets = np.column_stack([inputs * roots, roots]), targets * roots
         self._grams[fold] += design.T @ design
@@ -70,7 +71,7 @@ def _orthonormal_rows(rows: Floats) -> Floats:
     """The right singular vectors of a wide matrix, the largest first, without those of no weight."""
     wide = rows.astype(np.float64)
     energy, mixes = np.linalg.eigh(wide @ wide.T)
-    kept = np.flatnonzero(energy > 1e-11 * energy[-1])[::-1]
+    kept = np.flatnonzero(energy > 1e-11 * energy.max(initial=0))[::-1]
     return ((mixes[:, kept] / np.sqrt(energy[kept])).T @ wide).astype(np.float32)
 
 

@@ -26,7 +26,7 @@ def train(
         str | None,
         typer.Option(
             metavar="learned|sift|pixels",
-            help="What the steps look at. By default: learned for faces, sift for other things, pixels for esr.",
+            help="By default: learned for faces, sift for other things, and pixels for esr.",
         ),
     ] = None,
     mirror: Annotated[
@@ -113,5 +113,7 @@ def _summary(model: "Model", output: Path) -> list[str]:
         f"{info['held_out_error']}% of the {info['error_unit']}",
     ]
     if info["boxes"] == "labels":
-        lines.append("it starts from boxes like the labels', not from the face detector's: give it --boxes")
+        lines.append(
+            "it learned from the labels' boxes; unless the face detector's are like them, use --boxes"
+        )
     return lines

@@ -8,6 +8,7 @@ from facefit.arrays import Points
 from facefit.cascade.fitting import Cascade, Stage
 from facefit.cascade.linear import learn_guess
 from facefit.cascade.regression import N_FOLDS
+from facefit.cascade.steps import Step
 from facefit.cascade.trials import Trials
 from facefit.learning.examples import Example
 from facefit.learning.recipes import Recipe
@@ -22,11 +23,14 @@ def learn_cascade(
     examples: Sequence[Example],
     box_errors: Sequence[Similarity],
     rng: np.random.Generator,
-    on_step: Callable[[], None] = lambda: None,
+    report: Callable[[float], None] = lambda done: None,
 ) -> Cascade:
-    """examples: in random order. box_errors: where each one's fit starts, as seen from its own frame."""
+    """examples: in random order. box_errors: where each one's fit starts, as seen from its own frame.
+
+    report: is told the share that is done.
+    """
     pictures, points = [example.picture for example in examples], np.array([e.points for e in examples])
-    folds = np.array([example.face % N_FOLDS for example in examples])
+    folds = np.array([example.group % N_FOLDS for example in examples])
     own_frames = [Similarity.between(mean, shape) for shape in points]
     own = _into(own_frames, points)
     most = max(max(sizes) for _, sizes in recipe.stages)
@@ -34,15 +38,15 @@ def learn_cascade(
 
     frames = [frame.after(error) for frame, error in zip(own_frames, box_errors, strict=True)]
     shapes = np.array([start_shapes(mean, own[i], own[i - 1], recipe.n_starts, rng) for i in range(len(own))])
-    stages = []
+    stages: list[Stage] = []
     for descriptor, sizes in recipe.stages:
         trials, guess = Trials(descriptor, pictures, frames, _into(frames, points), shapes, folds), None
         if len(trials.view(0).summary):
             guess, trials = learn_guess(trials, shape)
-        steps = []
-        for step, trials in recipe.method(trials, [shape.truncated(size) for size in sizes], rng):  # noqa: B020
-            steps.append(step)
-            on_step()
+        steps: list[Step] = []
+        for step, moved in recipe.method(trials, [shape.truncated(size) for size in sizes], rng):
+            steps, trials = [*steps, step], moved
+            report((len(stages) + len(steps) / len(sizes)) / len(recipe.stages))
         stages.append(Stage(descriptor, tuple(steps), guess))
         moves = [Similarity.between(mean, starts[0]) for starts in trials.shapes]
         frames = [frame.after(move) for frame, move in zip(frames, moves, strict=True)]

@@ -21,13 +21,13 @@ class Example(NamedTuple):
 
     points: (n_points,) in the crop's pixels.
     visibility: (n_points,), 1 or 0, or NaN where the label does not say.
-    face: its number, which its copies share.
+    group: a number that it shares with its copies, and with faces that may be much like it.
     """
 
     picture: Picture
     points: Points
     visibility: Floats
-    face: int
+    group: int
 
 
 def cut(picture: Picture, frame: Similarity) -> tuple[Picture, Similarity]:
@@ -38,20 +38,20 @@ def cut(picture: Picture, frame: Similarity) -> tuple[Picture, Similarity]:
 def vary(
     examples: Sequence[Example], n: int, mirror: Sequence[int], harshness: float, rng: np.random.Generator
 ) -> list[Example]:
-    """n copies of the examples, shuffled. Every other round of them is mirrored, if there is a `mirror`.
+    """n copies of the examples, shuffled. Every other one is mirrored, if there is a `mirror`.
 
     harshness: the chance of each of a cover, a blur and poor light.
     """
-    copies = []
+    copies, order = [], rng.permutation(len(examples))
     for number in range(n):
         lap, index = divmod(number, len(examples))
-        copy = examples[index]
+        copy = examples[order[index]]
         if mirror and (lap + index) % 2:
             copy = _mirrored(copy, list(mirror))
         if lap >= 2:
             copy = _stretched(copy, rng)
         if rng.random() < harshness:
-            copy = _covered(copy, examples[rng.integers(len(examples))].picture.pixels, rng)
+            copy = _covered(copy, examples[int(rng.integers(len(examples)))].picture.pixels, rng)
         for spoil in (_blurred, _badly_lit):
             if rng.random() < harshness:
                 copy = copy._replace(picture=Picture(spoil(copy.picture.pixels, rng)))
@@ -60,9 +60,9 @@ def vary(
 
 
 def _mirrored(example: Example, mirror: list[int]) -> Example:
-    picture, points, visibility, face = example
+    picture, points, visibility, group = example
     flipped = Picture(np.ascontiguousarray(picture.pixels[:, ::-1]))
-    return Example(flipped, SIDE - 1 - points[mirror].conj(), visibility[mirror], face)
+    return Example(flipped, SIDE - 1 - points[mirror].conj(), visibility[mirror], group)
 
 
 def _stretched(example: Example, rng: np.random.Generator) -> Example:

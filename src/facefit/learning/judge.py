@@ -17,7 +17,6 @@ from facefit.shape.similarity import Similarity
 # A fit is right up to the first mean error and wrong from the second, in face sizes. A face's outer eye
 # corners lie about 0.6 apart, so these are 8% and 18% of that distance.
 _RIGHT, _WRONG = 0.048, 0.108
-_MOST_FITS = 8000
 _MOST_NUMBERS = 40_000_000  # Of evidence, in memory at once.
 
 
@@ -37,7 +36,7 @@ def learn_judge(
     fit = cascade.fit(examples[0].picture, CROP_FRAME)
     n_points, n_features = fit.view.sample(fit.shapes[0]).shape
     n_local = n_points * n_features
-    n_fits = min(2 * len(examples), _MOST_FITS, _MOST_NUMBERS // n_local)
+    n_fits = min(2 * len(examples), _MOST_NUMBERS // n_local)
     fits = _make_fits(cascade, examples, backgrounds, n_fits, rng)
     centre, spread = fits.evidence.mean(axis=0), fits.evidence.std(axis=0) + 1e-4
     spread[:n_local] = spread[:n_local].mean()
@@ -76,7 +75,7 @@ def _make_fits(
             if kind == 7:
                 error = jitter(1, rng).after(Similarity(1j ** int(rng.integers(1, 4)), 0))
             frame = Similarity.between(cascade.mean, example.points)
-            fit, halves[number] = cascade.fit(example.picture, frame.after(error)), example.face % 2
+            fit, halves[number] = cascade.fit(example.picture, frame.after(error)), example.group % 2
             distance = np.abs(fit.points[0] - example.points).mean() / frame.size
             quality[number] = np.interp(distance, [_RIGHT, _WRONG], [1, 0])
             if distance < _WRONG:
@@ -90,15 +89,15 @@ def _learn_confidence(fits: _Fits, n_local: int) -> tuple[Floats, float]:
 
     Each half of the faces is scored by what the other half taught, so the weighing is not overconfident.
     """
-    scores, local = np.zeros(len(fits.quality), np.float32), np.zeros(n_local, np.float32)
-    offset = 0.0
+    scores, models = np.zeros(len(fits.quality), np.float32), []
     for half in (0, 1):
         taught = fits.halves == half
         weights, bias = regress_odds(fits.evidence[taught, :n_local], fits.quality[taught], 0.3)
         scores[~taught] = (fits.evidence[:, :n_local] @ weights + bias)[~taught]
-        local, offset = local + weights / 2, offset + bias / 2
+        models.append(np.append(weights, np.float32(bias)))
     weights, bias = regress_odds(np.column_stack([scores, fits.evidence[:, n_local:]]), fits.quality, 0.003)
-    return np.concatenate([weights[0] * local, weights[1:]]), bias + float(weights[0]) * offset
+    local = weights[0] * np.mean(models, axis=0)
+    return np.concatenate([local[:-1], weights[1:]]), bias + float(local[-1])
 
 
 def _learn_visibility(inputs: Floats, visibility: Floats) -> tuple[Floats, float]:

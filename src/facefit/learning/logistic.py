@@ -11,14 +11,16 @@ _NEWTON_STEPS, _CG_STEPS = 6, 12
 def regress_odds(inputs: Floats, targets: Floats, penalty: float) -> tuple[Floats, float]:
     """Logistic regression by Newton-CG: w and b, with targets ≈ sigmoid(inputs w + b).
 
-    inputs: (n, d), best of about unit spread. targets: (n,) from 0 to 1. The mean loss gains penalty |w|² / 2.
+    inputs: (n, d), best of about unit spread. targets: (n,) from 0 to 1.
+    penalty: adds penalty |w|² / 2 to the mean loss.
     """
     centre, share = inputs.mean(axis=0), (targets.sum() + 0.5) / (len(targets) + 1)
     design = np.ones((len(inputs), len(centre) + 1), np.float32)
     np.subtract(inputs, centre, out=design[:, :-1])
     penalties = np.append(np.full(len(centre), penalty * len(inputs)), 1.0).astype(np.float32)
     start = np.append(np.zeros_like(centre), np.log(share / (1 - share))).astype(np.float32)
-    weights, targets = start.copy(), targets.astype(np.float32)
+    weights: Floats = start
+    targets = targets.astype(np.float32)
 
     def loss(weights: Floats) -> float:
         odds = design @ weights

@@ -1,39 +1,41 @@
 """`train`: from label files to a whole model."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
+from facefit import limits
+from facefit.aligner import Aligner
 from facefit.arrays import Points, to_pairs, to_points
-from facefit.cascade.fitting import Cascade
 from facefit.errors import FacefitError
 from facefit.evaluation import measures
-from facefit.io.labels import Label, Paths, read_labels, with_pictures
-from facefit.learning import backgrounds as background
+from facefit.io.labels import Label, Paths, read_labels
+from facefit.learning.backgrounds import from_folder
 from facefit.learning.cascade import learn_cascade
-from facefit.learning.examples import CROP_FRAME, Example, cut, vary
+from facefit.learning.examples import vary
 from facefit.learning.judge import learn_judge
+from facefit.learning.material import Material, Test, cut_material
 from facefit.learning.placement import Placement, place_by_detector, place_by_labels
-from facefit.learning.recipes import DESCRIPTORS, METHODS, choose_recipe
-from facefit.learning.shapes import Pairs, complete, learn_scheme
-from facefit.learning.split import choose_held_out
-from facefit.learning.starts import any_box, measured_box
+from facefit.learning.recipes import DESCRIPTORS, METHODS, Recipe, choose_recipe
+from facefit.learning.shapes import complete
+from facefit.learning.starts import any_box
+from facefit.learning.symmetry import Pairs, learn_scheme
 from facefit.model import Model
-from facefit.picture import Picture
 from facefit.shape.model import align_shapes
 from facefit.shape.pose import learn_head
 from facefit.shape.scheme import IBUG_68, Scheme
-from facefit.shape.similarity import Similarity
 from facefit.tracking.learning import learn_prior
 
 # Told what is being done, and the share of all the work that is finished.
 Report = Callable[[str, float], None]
 
-FEWEST_LABELS = 5
 _MOST_COPIES = 60  # Of one face. More add time, but no variety.
-_N_JUDGED = 4000
+# The chance that a copy is spoiled in each way: seldom for the steps, but often for judging visibility.
+_MILD, _HARSH = 0.1, 0.35
+_N_JUDGED = 3500
 
 
 def train(
@@ -59,52 +61,32 @@ def train(
     _check_options(method, descriptor, own_boxes, seed)
     rng = np.random.default_rng(seed)
     progress("Reading labels", 0)
-    labels = read_labels(data)
-    if len(labels) < FEWEST_LABELS:
-        raise FacefitError(f"training needs at least {FEWEST_LABELS} labelled faces, not {len(labels)}")
-    points = complete(to_points([label.points for label in labels]))
-    shapes = dict(zip(labels, points, strict=True))
+    shapes = _read_shapes(data)
+    points = np.array(list(shapes.values()))
     placement = (None if own_boxes else place_by_detector(shapes, rng)) or place_by_labels(shapes)
-    mean, scheme = placement.mean, learn_scheme(points, placement.mean, mirror)
+    scheme = learn_scheme(points, placement.mean, mirror)
     descriptor = _choose_descriptor(method, descriptor, placement)
-    recipe = choose_recipe(method, descriptor)
-
-    taught, tested, others = _cut_out(shapes, mean, rng, progress)
+    material = cut_material(shapes, placement, rng, lambda done: progress("Cutting", 0.05 + 0.15 * done))
     if backgrounds is not None:
-        others += background.from_folder(Path(backgrounds), placement.by_detector, rng)
+        material.backgrounds.extend(from_folder(Path(backgrounds), placement.by_detector, rng))
 
-    n_trials = max(min(recipe.n_trials, _MOST_COPIES * len(taught)), len(taught))
-    shares = iter(np.linspace(0.2, 0.8, 1 + sum(len(sizes) for _, sizes in recipe.stages)).tolist())
-    progress("Learning the steps", next(shares))
-    cascade = learn_cascade(
-        recipe,
-        mean,
-        vary(taught, n_trials, scheme.mirror, 0.1, rng),
-        [any_box(placement, rng) for _ in range(n_trials)],
-        rng,
-        on_step=lambda: progress("Learning the steps", next(shares)),
+    model = _learn(
+        choose_recipe(method, descriptor, placement.zoom), material, placement, scheme, rng, progress
     )
-    progress("Learning confidence", 0.8)
-    judge = learn_judge(
-        cascade, vary(taught, min(n_trials, _N_JUDGED), scheme.mirror, 0.35, rng), others, rng
-    )
-    progress("Learning to track", 0.95)
-    prior = learn_prior(cascade, [(example.picture, example.points) for example in taught], seed)
-    head = (
-        learn_head(align_shapes(points, mean), scheme.mirror)
-        if placement.by_detector or scheme is IBUG_68
-        else None
-    )
+    are_faces = placement.by_detector or scheme.name == IBUG_68.name
+    head = learn_head(align_shapes(points, placement.mean), scheme.mirror) if are_faces else None
+    error, unit = _held_out_error(model, material.tests)
     info: dict[str, str | int | float] = {
         "method": method,
         "descriptor": descriptor,
         "boxes": "detector" if placement.by_detector else "labels",
         "seed": seed,
-        "n_trained": len(taught),
-        "n_held_out": len(tested),
-        **_measure(cascade, scheme, tested, placement, rng),
+        "n_trained": len(material.examples),
+        "n_held_out": len(material.tests),
+        "held_out_error": round(error, 2),
+        "error_unit": unit,
     }
-    return Model(name, scheme, cascade, judge, info, prior, head)
+    return replace(model, name=name, head=head, info=info)
 
 
 def _check_options(method: str, descriptor: str | None, own_boxes: bool, seed: int) -> None:
@@ -126,42 +108,50 @@ def _choose_descriptor(method: str, descriptor: str | None, placement: Placement
     return descriptor or ("pixels" if method == "esr" else "learned" if placement.by_detector else "sift")
 
 
-def _cut_out(
-    shapes: dict[Label, Points], mean: Points, rng: np.random.Generator, progress: Report
-) -> tuple[list[Example], list[Example], list[Picture]]:
-    """The examples to train on, those held out (NaN where unlabelled), and backgrounds from the former."""
-    held_out = dict(zip(shapes, choose_held_out([label.source for label in shapes]), strict=True))
-    taught: list[Example] = []
-    tested: list[Example] = []
-    others: list[Picture] = []
-    for picture, labels in with_pictures(shapes):
-        frames = [Similarity.between(mean, shapes[label]) for label in labels]
-        for label, frame in zip(labels, frames, strict=True):
-            crop, to_crop = cut(picture, frame)
-            visibility = np.where(np.isnan(label.points[:, 0]), np.nan, label.visible)
-            group, points = (tested, to_points(label.points)) if held_out[label] else (taught, shapes[label])
-            group.append(Example(crop, to_crop(points), visibility, len(group)))
-        done = (len(taught) + len(tested)) / len(shapes)
-        due = round(done * min(background.N_BACKGROUNDS, 8 * len(shapes))) - len(others)
-        others += background.beside(picture, frames, min(due, 8), rng)
-        progress("Cutting out the faces", 0.05 + 0.15 * done)
-    return taught, tested, others
+def _read_shapes(data: Paths) -> dict[Label, Points]:
+    """Each label's points, with the unlabelled ones filled in. Too many labels are thinned evenly."""
+    labels = read_labels(data)
+    if len(labels) < limits.FEWEST_TRAINED:
+        raise FacefitError(f"training needs at least {limits.FEWEST_TRAINED} labels, not {len(labels)}")
+    n_kept = min(len(labels), limits.MAX_TRAINED)
+    labels = [labels[index * len(labels) // n_kept] for index in range(n_kept)]
+    return dict(zip(labels, complete(to_points([label.points for label in labels])), strict=True))
 
 
-def _measure(
-    cascade: Cascade,
-    scheme: Scheme,
-    tested: Sequence[Example],
+def _learn(
+    recipe: Recipe,
+    material: Material,
     placement: Placement,
+    scheme: Scheme,
     rng: np.random.Generator,
-) -> dict[str, str | float]:
-    """The mean error on the held-out faces, from boxes as far off as the real ones."""
-    fitted = []
-    for picture, points, _, _ in tested:
-        fitted.append(cascade.fit(picture, CROP_FRAME.after(measured_box(placement, rng))).points[0])
-    truth = to_pairs(np.array([example.points for example in tested]))
-    unit, lengths = "face size", np.full(len(tested), CROP_FRAME.size)
-    if scheme.name == IBUG_68.name and np.isfinite(truth).all():
+    progress: Report,
+) -> Model:
+    """The cascade, its judge and the tracker's prior."""
+    examples = material.examples
+    n_trials = max(min(recipe.n_trials, _MOST_COPIES * len(examples)), len(examples))
+    cascade = learn_cascade(
+        recipe,
+        placement.mean,
+        vary(examples, n_trials, scheme.mirror, _MILD, rng),
+        [any_box(placement, rng) for _ in range(n_trials)],
+        rng,
+        lambda done: progress("Learning the steps", 0.2 + 0.55 * done),
+    )
+    progress("Learning confidence", 0.75)
+    judged = vary(examples, min(n_trials, _N_JUDGED), scheme.mirror, _HARSH, rng)
+    judge = learn_judge(cascade, judged, material.backgrounds, rng)
+    progress("Learning to track", 0.95)
+    faces = [(example.picture, example.points) for example in examples]
+    return Model("", scheme, cascade, judge, prior=learn_prior(cascade, faces, int(rng.integers(2**31))))
+
+
+def _held_out_error(model: Model, tests: Sequence[Test]) -> tuple[float, str]:
+    """The mean error, as `evaluate` takes it, and the length that it is in percent of."""
+    aligner = Aligner(model)
+    fitted = to_pairs(np.array([aligner.fit_box(test.picture, test.box).points for test in tests]))
+    truth = to_pairs(np.array([test.points for test in tests]))
+    if model.scheme.name == IBUG_68.name and np.isfinite(truth).all():
         unit, lengths = "eye-corner distance", measures.outer_eye_distance(truth)
-    errors = measures.capped(measures.errors(to_pairs(np.array(fitted)), truth, lengths))
-    return {"held_out_error": round(float(errors.mean()), 2), "error_unit": unit}
+    else:
+        unit, lengths = "shape's size", measures.face_size(truth)
+    return float(measures.capped(measures.errors(fitted, truth, lengths)).mean()), unit

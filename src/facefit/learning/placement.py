@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facefit import limits
-from facefit.arrays import Points
+from facefit.arrays import Points, to_pairs
 from facefit.detector import detect
 from facefit.io.labels import Label, with_pictures
 from facefit.learning.shapes import tight_frame
@@ -17,6 +17,7 @@ from facefit.shape.similarity import Similarity
 
 _N_DETECTED = 200  # Labels that the detector is tried on.
 _SURE = 0.5
+_REACH = 0.56  # From the centre of a face's box, its points lie within this along each axis.
 
 
 class Placement(NamedTuple):
@@ -29,6 +30,11 @@ class Placement(NamedTuple):
     mean: Points
     errors: Sequence[Similarity]
     by_detector: bool
+
+    @property
+    def zoom(self) -> float:
+        """How many times wider than for a face a crop must be, to hold the points of something long."""
+        return max(float(np.abs(to_pairs(self.mean)).max()) / _REACH, 1.0)
 
 
 def place_by_detector(shapes: dict[Label, Points], rng: np.random.Generator) -> Placement | None:

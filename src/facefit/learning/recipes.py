@@ -1,5 +1,6 @@
 """The stages that each descriptor and method train."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from facefit.cascade import esr, pocr, sdm
@@ -43,9 +44,11 @@ class Recipe(NamedTuple):
     settled: float = 0.07
 
 
-def choose_recipe(method: str, descriptor: str) -> Recipe:
+def choose_recipe(method: str, descriptor: str, zoom: float) -> Recipe:
+    """zoom: see `Placement`. The learned descriptor knows faces at one size only, so it takes none."""
     if descriptor == "learned":
         network = load_model("default").cascade.stages[0].descriptor
         return Recipe(METHODS[method], ((network, (40, 64, 80, 80)),), 5500, n_starts=2, settled=0.05)
     stages = _SIFT if descriptor == "sift" else _FERNS if method == "esr" else _PATCHES
-    return Recipe(METHODS[method], stages)
+    zoomed = tuple((replace(one, face=max(one.face / zoom, 1)), sizes) for one, sizes in stages)
+    return Recipe(METHODS[method], zoomed)

@@ -10,6 +10,7 @@ from facefit.shape.similarity import Similarity
 
 # One standard deviation of a rough box's error: in log size, in roll, and in face sizes along each axis.
 _SIZE, _ROLL, _SHIFT = 0.09, 0.16, 0.06
+_MEASURED_SHARE = 0.6
 # Many detectors draw their boxes around the forehead too.
 _WITH_FOREHEAD, _FOREHEAD_SHARE = Similarity(1.14, -0.12j), 0.15
 
@@ -22,7 +23,7 @@ def jitter(scale: float, rng: np.random.Generator) -> Similarity:
 
 def measured_box(placement: Placement, rng: np.random.Generator) -> Similarity:
     """The error of one of the boxes that `placement` was learned from."""
-    return placement.errors[rng.integers(len(placement.errors))]
+    return placement.errors[int(rng.integers(len(placement.errors)))]
 
 
 def any_box(placement: Placement, rng: np.random.Generator) -> Similarity:
@@ -30,7 +31,11 @@ def any_box(placement: Placement, rng: np.random.Generator) -> Similarity:
     if placement.by_detector and rng.random() < _FOREHEAD_SHARE:
         return _WITH_FOREHEAD.after(jitter(0.8, rng))
     noise = jitter(rng.uniform(0.1, 1.3), rng)
-    return measured_box(placement, rng).after(noise) if rng.random() < 0.6 else noise
+    if rng.random() > _MEASURED_SHARE:
+        return noise
+    # A fit that fails is tried at the other quarter turns, so no roll beyond an eighth needs learning.
+    turn, shift = measured_box(placement, rng)
+    return Similarity(turn / 1j ** round(cmath.phase(turn) / (cmath.pi / 2)), shift).after(noise)
 
 
 def start_shapes(mean: Points, own: Points, other: Points, n_starts: int, rng: np.random.Generator) -> Points:
