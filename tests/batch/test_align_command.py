@@ -89,6 +89,8 @@ def test_bad_files_are_reported_and_the_rest_go_on(facefit, save):
     [
         ("missing.jpg -o old.csv", "missing.jpg: No such file"),
         ("boxes.csv -o old.csv", "boxes.csv: not a photo"),
+        ("talk.MOV", "use facefit track"),
+        ("a.jpg --boxes empty", "a table must be a file"),
         ("empty", "empty: the folder holds no photos"),
         ("a.jpg --model nope", "nope: no such model file"),
         ("a.jpg --boxes nope.csv", "nope.csv: No such file"),
@@ -147,7 +149,7 @@ def test_a_device_is_written_to(facefit, save):
 
 def test_version_and_usage(facefit):
     assert facefit("--version") == (0, f"facefit {__version__}\n".encode(), [])
-    assert facefit("align").code == 2
+    assert facefit("align").code == facefit("align", "").code == facefit("align --example -o", "").code == 2
 
 
 def test_a_closed_pipe_ends_the_command_quietly(start, photos):

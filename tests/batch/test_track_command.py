@@ -75,6 +75,7 @@ def test_videos_and_frames_give_the_same_on_any_number_of_cores(facefit, talk, s
     ("line", "message"),
     [
         ("missing.mp4", "missing.mp4: No such file"),
+        ("1.png", "give the folder of frames"),
         ("talk.mp4 --draw talk.mp4", "one of the inputs"),
         ("talk.mp4 --draw out.avi", "a drawing must end in"),
         ("talk.mp4 --start 0.01 --end 0.02", "no frame between"),

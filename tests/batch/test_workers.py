@@ -38,7 +38,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(facefit, start, wait
     Path("elsewhere").mkdir()
     quiet = {"cwd": "elsewhere", "stderr": subprocess.DEVNULL}
     local = "--host 127.0.0.1 --dashboard-address 127.0.0.1:0 --no-dashboard --scheduler-file scheduler.json"
-    start(f"dask scheduler --port 0 {local}", **quiet)
+    scheduler = start(f"dask scheduler --port 0 {local}", **quiet)
     workers = [start(f"dask worker --nthreads 1 --no-nanny {local}", **quiet) for _ in range(2)]
     lines = ["align photos -o {0}/all.csv --draw {0}/drawn", "track talk.mp4 -o {0}/talk.csv"]
     for line in lines:
@@ -55,6 +55,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(facefit, start, wait
         assert (command.communicate(timeout=120)[1], command.returncode) == (b"", 0)
     assert facefit(f"{lines[1].format('dask')} --cluster {address}") == (0, b"", [])
     assert files("dask") == files("local")
+
+    os.mkfifo("photos/100.jpg")  # Reading it blocks, so this run cannot end before the scheduler does.
+    command = start(f"facefit {lines[0].format('lost')} --cluster {address}")
+    wait_until(lambda: any(Path("lost/drawn").glob("*.jpg")))
+    scheduler.kill()
+    assert b"the cluster failed" in command.communicate(timeout=120)[1].splitlines()[-1]
 
 
 def _read_when_whole(path, wait_until):

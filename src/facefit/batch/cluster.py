@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future
-from pathlib import Path
 
 from facefit.batch.work import Bench, Outcome, Task
-from facefit.batch.workers import work_through
+from facefit.batch.workers import WorkerDied, work_through
 from facefit.errors import FacefitError
+from facefit.version import __version__
 
 try:
     from distributed import Client, KilledWorker
@@ -19,19 +19,32 @@ _CONNECT_SECONDS = 10
 class Cluster:
     """Dask itself hands a lost worker's batches to another, and gives up on one that kills several."""
 
-    died: type[BaseException] = KilledWorker
-
     def __init__(self, address: str) -> None:
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise FacefitError(f"{address}: no Dask scheduler answers at this address") from error
-        self._executor = self._client.get_executor(pure=False)
+        self._address, self._executor = address, self._client.get_executor(pure=False)
         self.n_threads = sum(self._client.nthreads().values())
         self.capacity = max(4 * self.n_threads, 64)  # More workers may join.
 
     def submit(self, bench: Bench, batch: Sequence[Task]) -> "Future[list[Outcome]]":
-        return self._executor.submit(work_through, bench, [_absolute(task) for task in batch])
+        # Workers have a working directory of their own.
+        batch = [task._replace(input=task.input._replace(place=task.input.path.absolute())) for task in batch]
+        try:
+            return self._executor.submit(_work_through, __version__, bench, batch)
+        except Exception as error:
+            raise self._failure(error) from error
+
+    def outcomes(self, future: "Future[list[Outcome]]") -> list[Outcome]:
+        try:
+            return future.result()
+        except KilledWorker as error:
+            raise WorkerDied from error
+        except (FacefitError, OSError):
+            raise
+        except Exception as error:  # Dask has many errors for a lost scheduler or an unfit worker.
+            raise self._failure(error) from error
 
     def under_way(self) -> float:
         return 0
@@ -39,7 +52,14 @@ class Cluster:
     def close(self) -> None:
         self._client.close()
 
+    def _failure(self, error: Exception) -> FacefitError:
+        return FacefitError(
+            f"{self._address}: the cluster failed ({type(error).__name__}); "
+            f"check that it is up, and that its scheduler and workers have facefit {__version__}"
+        )
 
-def _absolute(task: Task) -> Task:
-    """Workers have a working directory of their own."""
-    return task._replace(input=task.input._replace(place=Path(str(task.input.place)).absolute()))
+
+def _work_through(version: str, bench: Bench, batch: Sequence[Task]) -> list[Outcome]:
+    if version != __version__:
+        raise FacefitError(f"a worker has facefit {__version__}, but this command is from {version}")
+    return work_through(bench, batch)

@@ -33,10 +33,10 @@ class Output(NamedTuple):
     @classmethod
     def parse(cls, text: str | None, format: str | None) -> "Output":
         """From -o and --format. A name without an ending is a folder."""
-        path = None if text in (None, "-") else Path(text or ".")
+        path = None if text is None or text in ("-", "/dev/stdout") else Path(text)
         if path is None or is_device(path):
             output = cls(path, format or "csv")
-        elif names_folder(text or ".") or not (path.suffix or path.is_file()):
+        elif names_folder(str(text)) or not (path.suffix or path.is_file()):
             output = cls(path, format or "csv", is_folder=True)
         else:
             output = cls(path, _format_of(path, format))

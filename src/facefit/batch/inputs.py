@@ -10,6 +10,8 @@ from facefit.io.folders import walk
 from facefit.io.images import PHOTO_ENDINGS, photos_in
 from facefit.io.video import VIDEO_ENDINGS, locate
 
+_STILL_ENDINGS = PHOTO_ENDINGS - {".gif"}
+
 
 class Stamp(NamedTuple):
     """Which file this is, and what tells that it has changed."""
@@ -34,6 +36,11 @@ class Input(NamedTuple):
     place: Path | str | int
     name: PurePath
     stamps: tuple[Stamp, ...] = ()
+
+    @property
+    def path(self) -> Path:
+        """Of an input that is not live."""
+        return Path(str(self.place))
 
     @property
     def is_live(self) -> bool:
@@ -66,7 +73,15 @@ def full_path(place: Path | str | int) -> str:
 def _expand(path: Path, videos: bool, report: Callable[[str], None]) -> list[tuple[Path, PurePath]]:
     own_name = PurePath(PurePath(full_path(path)).name or "frames")
     if not os.path.isdir(path):  # noqa: PTH112  Path.is_dir can raise; the stamp reports that.
-        return [(path, own_name)]
+        if path.suffix.lower() not in (_STILL_ENDINGS if videos else VIDEO_ENDINGS):
+            return [(path, own_name)]
+        advice = (
+            "a photo; use facefit align, or give the folder of frames"
+            if videos
+            else "a video; use facefit track"
+        )
+        report(f"{path}: this is named as {advice}")
+        return []
     paths = list(_search(path, videos, report))
     if not paths:
         report(f"{path}: the folder holds no {'videos or frames' if videos else 'photos'}")

@@ -45,7 +45,7 @@ def set_drawings_apart(tasks: Sequence[Task], arguments: Sequence[str], draw: st
     searched = (Path(argument).resolve() for argument in arguments if Path(argument).is_dir())
     if tasks[0].drawing == Path(draw) or not any(folder.is_relative_to(top) for top in searched):
         return
-    if any(Path(str(task.input.place)).resolve().is_relative_to(folder) for task in tasks):
+    if any(task.input.path.resolve().is_relative_to(folder) for task in tasks):
         raise FacefitError(f"{draw}: this folder holds inputs; choose another for the drawings")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / DRAWN_MARK).touch()

@@ -65,7 +65,7 @@ def _tasks(command: Command, watcher: Watcher) -> list[Task]:
     boxes: Sequence[Boxes | None] = [None] * len(inputs)
     others = [] if isinstance(job.model, str) else [job.model[0]]
     if command.boxes:
-        boxes = boxes_for([Path(str(item.place)) for item in inputs], command.boxes, watcher)
+        boxes = boxes_for([item.path for item in inputs], command.boxes, watcher)
         others.append(command.boxes)
     tasks = plan(inputs, boxes, command.output, command.draw, videos)
     spare_inputs(tasks, command.output, others)

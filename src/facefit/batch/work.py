@@ -85,7 +85,9 @@ def _attempt(bench: Bench, task: Task, advance: Callable[[float], None], stream:
             written = _write(bench, task, chain([next(rows)], rows), stream)  # No file until there are rows.
     except FacefitError as error:
         return Outcome(problem=str(error).replace(f"{drawing}:", f"{task.drawing}:"))
-    except OSError:
+    except OSError as error:
+        if drawing and error.filename == str(drawing):
+            error.filename = task.drawing
         raise
     except Exception as error:  # Whatever one file sets off in a library must not end a day's work.
         cause = " ".join(f"{type(error).__name__}: {error}".split())

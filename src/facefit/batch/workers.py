@@ -1,5 +1,6 @@
 """Sharing tasks out among processes, here or on a Dask cluster."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -21,13 +22,21 @@ _START = "fork" if sys.platform == "linux" else "spawn"
 _done: Any = None
 
 
-class Workers(Protocol):
-    """died: what a future raises if its worker died. capacity: how many batches to hand out at a time."""
+class WorkerDied(Exception):
+    """A batch was lost with its worker."""
 
-    died: type[BaseException]
+
+class Workers(Protocol):
+    """capacity: how many batches to hand out at a time."""
+
     capacity: int
 
     def submit(self, bench: Bench, batch: Sequence[Task]) -> "Future[list[Outcome]]": ...
+
+    def outcomes(self, future: "Future[list[Outcome]]") -> list[Outcome]:
+        """A finished future's result, or `WorkerDied`."""
+        ...
+
     def under_way(self) -> float:
         """How many tasks are done, shares of a video included; 0 if that is unknown."""
         ...
@@ -37,8 +46,6 @@ class Workers(Protocol):
 
 class Processes:
     """Worker processes on this machine. They end with the command, however it ends."""
-
-    died: type[BaseException] = BrokenProcessPool
 
     def __init__(self, n_processes: int) -> None:
         self._context: Any = multiprocessing.get_context(_START)
@@ -53,6 +60,12 @@ class Processes:
             self._start()
             return self.submit(bench, batch)
 
+    def outcomes(self, future: "Future[list[Outcome]]") -> list[Outcome]:
+        try:
+            return future.result()
+        except BrokenProcessPool as error:
+            raise WorkerDied from error
+
     def under_way(self) -> float:
         return float(self._done.value)
 
@@ -60,8 +73,10 @@ class Processes:
         for process in set(multiprocessing.active_children()) - self._strangers:
             process.kill()
         self._pool.shutdown()
+        gc.unfreeze()
 
     def _start(self) -> None:
+        gc.freeze()  # A fork that freed one of our FFmpeg objects would wait for ever for its threads.
         self._strangers = set(multiprocessing.active_children())
         self._done = self._context.RawValue("d")  # No lock: a worker may die, and this only moves a bar.
         self._pool = ProcessPoolExecutor(self._n_processes, self._context, _settle_in, (self._done,))
@@ -87,8 +102,8 @@ def share_out(
         for future in wait(running, 0.2, FIRST_COMPLETED).done:
             batch = running.pop(future)
             try:
-                outcomes = future.result()
-            except workers.died:
+                outcomes = workers.outcomes(future)
+            except WorkerDied:
                 if future is not on_trial:
                     suspects.extend(batch)
                     continue

@@ -11,7 +11,8 @@ from facefit.examples import example_photo
 
 def align(
     inputs: Annotated[
-        list[str] | None, typer.Argument(metavar="INPUT", help="Photos, and folders of photos.")
+        list[str] | None,
+        typer.Argument(metavar="INPUT", callback=collection.not_empty, help="Photos, and folders of photos."),
     ] = None,
     output: collection.OutputOption = None,
     format: collection.FormatOption = None,
@@ -22,7 +23,10 @@ def align(
         ),
     ] = None,
     draw: Annotated[
-        str | None, typer.Option(metavar="FOLDER", help="Draw the points on a copy of each photo.")
+        str | None,
+        typer.Option(
+            metavar="FOLDER", callback=collection.not_empty, help="Draw the points on a copy of each photo."
+        ),
     ] = None,
     model: collection.ModelOption = "default",
     min_face: collection.MinFaceOption = 32,

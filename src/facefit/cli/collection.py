@@ -2,7 +2,7 @@
 
 import sys
 from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -10,6 +10,13 @@ from facefit.cli.console import Progress, say
 
 if TYPE_CHECKING:
     from facefit.batch.run import Command
+
+
+def not_empty(value: Any) -> Any:
+    """An empty name comes from a shell variable that is not set, and must not mean the working directory."""
+    if value == "" or (isinstance(value, list | tuple) and "" in value):
+        raise typer.BadParameter("the name is empty")
+    return value
 
 
 class Format(StrEnum):
@@ -26,6 +33,7 @@ OutputOption = Annotated[
         "--output",
         "-o",
         metavar="FILE|FOLDER",
+        callback=not_empty,
         help="One .csv, .jsonl, .parquet, .json (COCO) or .pts file, or a folder with a file for each input. "
         "Without it, CSV goes to standard output.",
     ),

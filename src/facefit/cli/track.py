@@ -12,13 +12,19 @@ def track(
         list[str],
         typer.Argument(
             metavar="INPUT",
+            callback=collection.not_empty,
             help="Videos, folders of videos or of frames, a camera's number, or a stream's address.",
         ),
     ],
     output: collection.OutputOption = None,
     format: collection.FormatOption = None,
     draw: Annotated[
-        str | None, typer.Option(metavar="OUT.mp4|FOLDER", help="Draw the points on a copy of each video.")
+        str | None,
+        typer.Option(
+            metavar="OUT.mp4|FOLDER",
+            callback=collection.not_empty,
+            help="Draw the points on a copy of each video.",
+        ),
     ] = None,
     model: collection.ModelOption = "default",
     min_face: collection.MinFaceOption = 32,

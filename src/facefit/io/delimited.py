@@ -44,6 +44,8 @@ class Table:
     def __init__(self, path: Path, is_header: Callable[[Sequence[str]], bool], expected: str) -> None:
         if path.stat().st_size > limits.MAX_LABEL_BYTES:
             raise FacefitError(f"{path}: larger than the limit of {limits.MAX_LABEL_BYTES:,} bytes")
+        if not path.is_file():  # It is read more than once.
+            raise FacefitError(f"{path}: a table must be a file, not a folder or a pipe")
         self.path = path
         for delimiter in _DELIMITERS:
             self._delimiter = delimiter
