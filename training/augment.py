@@ -98,7 +98,9 @@ def degrade(crops: Tensor, blur: float) -> Tensor:
     crops = crops.clamp(1e-3, 1) ** _each((torch.randn(n) * 0.28).exp())
     shading = smooth_noise(n, 1, 4, side)
     shading = torch.lerp(shading, (8 * shading).tanh(), _each(chance(n, 0.2)))
-    crops = crops * (shading * _each(uniform(n, 0, 0.4) * chance(n, 0.5)) + _each(torch.randn(n) * 0.15)).exp()
+    crops = (
+        crops * (shading * _each(uniform(n, 0, 0.4) * chance(n, 0.5)) + _each(torch.randn(n) * 0.15)).exp()
+    )
     dim = torch.exp(uniform(n, -2.3, 0) * chance(n, 0.25))
     haze = (1 - dim) * uniform(n, 0, 0.6) * chance(n, 0.4)
     crops = torch.addcmul(_each(haze), crops.clamp(max=1), _each(dim))
@@ -109,7 +111,7 @@ def degrade(crops: Tensor, blur: float) -> Tensor:
 
 
 def compress(crops: Tensor) -> Tensor:
-    """Give some crops, 0..255, the blocks and ringing of JPEG and video, by rounding their 8x8 cosine terms."""
+    """Give some crops, 0..255, the blocks of JPEG and video, by rounding their 8x8 cosine terms."""
     n, side = len(crops), crops.shape[-1]
     index = torch.arange(8.0)
     cosines = functional.normalize(torch.cos(math.pi / 8 * index[:, None] * (index + 0.5)))

@@ -35,7 +35,12 @@ class Crops:
     """Cuts crops of `faces`, whose photos are the atlas's `photos`. `backgrounds` supply the covers."""
 
     def __init__(
-        self, atlas: Atlas, faces: Sequence[Face], photos: Sequence[int], backgrounds: Sequence[int], side: int
+        self,
+        atlas: Atlas,
+        faces: Sequence[Face],
+        photos: Sequence[int],
+        backgrounds: Sequence[int],
+        side: int,
     ) -> None:
         self.atlas, self.side = atlas, side
         self.photos, self.backgrounds = torch.tensor(photos), torch.tensor(backgrounds)
@@ -57,7 +62,9 @@ class Crops:
         """Augmented crops. slack: (n,), how badly each is placed; 1 is like a box from another detector."""
         n = len(chosen)
         sign = 1 - 2 * chance(n, 0.5)
-        misplaced = turning((torch.randn(n) * 0.15 * slack).clamp(-0.8, 0.8).exp(), torch.randn(n) * 0.3 * slack)
+        misplaced = turning(
+            (torch.randn(n) * 0.15 * slack).clamp(-0.8, 0.8).exp(), torch.randn(n) * 0.3 * slack
+        )
         turns = self.turns[chosen] @ augment.stretching(uniform(n, 0, 0.05), sign) @ misplaced
         shift = torch.randn(n, 1, 2) * 0.09 * slack[:, None, None]
         centres = transform(self.turns[chosen], self.centres[chosen], shift)[:, 0]
@@ -106,7 +113,9 @@ class Crops:
 def rarity(faces: Sequence[Face], mean: np.ndarray) -> np.ndarray:
     """A weight for each face that favours turned heads and strong expressions."""
     shapes = np.array([face.frame.inverse()(face.points) for face in faces])
-    oddness = np.nanmean(np.abs(shapes - mean), axis=1) + 0.25 * np.nan_to_num(abs(shapes[:, 62] - shapes[:, 66]))
+    oddness = np.nanmean(np.abs(shapes - mean), axis=1) + 0.25 * np.nan_to_num(
+        abs(shapes[:, 62] - shapes[:, 66])
+    )
     return np.clip(oddness / np.median(oddness), 0.7, 3.0)
 
 

@@ -44,7 +44,7 @@ class Face:
 
 
 def kept_back(photo: Path) -> bool:
-    """Whether no network trains on a photo. WIDER FACE's names start with an event, which is no group here."""
+    """Whether no network trains on a photo. WIDER FACE's names start with an event, which is no group."""
     return held_out(photo.with_stem(photo.stem.replace("_", "-")) if "wider" in photo.parts[-3:] else photo)
 
 

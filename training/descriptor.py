@@ -171,7 +171,9 @@ def fit_losses(fitter: Fitter, batch: Batch, spread: Tensor, slack: Tensor) -> t
     terms = torch.stack(
         [
             distance(errors),
-            sum(share * distance(shape - truth) for share, shape in zip((0.4, 0.2, 0.3), shapes, strict=False)),
+            sum(
+                share * distance(shape - truth) for share, shape in zip((0.4, 0.2, 0.3), shapes, strict=False)
+            ),
             0.3 * distance(errors.index_select(2, fitter.gaps[0]) - errors.index_select(2, fitter.gaps[1])),
             2.5 * entropy(trust, deserved),
             0.7 * entropy(summary[:, IS_FACE], is_face, torch.maximum(on_face, 1 - is_face)),
@@ -210,12 +212,16 @@ def start_shape_model(fitter: Fitter, faces: list[Face]) -> None:
     model = learn_shape_model(shapes, N_PARAMETERS)
     spread = model.encode(shapes).std(axis=0)
     spread[:4] = 0.5
-    for buffer, value in ((fitter.mean, to_pairs(model.mean)), (fitter.basis, model.basis), (fitter.spread, spread)):
+    for buffer, value in (
+        (fitter.mean, to_pairs(model.mean)),
+        (fitter.basis, model.basis),
+        (fitter.spread, spread),
+    ):
         buffer.copy_(torch.as_tensor(value))
 
 
 def main() -> None:
-    options = loop.arguments(__doc__, minutes=9, batch=384)
+    options = loop.arguments(__doc__, minutes=9, batch=384).parse_args()
     faces, mean = read_taught_faces(options.data, options.runs / "taught.npz")
     backgrounds = faceless_photos(options.data)
     paths = list(dict.fromkeys([*backgrounds, *(face.photo for face in faces)]))
@@ -250,7 +256,11 @@ def main() -> None:
         chosen = torch.cat([len(cumulative) + decoys, augment.draw(cumulative, n - n_others)])
         # Most crops follow a fit, many follow a box, and a few are so far off that the fit must own up.
         # None is placed exactly, or the network would learn to read the answer from the crop's place.
-        slack = uniform(n, 0.28, 0.5) + chance(n, 0.25) * uniform(n, 0.1, 0.8) + chance(n, 0.05) * uniform(n, 1.5, 6)
+        slack = (
+            uniform(n, 0.28, 0.5)
+            + chance(n, 0.25) * uniform(n, 0.1, 0.8)
+            + chance(n, 0.05) * uniform(n, 1.5, 6)
+        )
         terms, confidence = fit_losses(fitter, crops.varied(chosen, slack), spreads[chosen], slack)
         fooling[decoys] = 0.6 * fooling[decoys] + 0.4 * (confidence[:n_others] + 0.02)
         return terms
@@ -260,9 +270,16 @@ def main() -> None:
         turns, centres = crops.turns[chosen], crops.centres[chosen]
         shapes = fitter(crops.plain(chosen, turns, centres), torch.zeros(len(chosen), N_PARAMETERS))[0]
         truth = augment.untransform(turns, centres, crops.points[chosen])
-        errors = torch.stack([eye_corner_error(shape[:, 0], truth) for shape in shapes]).clamp(max=20).cpu().numpy()
+        errors = (
+            torch.stack([eye_corner_error(shape[:, 0], truth) for shape in shapes])
+            .clamp(max=20)
+            .cpu()
+            .numpy()
+        )
         sets = np.array([face.kind for face in held_out])
-        return ", ".join(f"{kind} {errors[:, sets == kind].mean(axis=1).round(2)}" for kind in np.unique(sets))
+        return ", ".join(
+            f"{kind} {errors[:, sets == kind].mean(axis=1).round(2)}" for kind in np.unique(sets)
+        )
 
     checkpoint = options.runs / "descriptor.pt"
     loop.train(fitter, layers.optimisers(fitter, 2.5e-3), losses, validate, checkpoint, options)

@@ -23,14 +23,14 @@ WIDER = ("wider", "crowd")
 # A level finds the sizes from SMALL to LARGE, a little more than its octave, and rejects those under
 # TINY or over HUGE, whose size it would get wrong.
 TINY, SMALL, LARGE, HUGE = 11.5, 16.0, 50.0, 66.0
-# How much of a batch is cut around a face of each set, and how much anywhere in a photo of WIDER FACE or of none.
+# How much of a batch is cut around each set's faces, anywhere in WIDER FACE's scenes, and in faceless photos.
 SHARES = {"wider": 0.42, "300w": 0.07, "merl": 0.09, "mtfl": 0.08, "scene": 0.19, "none": 0.15}
 # This share of the whole is cut around recent false alarms, of which this many are remembered.
 ALARM_SHARE, N_ALARMS = 0.2, 2**17
 
 
 class Detector(nn.Module):
-    """For each cell: a face logit, the offset to its centre, its log size, and the cosine and sine of its roll."""
+    """For each cell: a face logit, the offset to its centre, its log size, and its roll's cosine and sine."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -62,7 +62,8 @@ class Cropped(Floats):
 class Scenes:
     """Cuts squares from the photos at random scales and rolls, and says what each cell should answer."""
 
-    def __init__(self, faces: list[Face], backgrounds: list[Path]) -> None:
+    def __init__(self, faces: list[Face], backgrounds: list[Path], harsh: float) -> None:
+        self.harsh = harsh
         groups = defaultdict(list, {path: [] for path in backgrounds})
         for face in faces:
             groups[face.photo].append(face)
@@ -76,16 +77,29 @@ class Scenes:
         for i, group in enumerate(groups.values()):
             for j, face in enumerate(group):
                 turn, centre = face.frame
-                table[i, j] = centre.real, centre.imag, turn.real, turn.imag, face.kind != "crowd", face.complete
+                table[i, j] = (
+                    centre.real,
+                    centre.imag,
+                    turn.real,
+                    turn.imag,
+                    face.kind != "crowd",
+                    face.complete,
+                )
                 if face.kind != "crowd" and face.frame.size >= 13:
                     anchors.append((i, *table[i, j, :2], face.frame.size, 0))
                     kinds.append(face.kind)
             if not group or group[0].kind in WIDER:
                 anchors.append((i, 0, 0, 0, 0))
                 kinds.append("scene" if group else "none")
-        self.table, self.anchors, self.kinds = torch.as_tensor(table), torch.tensor(anchors).float(), np.array(kinds)
+        self.table, self.anchors, self.kinds = (
+            torch.as_tensor(table),
+            torch.tensor(anchors).float(),
+            np.array(kinds),
+        )
         # Outside WIDER FACE a photo may hold unlabelled faces.
-        self.partial = torch.tensor([any(face.kind not in WIDER for face in group) for group in groups.values()])
+        self.partial = torch.tensor(
+            [any(face.kind not in WIDER for face in group) for group in groups.values()]
+        )
         self.alarms, self.alarm_scores = torch.zeros(N_ALARMS, 5), torch.full((N_ALARMS,), 1e-9)
         self.next_alarm = torch.zeros((), dtype=torch.long)
         self.held_out = np.array([kept_back(self.paths[anchor[0]]) for anchor in anchors])
@@ -99,18 +113,22 @@ class Scenes:
         return torch.as_tensor(weights).cumsum(0).float()
 
     def cut(self, anchors: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Squares around the anchors: pixels from 0 to 1, each one's matrix and centre, and the anchor's place."""
+        """Squares around the anchors: pixels, 0..255, each one's matrix and centre, and the anchor's place."""
         n = len(anchors)
+        harsh = chance(n, self.harsh)
         photos, centres, sizes = anchors[:, 0].long(), anchors[:, 1:3], anchors[:, 3]
-        wanted = (uniform(n, math.log(SMALL), math.log(LARGE)) + chance(n, 0.08) * uniform(n, -0.9, 1.5)).exp()
+        wanted = (
+            uniform(n, math.log(SMALL), math.log(LARGE)) + chance(n, 0.08) * uniform(n, -0.9, 1.5)
+        ).exp()
         step = torch.where(sizes > 0, (sizes / wanted).clamp(min=0.5), uniform(n, -0.7, 1.3).exp())
-        roll = anchors[:, 4] + torch.randn(n) * 0.17 + chance(n, 0.33) * uniform(n, 0, 2 * math.pi)
+        roll = anchors[:, 4] + torch.randn(n) * (0.08 + 0.09 * harsh)
+        roll = roll + chance(n, 0.15 + 0.18 * self.harsh) * uniform(n, 0, 2 * math.pi)
         turns = turning(step, roll) @ augment.stretching(uniform(n, 0, 0.08), 1 - 2 * chance(n, 0.5))
         spot = (torch.rand(n, 2) - 0.5) * SIDE * 0.9
         anywhere = self.atlas.sizes[photos] * (0.2 + 0.6 * torch.rand(n, 2))
         centres = torch.where(sizes[:, None] > 0, centres - (turns * spot[:, None]).sum(-1), anywhere)
         places = transform(turns, centres, augment.lattice(SIDE))
-        pixels = self.atlas.sample(photos, places, step * uniform(n, 0.9, 1.7))
+        pixels = self.atlas.sample(photos, places, step * (1 + harsh * uniform(n, -0.1, 0.7)))
         # Beyond a photo's edge goes other scenery, a flat colour, or the edge itself.
         half = self.atlas.sizes[photos, None, None] / 2
         beyond = ((places + 0.5 - half).abs() > half).any(-1)[:, None] * chance(n, 0.85).view(n, 1, 1, 1)
@@ -119,7 +137,10 @@ class Scenes:
         pixels = torch.lerp(pixels, torch.lerp(scenery, flat, chance(n, 0.3).view(n, 1, 1, 1)), beyond)
         size = (sizes / step).clamp(min=10)[:, None]
         place = spot + size * (torch.rand(n, 2) * 1.4 - 0.7) + 999 * chance(n, 0.6)[:, None]
-        pixels = augment.cover(pixels, scenery.flip(0), place, size * (0.1 + 0.45 * torch.rand(n, 2)))[0]
+        covered = augment.cover(pixels, scenery.flip(0), place, size * (0.1 + 0.45 * torch.rand(n, 2)))[0]
+        pixels = torch.lerp(
+            (255 * pixels).round(), augment.degrade(covered, blur=1.2), harsh.view(n, 1, 1, 1)
+        )
         return pixels, turns, centres, spot
 
     def answers(self, anchors: Tensor, turns: Tensor, centres: Tensor) -> tuple[Tensor, ...]:
@@ -135,12 +156,16 @@ class Scenes:
         distance, nearest = (distances + 9 * ((sizes < TINY) | (sizes > HUGE))[:, None]).min(-1)
         faces = torch.cat([places, down, table[..., 4:]], -1).gather(1, nearest[..., None].expand(-1, -1, 6))
         size = faces[..., 2:4].norm(dim=-1)
-        fits = (size > SMALL) & (size < LARGE) & (faces[..., 4] > 0) & (faces[..., :2].abs() < SIDE / 2).all(-1)
+        fits = (
+            (size > SMALL) & (size < LARGE) & (faces[..., 4] > 0) & (faces[..., :2].abs() < SIDE / 2).all(-1)
+        )
         positive = fits & (distance < 0.26)
         negative = distance > torch.where(fits, 0.42, 0.6)
         negative &= ~self.partial[anchors[:, 0].long(), None] | (distances.amin(-1) < 0.7)
         roll = torch.stack([faces[..., 3], -faces[..., 2]], -1) / size[..., None]
-        frames = torch.cat([(faces[..., :2] - cells[:, :, 0]) / STRIDE, (size / USUAL).log()[..., None], roll], -1)
+        frames = torch.cat(
+            [(faces[..., :2] - cells[:, :, 0]) / STRIDE, (size / USUAL).log()[..., None], roll], -1
+        )
         near = (distance < 0.42) & (size > TINY) & (faces[..., 4] > 0)
         return positive.float(), (positive | negative).float(), frames, near * (0.25 + 0.75 * faces[..., 5])
 
@@ -153,7 +178,9 @@ class Scenes:
         centre, foot = transform(turns, centres, torch.stack([place, place + down], 1)).unbind(1)
         down, table = foot - centre, self.table[photos]
         size, roll = down.norm(dim=-1, keepdim=True), torch.atan2(-down[:, :1], down[:, 1:])
-        apart = (table[..., :2] - centre[:, None]).norm(dim=-1) > 0.7 * table[..., 2:4].norm(dim=-1).maximum(size)
+        apart = (table[..., :2] - centre[:, None]).norm(dim=-1) > 0.7 * table[..., 2:4].norm(dim=-1).maximum(
+            size
+        )
         inside = ((centre > 0) & (centre < self.atlas.sizes[photos])).all(1)
         slots = (self.next_alarm + torch.arange(len(best))) % N_ALARMS
         self.alarms[slots] = torch.cat([anchors[:, :1], centre, size, roll], 1)
@@ -177,7 +204,7 @@ def batch_losses(detector: Detector, scenes: Scenes, anchors: Tensor) -> tuple[T
     """The terms of the loss, the network's cells, and each square's matrix and centre."""
     pixels, turns, centres, spot = scenes.cut(anchors)
     inside = small_pictures(spot)
-    cells = detector.flow(Cropped(inside), augment.degrade(pixels, blur=1.2)).flatten(1, 2)
+    cells = detector.flow(Cropped(inside), pixels).flatten(1, 2)
     positive, counts, frames, near = scenes.answers(anchors, turns, centres)
     inside = functional.interpolate(inside, size=CELLS).flatten(1)
     entropy = functional.binary_cross_entropy_with_logits(cells[..., 0], positive, reduction="none")
@@ -195,9 +222,11 @@ def batch_losses(detector: Detector, scenes: Scenes, anchors: Tensor) -> tuple[T
 
 
 def main() -> None:
-    options = loop.arguments(__doc__, minutes=6, batch=512)
+    parser = loop.arguments(__doc__, minutes=6, batch=512)
+    parser.add_argument("--harsh", type=float, default=1.0, help="the share of squares that are degraded")
+    options = parser.parse_args()
     faces, _ = read_taught_faces(options.data, options.runs / "taught.npz")
-    scenes, detector = Scenes(faces, faceless_photos(options.data)), Detector()
+    scenes, detector = Scenes(faces, faceless_photos(options.data), options.harsh), Detector()
     training, validation = scenes.weights(~scenes.held_out), scenes.weights(scenes.held_out)
     n_alarms = round(ALARM_SHARE * options.batch)
 
@@ -213,7 +242,9 @@ def main() -> None:
         terms = torch.stack([batch_losses(detector, scenes, anchors)[0] for anchors in batches]).mean(0)
         return f"held out {terms.cpu().numpy().round(3)}"
 
-    loop.train(detector, layers.optimisers(detector, 3e-3), losses, validate, options.runs / "detector.pt", options)
+    loop.train(
+        detector, layers.optimisers(detector, 3e-3), losses, validate, options.runs / "detector.pt", options
+    )
     scenes.save_alarms(options.runs / "alarms.npz")
 
 

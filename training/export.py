@@ -9,7 +9,7 @@ from torch import nn
 
 from training.layers import BLOCK, CEILING, GREY_STEP, GREY_ZERO, Layer
 
-# The graph is written channels first, as ONNX demands. ONNX Runtime turns it round and drops these transposes.
+# ONNX demands channels first. ONNX Runtime turns the graph round, and drops these transposes.
 _CHANNELS_FIRST, _CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
 
 
@@ -52,7 +52,7 @@ class Graph:
         return maps
 
     def join(self, fine: Value, coarse: Value) -> Value:
-        """Double `coarse` by copying its cells, then its rows: ten times as fast as ONNX's Resize on bytes."""
+        """Double `coarse` by copying its cells, then its rows: far faster than ONNX's Resize on bytes."""
         cells, small = (self.node("Transpose", maps.name, perm=_CHANNELS_LAST) for maps in (fine, coarse))
         wide = self.node("Concat", small, small, axis=3)
         shape = self.node("Concat", self.node("Shape", cells, end=3), [coarse.channels], axis=0)
@@ -79,7 +79,11 @@ class Graph:
             "QLinearConv",
             *(maps.name, np.float32(maps.step), np.uint8(maps.zero)),
             *(kernel, scales.numpy(), np.zeros(len(kernel), np.int8)),
-            *(np.float32(out_step), np.uint8(out_zero), bias.round().clamp(-1e9, 1e9).numpy().astype(np.int32)),
+            *(
+                np.float32(out_step),
+                np.uint8(out_zero),
+                bias.round().clamp(-1e9, 1e9).numpy().astype(np.int32),
+            ),
             strides=[layer.stride] * 2,
             pads=[layer.padding] * 4,
         )
@@ -90,7 +94,9 @@ class Graph:
         grey = helper.make_tensor_value_info("grey", TensorProto.UINT8, [side or "height", side or "width"])
         results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
         graph = helper.make_graph(self.nodes, "facefit", [grey], results, self.constants)
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8).SerializeToString()
+        return helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8
+        ).SerializeToString()
 
 
 @torch.no_grad()

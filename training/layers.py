@@ -1,7 +1,7 @@
 """Layers that train in floats and run in 8-bit integers.
 
 Every activation is clamped to 0..6, so all share one scale and none needs calibrating. Weights are rounded
-to 7 bits while they train: x86 processors without VNNI add pairs of products in 16 bits, which 8 would overflow.
+to 7 bits while they train: x86 processors without VNNI add pairs of products in 16 bits, and 8 overflow.
 """
 
 import torch

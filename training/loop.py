@@ -14,20 +14,21 @@ GPU = torch.cuda.is_available()
 _REPORT_SECONDS = 20
 
 
-def arguments(description: str | None, minutes: float, batch: int) -> argparse.Namespace:
-    """Parse a recipe's command line, and put new tensors on the GPU if there is one."""
+def arguments(description: str | None, minutes: float, batch: int) -> argparse.ArgumentParser:
+    """The options that all recipes take. Also puts new tensors on the GPU if there is one."""
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the data folder")
     parser.add_argument("--runs", type=Path, default=Path("runs"), help="where checkpoints and labels go")
     parser.add_argument("--minutes", type=float, default=minutes, help="how long to train in all")
     parser.add_argument("--batch", type=int, default=batch)
-    parser.add_argument("--start", type=Path, help="a checkpoint to go on from, at a lower learning rate")
+    parser.add_argument("--start", type=Path, help="a checkpoint whose weights a new run starts from")
+    parser.add_argument("--rate", type=float, default=1.0, help="a factor for the learning rates")
     torch.manual_seed(0)
     if GPU:
         torch.set_default_device("cuda")
         torch.set_default_tensor_type(torch.cuda.FloatTensor)  # torch.compile heeds only this older setting.
     torch.backends.cudnn.benchmark = True
-    return parser.parse_args()
+    return parser
 
 
 def half_precision() -> torch.autocast:
@@ -59,7 +60,9 @@ class Muon(torch.optim.Optimizer):
 def adamw(groups: Sequence[tuple[Sequence[Tensor], float]], weight_decay: float) -> torch.optim.AdamW:
     """AdamW over (weights, learning rate) groups."""
     settings = [{"params": weights, "lr": torch.tensor(lr)} for weights, lr in groups]
-    return torch.optim.AdamW(settings, betas=(0.9, 0.99), weight_decay=weight_decay, fused=True, capturable=GPU)
+    return torch.optim.AdamW(
+        settings, betas=(0.9, 0.99), weight_decay=weight_decay, fused=True, capturable=GPU
+    )
 
 
 def train(
@@ -72,7 +75,7 @@ def train(
 ) -> None:
     """Minimise the sum of `losses()`, warming the learning rates up and then lowering them to 0."""
     groups = [group for optimiser in optimisers for group in optimiser.param_groups]
-    peaks = [float(group["lr"]) * (0.6 if options.start else 1) for group in groups]
+    peaks = [float(group["lr"]) * options.rate for group in groups]
     done, budget = 0.0, 60 * options.minutes
     if checkpoint.exists():
         done = load(network, checkpoint)

@@ -29,7 +29,9 @@ class Teacher(nn.Module):
         with torch.device("cpu"):
             backbone = Dinov2Model.from_pretrained(BACKBONE).float()
         self.patches, self.layers = backbone.embeddings.patch_embeddings.projection, backbone.encoder.layer
-        places = backbone.embeddings.interpolate_pos_encoding(torch.zeros(1, 257, 384, device="cpu"), SIDE, SIDE)
+        places = backbone.embeddings.interpolate_pos_encoding(
+            torch.zeros(1, 257, 384, device="cpu"), SIDE, SIDE
+        )
         self.places, self.token = nn.Parameter(places.detach().clone()), backbone.embeddings.cls_token
         self.head = nn.Sequential(
             *(nn.Conv2d(768, 512, 1), nn.PixelShuffle(2), nn.BatchNorm2d(128), nn.GELU()),
@@ -75,7 +77,14 @@ def label(teacher: Teacher, crops: Crops, chosen: Tensor, mean: Tensor) -> tuple
         points = augment.transform(turns, centres, teacher(crops.plain(chosen, turns, centres))[0])
         turns, centres = fit_frames(mean, points)
     fits, seen = [], []
-    for scale, angle, sign in ((1, 0, 1), (1, 0, -1), (0.92, 0.1, 1), (1.1, -0.1, 1), (0.95, -0.15, -1), (1.06, 0.15, -1)):
+    for scale, angle, sign in (
+        (1, 0, 1),
+        (1, 0, -1),
+        (0.92, 0.1, 1),
+        (1.1, -0.1, 1),
+        (0.95, -0.15, -1),
+        (1.06, 0.15, -1),
+    ):
         change = augment.turning(torch.tensor([scale]), torch.tensor([angle])) * torch.tensor([sign, 1])
         points, _, odds = teacher(crops.plain(chosen, turns @ change, centres))
         order = crops.mirror if sign < 0 else slice(None)
@@ -87,7 +96,7 @@ def label(teacher: Teacher, crops: Crops, chosen: Tensor, mean: Tensor) -> tuple
 
 
 def main() -> None:
-    options = loop.arguments(__doc__, minutes=3, batch=64)
+    options = loop.arguments(__doc__, minutes=3, batch=64).parse_args()
     faces, mean_shape = read_faces(options.data)
     backgrounds = faceless_photos(options.data)
     paths = {path: i for i, path in enumerate(dict.fromkeys([*backgrounds, *(face.photo for face in faces)]))}
@@ -113,7 +122,9 @@ def main() -> None:
         truth = batch.points + (loose * shift.clamp(-0.03, 0.03))[:, None]
         weight = known * (1 - 0.5 * loose)
         distance = ((points - truth).square().sum(-1) + 1e-5).sqrt()
-        across, down = (teacher.cells[:CELLS, 0] - truth[..., None]).square().div(-0.0015).softmax(-1).unbind(2)
+        across, down = (
+            (teacher.cells[:CELLS, 0] - truth[..., None]).square().div(-0.0015).softmax(-1).unbind(2)
+        )
         surprise = -((heat.view(-1, 68, CELLS, CELLS) * across[:, :, None]).sum(-1) * down).sum(-1)
         # Only MERL-RAV says which points are hidden; elsewhere only a pasted cover is certain.
         sure = torch.maximum(loose, batch.covered).clamp(min=0.1)
@@ -125,13 +136,19 @@ def main() -> None:
         return f"held-out error {error.mean():.3f}"
 
     groups = [([*teacher.patches.parameters(), teacher.places, teacher.token], 2e-5)]
-    groups += [(list(layer.parameters()), 1.6e-4 * 0.85 ** (11 - i)) for i, layer in enumerate(teacher.layers)]
+    groups += [
+        (list(layer.parameters()), 1.6e-4 * 0.85 ** (11 - i)) for i, layer in enumerate(teacher.layers)
+    ]
     groups += [([*teacher.head.parameters(), *teacher.seen.parameters()], 1.5e-3)]
     loop.train(teacher, [loop.adamw(groups, 0.05)], losses, validate, options.runs / "teacher.pt", options)
 
-    fits = [label(teacher, crops, chosen, mean) for chosen in torch.arange(len(faces)).split(4 * options.batch)]
+    fits = [
+        label(teacher, crops, chosen, mean) for chosen in torch.arange(len(faces)).split(4 * options.batch)
+    ]
     points, visible, spread = (torch.cat(part).cpu().numpy() for part in zip(*fits, strict=True))
-    np.savez(options.runs / "taught.npz", points=to_points(points), visible=visible.astype("f2"), spread=spread)
+    np.savez(
+        options.runs / "taught.npz", points=to_points(points), visible=visible.astype("f2"), spread=spread
+    )
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ SMALLEST = 24.0  # The first level of the pyramid shows `min_face` at this size.
 USUAL = 26.0  # The size that the network's sizes are relative to.
 
 # A large level is scanned in tiles, which bounds memory. The margin covers the network's receptive field.
-_TILE, _MARGIN = 512, 48
+_TILE, _MARGIN = 1536, 48
 # One face's frames lie within this share of the larger's size, and differ in size by less than this factor.
 _NEAR, _UNLIKE = 0.42, 3
 

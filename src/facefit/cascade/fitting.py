@@ -104,7 +104,7 @@ class Cascade:
     @cached_property
     def _solver(self) -> Points:
         """(2, n_points): takes a shape to the least-squares turn and shift from the mean to it."""
-        return np.linalg.pinv(np.column_stack([self.mean, np.ones_like(self.mean)]))
+        return np.linalg.pinv(np.column_stack([self.mean, np.ones_like(self.mean)])).astype(np.complex64)
 
 
 def _median(shapes: Points) -> Points:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from facefit.descriptors.base import View
 from facefit.shape.model import ShapeModel
 
 
+@runtime_checkable
 class Step(Protocol):
     def __call__(self, view: View, shapes: Points) -> Points:
         """Move `shapes`, (n_shapes, n_points) in face coordinates, towards the face."""

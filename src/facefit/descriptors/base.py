@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -83,5 +84,5 @@ def sample_map(dense: Floats, places: Points) -> Floats:
     if len(places) > _MOST_ROWS:
         return np.concatenate([sample_map(dense, half) for half in np.array_split(places, 2)])
     pairs = places.astype(np.complex64, copy=False)[..., None].view(np.float32)
-    samples = cv2.remap(dense, pairs, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    samples: Any = cv2.remap(dense, pairs, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return samples.reshape(len(places), -1)

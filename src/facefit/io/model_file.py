@@ -12,11 +12,13 @@ from functools import cache
 from importlib import import_module, resources
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from types import UnionType
+from typing import Any, get_args, get_origin
 
 import numpy as np
 
 from facefit import limits
+from facefit.arrays import Floats, Integers, Points
 from facefit.errors import FacefitError
 from facefit.io.atomic import replacing
 from facefit.model import Model
@@ -47,6 +49,7 @@ _PARTS = {
     "Stage": "cascade.fitting",
 }
 _DTYPES = ("<f2", "<f4", "<f8", "<c8", "<i4", "<i8", "|u1", "|b1")
+_ARRAY_KINDS: dict[Any, str] = {Floats: "f", Points: "c", Integers: "iu"}
 _MANIFEST = "facefit.json"
 _MOST_MANIFEST_BYTES = 16 * 1024**2
 
@@ -136,13 +139,34 @@ def _decode(node: Any, archive: zipfile.ZipFile, decoded: dict[str, Any]) -> Any
         return node
     if "fields" in node:
         fields = {key: _decode(item, archive, decoded) for key, item in node["fields"].items()}
-        if "part" not in node:
-            return fields
-        return getattr(import_module(f"facefit.{_PARTS[node['part']]}"), node["part"])(**fields)
+        return _build(node["part"], fields) if "part" in node else fields
     key = repr(node)
     if key not in decoded:
         decoded[key] = archive.read(node["bytes"]) if "bytes" in node else _read_array(node, archive)
     return decoded[key]
+
+
+def _build(name: str, fields: dict[str, Any]) -> Any:
+    part = getattr(import_module(f"facefit.{_PARTS[name]}"), name)
+    types = {field.name: field.type for field in dataclasses.fields(part)}
+    if not all(_conforms(value, types[key]) for key, value in fields.items()):
+        raise TypeError(f"a field of {name} has the wrong type")
+    return part(**fields)
+
+
+def _conforms(value: Any, annotation: Any) -> bool:
+    """Whether a decoded value is what a part's field is annotated as."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if annotation in _ARRAY_KINDS:
+        return isinstance(value, np.ndarray) and value.dtype.kind in _ARRAY_KINDS[annotation]
+    if origin is UnionType:
+        return any(_conforms(value, option) for option in arguments)
+    if origin in (tuple, dict):
+        items, kind = (value, arguments[0]) if origin is tuple else (dict(value).values(), arguments[1])
+        return isinstance(value, origin) and all(_conforms(item, kind) for item in items)
+    if annotation is float:
+        return isinstance(value, int | float) and abs(value) < 1e9
+    return isinstance(value, annotation)
 
 
 def _read_array(node: dict[str, Any], archive: zipfile.ZipFile) -> Any:
