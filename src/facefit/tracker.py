@@ -1,16 +1,32 @@
 """Landmarks through a video."""
 
+import math
 from collections.abc import Iterator
+from numbers import Integral, Real
 from os import PathLike
 from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
+from facefit import limits
 from facefit.aligner import Aligner, ModelLike, check_boxes
 from facefit.detector import same_face
+from facefit.errors import FacefitError
 from facefit.faces import FOUND, Faces
 from facefit.findings import Finding, collect
 from facefit.io.images import ImageLike, as_picture
+from facefit.io.video import read_frames
+from facefit.picture import Picture
+from facefit.shape.similarity import Similarity
+from facefit.tracking.identity import Identity, recognise
+from facefit.tracking.lookout import Lookout
+from facefit.tracking.neighbours import Neighbours
+from facefit.tracking.scene import Scene
+from facefit.tracking.track import Method, Track
+
+_USUAL_INTERVAL = 1 / 30
+_MEMORY = 3.5  # A lost face keeps its id for this many seconds: three, and the wait for a search.
+_CONVINCING = 0.8  # The confidence that a face needs to get a new id, or to keep its own across a break.
 
 
 class TrackedFrame(NamedTuple):
@@ -22,7 +38,15 @@ class TrackedFrame(NamedTuple):
 
 
 class Tracker:
-    """Follows the faces in one video, frame by frame."""
+    """Follows the faces in one video, frame by frame. Use one tracker for each video, from one thread.
+
+    model, threads, min_face, bgr, focal: as for `Aligner`.
+    max_faces: the most faces to follow at once. While that many are followed, none is searched for.
+    particles: PIEFA's starts in each frame. None spends as many as each frame needs; 1 turns PIEFA off, and
+        fits each frame from where the last one left the face.
+    adapt: let PIEFA learn each person's looks.
+    smooth: take out jitter.
+    """
 
     def __init__(
         self,
@@ -37,51 +61,137 @@ class Tracker:
         adapt: bool = True,
         smooth: bool = True,
     ) -> None:
+        _check_count("max_faces", max_faces, limits.MAX_FACES)
+        _check_count("particles", particles, limits.MAX_PARTICLES)
         self._aligner = Aligner(model, threads, min_face, bgr=bgr, focal=focal)
-        self.model, self.max_faces = self._aligner.model, max_faces
-        self.particles, self.adapt, self.smooth = particles, adapt, smooth
+        self.model = self._aligner.model
+        self._max_faces = max_faces or limits.MAX_FACES
+        prior = None if particles == 1 else self.model.prior
+        cascade, judge = self.model.cascade, self.model.judge
+        self._method = Method(cascade, judge, Neighbours.of(cascade.mean), prior, particles, adapt, smooth)
         self.reset()
 
     def reset(self) -> None:
-        self._tracks: dict[int, Finding] = {}
-        self._next_id, self._time, self._searched = 0, -1 / 30, -1e9
+        """Forget every face, as before the first frame."""
+        self._tracks: dict[Identity, Track] = {}
+        self._lost: list[Identity] = []
+        self._scene, self._lookout = Scene(), Lookout(self._aligner.min_face)
+        self._n_ids, self._size, self._time = 0, (0, 0), -_USUAL_INTERVAL
 
     def update(self, frame: ImageLike, time: float | None = None, boxes: ArrayLike | None = None) -> Faces:
+        """Follow the faces into the next frame, and return them in the order of their ids.
+
+        frame: an RGB or grey array, a PIL image, or a path.
+        time: in seconds; by default 1/30 s after the last. Going back in time ends all tracks.
+        boxes: (n, 4) as x0, y0, x1, y1. Each starts a track, unless its face has one. They take the place
+            of this frame's search.
+        """
         picture = as_picture(frame, bgr=self._aligner.bgr)
-        self._time = self._time + 1 / 30 if time is None else time
-        tracks = {}
-        for face_id, last in self._tracks.items():
-            fit = self.model.cascade.fit(picture, last.frame)
-            finding = Finding(fit.points[0], fit.frame, *self.model.judge(fit))
-            if finding.confidence >= FOUND:
-                tracks[face_id] = finding
-        new = []
-        if boxes is not None:
-            new = [self._aligner.fit_box(picture, box) for box in check_boxes(boxes).tolist()]
-        elif self._time - self._searched > 0.4 or not tracks:
-            self._searched = self._time
-            new = self._aligner.search(picture, [finding.frame for finding in tracks.values()])
-        for finding in new:
-            if len(tracks) != self.max_faces and not any(
-                same_face(finding.frame, f.frame) for f in tracks.values()
-            ):
-                tracks[self._next_id] = finding
-                self._next_id += 1
-        self._tracks = tracks
-        return collect(list(tracks.values()), list(tracks), self.model, picture, self._aligner.focal)
+        given = None if boxes is None else check_boxes(boxes).tolist()
+        time = self._time + _USUAL_INTERVAL if time is None else _check_time(time)
+        elapsed, self._time = time - self._time, time
+        self._advance(picture, elapsed)
+        if given is None:
+            self._start(picture, self._search(picture), _CONVINCING)
+        else:
+            self._start(picture, self._fit_boxes(picture, given), 0)
+        findings, identities = [], sorted(self._tracks, key=lambda identity: identity.number)
+        for identity in identities:
+            face = self._tracks[identity]
+            identity.see(picture, face.frame, time, face.clear)
+            findings.append(Finding(face.points, face.frame, face.confidence, face.visibility))
+        ids = [identity.number for identity in identities]
+        return collect(findings, ids, self.model, picture, self._aligner.focal)
+
+    def _advance(self, picture: Picture, elapsed: float) -> None:
+        """Move each track on, and drop those that are lost or cut off."""
+        cut = self._scene.cuts_to(picture) or elapsed < 0
+        resized, self._size = self._size != (picture.width, picture.height), (picture.width, picture.height)
+        before, self._tracks = self._tracks, {}
+        for identity, face in before.items() if elapsed >= 0 and not resized else ():
+            face.advance(picture, elapsed)
+            if face.unbroken:
+                followed = face.confidence >= FOUND
+            else:
+                followed = (
+                    not cut and face.confidence >= _CONVINCING and self._claim(picture, identity, face) > 0
+                )
+            if followed:
+                self._keep(picture, identity, face)
+        dropped = [identity for identity in before if identity not in self._tracks]
+        self._lost = [lost for lost in self._lost + dropped if not cut and self._time - lost.time <= _MEMORY]
+        if dropped or cut or resized:
+            self._lookout.alarm(self._time, new_scene=cut or resized)
+
+    def _keep(self, picture: Picture, identity: Identity, face: Track) -> None:
+        """Where two tracks have come to lie on one face, it goes to the person whom it looks more like."""
+        for rival, other in list(self._tracks.items()):
+            if same_face(face.frame, other.frame):
+                if self._claim(picture, rival, other) >= self._claim(picture, identity, face):
+                    return
+                del self._tracks[rival]
+        self._tracks[identity] = face
+
+    def _claim(self, picture: Picture, identity: Identity, face: Track) -> float:
+        return identity.claim(picture, face.frame, self._time)
+
+    def _search(self, picture: Picture) -> list[Finding]:
+        if len(self._tracks) >= self._max_faces:
+            return []
+        lost_size = min((lost.place.size * math.hypot(*self._size) for lost in self._lost), default=None)
+        min_face = self._lookout.due(self._time, lost_size, idle=not self._tracks)
+        if min_face is None:
+            return []
+        aligner = Aligner(self.model, self._aligner.threads, min_face)
+        return aligner.search(picture, [face.frame for face in self._tracks.values()])
+
+    def _fit_boxes(self, picture: Picture, boxes: list[list[float]]) -> list[Finding]:
+        return [self._aligner.fit_box(picture, box) for box in boxes if self._is_new(Similarity.of_box(box))]
+
+    def _is_new(self, frame: Similarity) -> bool:
+        return not any(same_face(frame, face.frame) for face in self._tracks.values())
+
+    def _start(self, picture: Picture, findings: list[Finding], least_confidence: float) -> None:
+        """Follow the faces that have come back, and the new ones that have `least_confidence`."""
+        findings = [finding for finding in findings if self._is_new(finding.frame)]
+        known = recognise(self._lost, picture, [finding.frame for finding in findings], self._time)
+        for index in sorted(range(len(findings)), key=lambda index: index not in known):
+            if len(self._tracks) == self._max_faces:
+                break
+            if index in known:
+                self._lost.remove(known[index])
+            elif findings[index].confidence >= least_confidence:
+                known[index], self._n_ids = Identity(self._n_ids), self._n_ids + 1
+            else:
+                continue
+            self._tracks[known[index]] = Track(self._method, picture, *findings[index])
 
 
 def track(
-    source: str | PathLike[str],
+    source: str | int | PathLike[str],
     *,
     start: float | None = None,
     end: float | None = None,
     every: int = 1,
     **options: Any,
 ) -> Iterator[TrackedFrame]:
-    """Follow the faces through a video. `options` are `Tracker`'s."""
-    from facefit.io.video import read_frames
+    """Follow the faces through a video file, a folder of frames, a stream or a camera.
 
+    start, end: in seconds. every: take one frame in this many. options: those of `Tracker`.
+    """
     tracker = Tracker(**options)
-    for frame in read_frames(source, start, end, every):
-        yield TrackedFrame(frame.number, frame.time, tracker.update(frame.picture, frame.time))
+    return (
+        TrackedFrame(frame.number, frame.time, tracker.update(frame.picture, frame.time))
+        for frame in read_frames(source, start, end, every)
+    )
+
+
+def _check_count(name: str, value: int | None, most: int) -> None:
+    if value is not None and not (isinstance(value, Integral) and 1 <= value <= most):
+        raise FacefitError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}")
+
+
+def _check_time(time: float) -> float:
+    if not (isinstance(time, Real) and math.isfinite(time)):
+        raise FacefitError(f"time must be a finite number of seconds, not {time!r}")
+    return float(time)

@@ -36,8 +36,9 @@ def learn_prior(cascade: Cascade, faces: Sequence[tuple[Picture, Points]], seed:
     centre = parts.mean(axis=0)
     # Few faces would span themselves exactly, and leave no error to take the scale from.
     subspace = _principal_axes(parts.reshape(len(parts), -1), min(_N_DIMENSIONS, len(parts) // 4 + 1))
-    missed = parts - centre - (encode(subspace, parts - centre) @ subspace).reshape(parts.shape)
-    unit = float(group_lengths(missed).mean()) + 1e-6
+    rows = (parts - centre).reshape(len(parts), -1)
+    missed = group_lengths(rows - encode(subspace, rows) @ subspace, parts.shape[2])
+    unit = max(float(missed.mean()), 0.1 * _spread(looks))
 
     prior = Prior(axes / unit, balance / unit, centre / unit, subspace, 0.0)
     true, perturbed = (_mean_errors(prior, *pair) for pair in zip(shapes, features, strict=True))
