@@ -1,6 +1,5 @@
 """Aligning and tracking, each as a stream of rows from one input."""
 
-import signal
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
@@ -12,13 +11,15 @@ from typing import TYPE_CHECKING, Any
 from facefit.aligner import Aligner
 from facefit.arrays import Floats
 from facefit.batch.boxes import Boxes
+from facefit.batch.frames import read_ahead, until_broken, until_stopped
 from facefit.batch.inputs import Stamp
 from facefit.drawing import draw
 from facefit.errors import FacefitError
+from facefit.io.atomic import is_device
 from facefit.io.images import as_picture, read_rgb, write_photo
 from facefit.io.model_file import BUNDLED, load_model
 from facefit.io.rows import Layout, Result
-from facefit.io.video import VideoFrame, count_frames, read_frames, source_name
+from facefit.io.video import count_frames, read_frames, source_name
 from facefit.model import Model
 
 if TYPE_CHECKING:
@@ -121,8 +122,10 @@ class Job:
 
                 writer = stack.enter_context(VideoWriter(drawing, video))
             if not isinstance(video, Path):
-                frames = stack.enter_context(closing(_until_stopped(frames)))
-            for done, frame in enumerate(_until_broken(frames, source_name(video), report), 1):
+                frames = stack.enter_context(closing(until_stopped(frames)))
+            elif not is_device(video):  # A pipe may stall, and Ctrl-C cannot reach another thread.
+                frames = stack.enter_context(closing(read_ahead(frames)))
+            for done, frame in enumerate(until_broken(frames, source_name(video), report), 1):
                 picture = frame.picture
                 faces = tracker.update(picture, frame.time)
                 if writer:
@@ -155,39 +158,3 @@ def _in_blocks(results: Iterable[Result]) -> Iterator[list[Result]]:
             block, due = [], time.monotonic() + _BLOCK_SECONDS
     if block:
         yield block
-
-
-def _until_broken(
-    frames: Iterator[VideoFrame], name: str, report: Callable[[str], None]
-) -> Iterator[VideoFrame]:
-    """An error after the first frame is reported, and ends the frames."""
-    first = next(frames, None)
-    if first is None:
-        raise FacefitError(f"{name}: it has no frame between --start and --end")
-    yield first
-    try:
-        yield from frames
-    except FacefitError as error:
-        report(f"{error}; the rows up to there are kept")
-
-
-def _until_stopped(frames: Iterator[VideoFrame]) -> Generator[VideoFrame, None, None]:
-    """Ctrl-C is how a camera or stream is meant to end, so here it ends the frames and not the command."""
-    stopped = False
-
-    def stop(number: int, _: object) -> None:
-        nonlocal stopped
-        stopped = True
-        signal.signal(number, signal.default_int_handler)  # A second one breaks off a stream that stalls.
-
-    handlers = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        for frame in frames:
-            yield frame
-            if stopped:
-                return
-    except KeyboardInterrupt:
-        return
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
