@@ -150,8 +150,8 @@ def long(data):
 
 def folder(data):
     command = [*FACEFIT, "align", photos(data, N_PHOTOS), "-o", "all.csv"]
-    one = row(f"{N_PHOTOS:,} photos, one core", command, N_PHOTOS, cores=1)
-    two = row(f"{N_PHOTOS:,} photos, two cores", command, N_PHOTOS)
+    one = row(f"{N_PHOTOS:,} photos, one core", command, N_PHOTOS, cores=1, repeats=2)
+    two = row(f"{N_PHOTOS:,} photos, two cores", command, N_PHOTOS, repeats=2)
     return {"Speed on a folder, two cores against one": one.seconds / two.seconds}
 
 
