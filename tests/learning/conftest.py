@@ -29,7 +29,7 @@ def draw_arrow():
 
 @pytest.fixture(scope="session")
 def arrows(tmp_path_factory, draw_arrow):
-    """A COCO file with boxes. Every third arrow has one point unlabelled."""
+    """A COCO file with boxes. Every third arrow has one point unlabelled, and one box is a slip."""
     folder, images, annotations = tmp_path_factory.mktemp("arrows"), [], []
     for number in range(30):
         picture, points, box = draw_arrow(number)
@@ -39,6 +39,8 @@ def arrows(tmp_path_factory, draw_arrow):
             keypoints[number // 3 % 6] = 0
         images.append({"id": number, "file_name": f"{number}.png"})
         bbox = [*box[:2], *box[2:] - box[:2]]
+        if number == 4:
+            bbox = [0, 0, 2, 2]
         annotations.append({"image_id": number, "keypoints": keypoints.ravel().tolist(), "bbox": bbox})
     (folder / "arrows.json").write_text(json.dumps({"images": images, "annotations": annotations}))
     return folder / "arrows.json"

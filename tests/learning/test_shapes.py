@@ -64,6 +64,7 @@ def test_mirror_pairs_are_inferred_in_any_order_even_if_most_heads_are_turned(se
         ([36, 45], "custom2", (1, 0)),
         ([27, 30, 8], "custom3", (0, 1, 2)),
         ([36, 39, 45, 30, 48], "custom5", ()),
+        (range(36, 42), "custom6", ()),
         (range(67), "custom67", ()),
     ],
 )

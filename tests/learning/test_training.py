@@ -146,6 +146,24 @@ def test_bad_labels_are_all_named_before_training(tmp_path, capsys):
     assert [f"{number}.pts" in told for number in range(6)] == [False, True, True, True, True, False]
 
 
+def test_a_label_with_left_for_right_is_named(tmp_path):
+    points = np.array([[5, 5], [30, 5], [18, 18], [8, 30], [27, 30]])
+    write_pts(tmp_path, np.zeros((6, 40, 40), np.uint8), points)
+    np.savetxt(tmp_path / "0.pts", points[[1, 0, 2, 4, 3]])
+    with pytest.raises(FacefitError, match=r"^\S*0\.pts: its points are in another order"):
+        facefit.train(tmp_path)
+
+
+def test_a_clip_of_labelled_frames(tmp_path, make_clip, draw_arrow):
+    frames, shapes, boxes = zip(*map(draw_arrow, range(17)), strict=True)
+    (tmp_path / "annot").mkdir()
+    make_clip(tmp_path / "vid.avi", frames[:16])
+    for number, points in enumerate(shapes[:16], 1):
+        np.savetxt(tmp_path / "annot" / f"{number:06}.pts", points + 1)
+    fitted = facefit.align(frames[16], boxes[16], model=facefit.train(tmp_path)).points[0]
+    assert np.abs(fitted - shapes[16]).mean() < 1
+
+
 def test_a_model_that_cannot_be_saved_is_kept_elsewhere(face_model, tmp_path, monkeypatch, capsys):
     output, save = tmp_path / "full.facefit", Model.save
 

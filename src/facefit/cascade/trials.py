@@ -37,6 +37,7 @@ class Trials:
     truth: (n, n_points), in each frame's face coordinates.
     shapes: (n, n_starts, n_points), the current estimates, likewise.
     folds: (n,), from 0. All trials of one face share a fold.
+    final: whether this is the last stage, which should rather refine good fits than rescue bad ones.
     """
 
     descriptor: Descriptor
@@ -45,6 +46,7 @@ class Trials:
     truth: Points
     shapes: Points
     folds: Integers
+    final: bool = True
     _views: dict[int, View] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -81,8 +83,8 @@ class Trials:
         return now.reshape(-1, shape.n_parameters), wanted.reshape(-1, shape.n_parameters)
 
     def weights(self, members: Integers) -> Floats:
-        """One for each shape, lower the further off it is, so that least squares is not ruled by failures."""
-        return 1 / (1 + self.errors[members].ravel() / self.errors.mean())
+        """For least squares. In the final stage, a shape counts less the further off it is."""
+        return 1 / (1 + self.final * self.errors[members].ravel() / self.errors.mean())
 
     @cached_property
     def errors(self) -> Floats:

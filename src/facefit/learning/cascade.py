@@ -40,7 +40,11 @@ def learn_cascade(
     shapes = np.array([start_shapes(mean, own[i], own[i - 1], recipe.n_starts, rng) for i in range(len(own))])
     stages: list[Stage] = []
     for descriptor, sizes in recipe.stages:
-        trials, guess = Trials(descriptor, pictures, frames, _into(frames, points), shapes, folds), None
+        final = len(stages) == len(recipe.stages) - 1
+        trials, guess = (
+            Trials(descriptor, pictures, frames, _into(frames, points), shapes, folds, final),
+            None,
+        )
         if len(trials.view(0).summary):
             guess, trials = learn_guess(trials, shape)
         steps: list[Step] = []

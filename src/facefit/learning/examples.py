@@ -101,6 +101,7 @@ def _blurred(pixels: Pixels, rng: np.random.Generator) -> Pixels:
 
 def _badly_lit(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     """Another gamma, less contrast, and grain."""
-    tones = (np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.4)) * rng.uniform(50, 240)).astype(np.uint8)
+    gamma, white = np.exp(rng.normal(0, 0.4)), np.exp(rng.uniform(np.log(24), np.log(200)))
+    tones = (white * np.linspace(0, 1, 256) ** gamma).astype(np.uint8)
     grain = np.frombuffer(rng.bytes(pixels.size), np.uint8).reshape(pixels.shape)
-    return np.asarray(cv2.addWeighted(cv2.LUT(pixels, tones), 1, grain, rng.uniform(0, 0.05), 0), np.uint8)
+    return np.asarray(cv2.addWeighted(cv2.LUT(pixels, tones), 1, grain, rng.uniform(0.01, 0.06), 0), np.uint8)

@@ -13,6 +13,7 @@ from facefit.arrays import Points, to_pairs, to_points
 from facefit.errors import FacefitError
 from facefit.evaluation import measures
 from facefit.io.labels import Label, Paths, read_labels
+from facefit.io.labels.label import Problems
 from facefit.learning.backgrounds import from_folder
 from facefit.learning.cascade import learn_cascade
 from facefit.learning.examples import vary
@@ -20,7 +21,7 @@ from facefit.learning.judge import learn_judge
 from facefit.learning.material import Material, Test, cut_material
 from facefit.learning.placement import Placement, place_by_detector, place_by_labels
 from facefit.learning.recipes import DESCRIPTORS, METHODS, Recipe, choose_recipe
-from facefit.learning.shapes import complete
+from facefit.learning.shapes import complete, likeness
 from facefit.learning.starts import any_box
 from facefit.learning.symmetry import Pairs, learn_scheme
 from facefit.model import Model
@@ -32,6 +33,7 @@ from facefit.tracking.learning import learn_prior
 # Told what is being done, and the share of all the work that is finished.
 Report = Callable[[str, float], None]
 
+_LEAST_LIKENESS = 0.4  # A face in profile has far more, and one with left for right far less.
 _MOST_COPIES = 60  # Of one face. More add time, but no variety.
 # The chance that a copy is spoiled in each way: seldom for the steps, but often for judging visibility.
 _MILD, _HARSH = 0.1, 0.35
@@ -115,7 +117,11 @@ def _read_shapes(data: Paths) -> dict[Label, Points]:
         raise FacefitError(f"training needs at least {limits.FEWEST_TRAINED} labels, not {len(labels)}")
     n_kept = min(len(labels), limits.MAX_TRAINED)
     labels = [labels[index * len(labels) // n_kept] for index in range(n_kept)]
-    return dict(zip(labels, complete(to_points([label.points for label in labels])), strict=True))
+    shapes, problems = complete(to_points([label.points for label in labels])), Problems()
+    for index in np.flatnonzero(likeness(shapes) < _LEAST_LIKENESS).tolist():
+        problems.add(labels[index].origin, "its points are in another order than the others', or mirrored")
+    problems.raise_any()
+    return dict(zip(labels, shapes, strict=True))
 
 
 def _learn(

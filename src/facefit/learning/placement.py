@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facefit import limits
 from facefit.arrays import Points, to_pairs
 from facefit.detector import detect
 from facefit.io.labels import Label, with_pictures
@@ -16,7 +15,8 @@ from facefit.shape.model import align_shapes, procrustes_mean
 from facefit.shape.similarity import Similarity
 
 _N_DETECTED = 200  # Labels that the detector is tried on.
-_SURE = 0.5
+_SURE = 0.95  # Clear faces score over this. Other things in the middle of a crop often score over 0.5.
+_SIDE, _POINTS = 480, 44.0  # The detector looks at a crop of this side, with the points this large in it.
 _REACH = 0.56  # From the centre of a face's box, its points lie within this along each axis.
 
 
@@ -63,13 +63,10 @@ def place_by_labels(shapes: dict[Label, Points]) -> Placement:
 def _detection_of(picture: Picture, shape: Points) -> Similarity | None:
     """The detected face that the points lie on. They may cover as little as one eye, or the whole head."""
     around = tight_frame(shape)
-    min_face = max(0.5 * around.size, limits.SMALLEST_MIN_FACE)
-    near = (
-        frame
-        for frame, _ in detect(picture, min_face, _SURE)
-        if abs(frame.shift - around.shift) < 0.5 * frame.size and 0.5 < frame.size / around.size < 10
-    )
-    return next(near, None)
+    from_crop = around.after(Similarity(_POINTS, (1 + 1j) * (_SIDE - 1) / 2).inverse())
+    found = detect(Picture(picture.crop(around, _SIDE, _POINTS)), _POINTS / 2, _SURE)
+    frames = (from_crop.after(frame) for frame, _ in found)
+    return next((frame for frame in frames if abs(frame.shift - around.shift) < 0.5 * frame.size), None)
 
 
 def _place(
@@ -87,4 +84,6 @@ def _place(
         cmath.rect(np.median(np.abs(turns)), roll), complex(np.median(shifts.real), np.median(shifts.imag))
     )
     errors = [usual.after(place.inverse()) for place in inside]
-    return Placement(usual(form), errors, by_detector)
+    # A box that is nowhere near its points is a slip, and would rule the least squares.
+    likely = [error for error in errors if abs(error.shift) < 1 and 0.4 < error.size < 2.5]
+    return Placement(usual(form), likely or [Similarity(1, 0)], by_detector)

@@ -16,8 +16,8 @@ DESCRIPTORS = ("learned", "sift", "pixels")
 # Each stage's descriptor, and how many shape parameters each of its steps moves.
 Stages = tuple[tuple[Descriptor, tuple[int, ...]], ...]
 
-# Crops take most of a fit's time, so SIFT has only two.
-_SIFT: Stages = ((Sift(36, 22, 2, 2.0), (12, 24)), (Sift(104, 82, 3, 2.0), (28, 56)))
+# A fit's time goes to its crops and to reading the weights, so SIFT has two crops and 2x2 cells.
+_SIFT: Stages = ((Sift(28, 16, 2, 2.0), (10, 22)), (Sift(100, 82, 2, 3.0), (22, 36, 54)))
 _PATCHES: Stages = (
     (PlainPixels(36, 18, 5, 1.5), (8, 14, 20)),
     (PlainPixels(60, 38, 7, 1.5), (24, 32)),
@@ -40,15 +40,15 @@ class Recipe(NamedTuple):
     stages: Stages
     n_trials: int = 10_000
     n_starts: int = 3
-    n_passes: int = 3
-    settled: float = 0.07
+    n_passes: int = 2
+    settled: float = 0.08
 
 
 def choose_recipe(method: str, descriptor: str, zoom: float) -> Recipe:
     """zoom: see `Placement`. The learned descriptor knows faces at one size only, so it takes none."""
     if descriptor == "learned":
         network = load_model("default").cascade.stages[0].descriptor
-        return Recipe(METHODS[method], ((network, (40, 64, 80, 80)),), 5500, n_starts=2, settled=0.05)
+        return Recipe(METHODS[method], ((network, (24, 48, 80)),), 5500, n_starts=2, n_passes=3, settled=0.1)
     stages = _SIFT if descriptor == "sift" else _FERNS if method == "esr" else _PATCHES
     zoomed = tuple((replace(one, face=max(one.face / zoom, 1)), sizes) for one, sizes in stages)
     return Recipe(METHODS[method], zoomed)

@@ -1,4 +1,4 @@
-"""Labelled shapes: the box around one, and the points that are missing from some."""
+"""Labelled shapes: the box around one, how alike they are, and the points that are missing from some."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,14 @@ def tight_frame(points: Points) -> Similarity:
     return Similarity(complex(np.sqrt(sides.prod())), complex(*(low + high) / 2))
 
 
+def likeness(shapes: Points) -> Floats:
+    """Each of (n_shapes, n_points)'s correlation with their typical form, however it is placed: 0 to 1."""
+    forms = shapes - shapes.mean(axis=1, keepdims=True)
+    forms /= np.linalg.norm(forms, axis=1, keepdims=True)
+    typical = np.linalg.eigh(forms.T @ forms.conj())[1][:, -1]
+    return np.abs(forms @ typical.conj())
+
+
 def complete(shapes: Points) -> Points:
     """Put each NaN point of (n_shapes, n_points) where the shape's other points make it likeliest."""
     known = np.isfinite(shapes)
@@ -29,12 +37,9 @@ def complete(shapes: Points) -> Points:
     mean = _patchy_mean(shapes, known)
     frames = [_frame_by(mean, shape, given) for shape, given in zip(shapes, known, strict=True)]
     local = np.array([frame.inverse()(shape) for frame, shape in zip(frames, shapes, strict=True)])
-    offsets, given = (
-        to_pairs(np.where(known, local - mean, 0)).reshape(len(shapes), -1),
-        known.repeat(2, axis=1),
-    )
+    offsets = to_pairs(np.where(known, local - mean, 0)).reshape(len(shapes), -1)
     for _ in range(_N_ROUNDS):
-        offsets = _likeliest(offsets, given)
+        offsets = _likeliest(offsets, known.repeat(2, axis=1))
     guesses = mean + to_points(offsets.reshape(len(shapes), -1, 2))
     return np.where(known, shapes, [frame(guess) for frame, guess in zip(frames, guesses, strict=True)])
 

@@ -12,7 +12,7 @@ from facefit.shape.similarity import Similarity
 _SIZE, _ROLL, _SHIFT = 0.09, 0.16, 0.06
 _MEASURED_SHARE = 0.6
 # Many detectors draw their boxes around the forehead too.
-_WITH_FOREHEAD, _FOREHEAD_SHARE = Similarity(1.14, -0.12j), 0.15
+_WITH_FOREHEAD, _FOREHEAD_SHARE = Similarity(1.16, -0.11j), 0.25
 
 
 def jitter(scale: float, rng: np.random.Generator) -> Similarity:

@@ -18,6 +18,8 @@ _MOST_SHAPES = 2000  # That the main modes are taken from.
 # Points pair up if each one's reflection is nearer to its partner than this share of the way to any other
 # point, and on average within the second figure, in face sizes.
 _CLEAR, _SYMMETRIC = 0.6, 0.03
+# Points that lie to one side, such as one eye's, become others in a mirror, however symmetric they are.
+_OFF_CENTRE = 0.12
 
 
 def learn_scheme(shapes: Points, mean: Points, pairs: Pairs | None) -> Scheme:
@@ -46,6 +48,8 @@ def infer_mirror(shapes: Points) -> Indices:
 
     If most heads are turned one way their mean is lopsided, so shapes along the main modes are tried too.
     """
+    if abs(shapes.real.mean()) > _OFF_CENTRE:
+        return ()
     model = learn_shape_model(shapes[:_MOST_SHAPES], 7)
     modes = np.diag(model.encode(shapes).std(axis=0))[4:]
     candidates = [model.mean, *(model.decode(mode * size) for mode in modes for size in (-1, -0.5, 0.5, 1))]
