@@ -1,0 +1,162 @@
+"""The PO-CR paper's experiment (its section 4.1 and figure 2), for its own step and for ours.
+
+    python -m benchmarks.pocr_paper DATA
+
+Run it from the repository's root. It needs matplotlib, prints Markdown tables, and draws
+docs/images/pocr-curves.svg. All variants share their descriptors, shape model and perturbations.
+"""
+
+import argparse
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.figure import Figure
+
+from benchmarks.peers.bench import ROOT, markdown
+from facefit.arrays import to_pairs, to_points
+from facefit.cascade import pocr, sdm
+from facefit.cascade.linear import advance, regress_steps
+from facefit.cascade.regression import N_FOLDS
+from facefit.cascade.steps import LinearStep
+from facefit.descriptors.sift import Sift
+from facefit.evaluation import measures
+from facefit.io.labels import read_labels, with_pictures
+from facefit.learning.cascade import learn_cascade
+from facefit.learning.examples import Example, cut, vary
+from facefit.learning.placement import place_by_labels
+from facefit.learning.recipes import Recipe
+from facefit.learning.shapes import tight_frame
+from facefit.shape.scheme import IBUG_68
+from facefit.shape.similarity import Similarity
+
+TESTS = {"LFPW": "test/lfpw", "Helen": "test/helen", "AFW": "train/afw", "iBUG": "test/ibug"}
+NOISES, USUAL_NOISE = (0, 3.5, 5, 7.5, 10), 5  # In percent of the box's size, in scale and along each axis.
+STAGES = (
+    (Sift(56, 32, 4, 2.0), (12, 20)),
+    (Sift(84, 56, 4, 2.0), (28, 28)),
+    (Sift(116, 84, 4, 2.0), (36, 36)),
+)
+N_APPEARANCES = 1000
+
+
+def papers_steps(trials, shapes, rng, *, projected=True, lengths=None):
+    """Eqs. 9 to 12. With a list for `lengths`, each step is cut to its least-squares length, noted there."""
+    appearance = pocr.learn_appearance(trials.some_features(trials.truth), N_APPEARANCES * projected, rng)
+    for shape in shapes:
+        n = shape.n_parameters
+        directions = pocr.learn_directions(trials, shape, appearance)[-1]
+        step = LinearStep(shape, directions, -directions @ appearance.mean, np.eye(n, dtype=np.float32))
+        moved = advance(trials, [step] * N_FOLDS)
+        if lengths is not None:
+            now, wanted = trials.parameters(shape, np.arange(len(trials)))
+            taken = moved.parameters(shape, np.arange(len(trials)))[0] - now
+            lengths.append(np.vdot(taken, wanted) / np.vdot(taken, taken))
+            step = LinearStep(shape, lengths[-1] * step.weights, lengths[-1] * step.bias, step.carry)
+            moved = advance(trials, [step] * N_FOLDS)
+        trials = moved
+        yield step, trials
+
+
+def steps_without_c(trials, shapes, rng):
+    """Our step, but with the appearance parameters left out of its regression."""
+    appearance = pocr.learn_appearance(trials.some_features(trials.truth), pocr.N_APPEARANCES, rng)
+    for shape in shapes:
+        directions = pocr.learn_directions(trials, shape, appearance)
+        steps = regress_steps(trials, shape, appearance.mean, appearance.basis[:0], directions)
+        trials = advance(trials, steps)
+        yield steps[-1], trials
+
+
+def noisy(frame, noise, rng):
+    scale, x, y = rng.normal(0, noise / 100, 3).tolist()
+    return frame.after(Similarity(1 + scale, complex(x, y)))
+
+
+def faces_in(folders):
+    return [(picture, label) for picture, here in with_pictures(read_labels(folders)) for label in here]
+
+
+def training_set(data):
+    """The mean shape, four trials of each face (two of them mirrored), and their boxes' errors."""
+    faces, rng = faces_in([data / "300w/train/lfpw", data / "300w/train/helen"]), np.random.default_rng(0)
+    mean = place_by_labels({label: to_points(label.points) for _, label in faces}).mean
+    examples = []
+    for number, (picture, label) in enumerate(faces):
+        crop, to_crop = cut(picture, tight_frame(to_points(label.points)))  # Upright, so that roll is kept.
+        examples.append(Example(crop, to_crop(to_points(label.points)), label.visible, number))
+    trials = 2 * vary(examples, 2 * len(examples), IBUG_68.mirror, 0, rng)
+    errors = [
+        Similarity.between(mean, points).inverse().after(noisy(tight_frame(points), USUAL_NOISE, rng))
+        for _, points, _, _ in trials
+    ]
+    return mean, trials, errors
+
+
+def errors_of(cascade, faces, noise):
+    """Over the 49 inner points, in percent of the face's size."""
+    rng, inner = np.random.default_rng(1), list(measures.SUBSETS[49])
+    truth = np.array([label.points for _, label in faces])
+    boxes = (noisy(tight_frame(points), noise, rng) for points in to_points(truth))
+    fitted = [cascade.fit(picture, box).points[0] for (picture, _), box in zip(faces, boxes, strict=True)]
+    return measures.errors(to_pairs(np.array(fitted))[:, inner], truth[:, inner], measures.face_size(truth))
+
+
+def draw(results, path):
+    figure = Figure((8, 6.4), layout="constrained")
+    panels = figure.subplots(2, 2, sharex=True, sharey=True)
+    bounds = np.linspace(0, 6, 61)
+    for panel, test in zip(panels.flat, TESTS, strict=True):
+        for name, errors in results.items():
+            panel.plot(bounds, measures.share_within(errors[test, USUAL_NOISE], bounds), label=name)
+        panel.set(
+            title=test, xlim=(0, 6), ylim=(0, 1), xlabel="Error, % of face size", ylabel="Share of faces"
+        )
+        panel.grid(alpha=0.3)
+        panel.label_outer()
+    figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "facefit"}):
+        figure.savefig(path, metadata={"Date": None})
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path, help="the folder with 300w")
+    data = parser.parse_args().data
+    tests = {name: faces_in([data / "300w" / folder]) for name, folder in TESTS.items()}
+    examples, lengths, results = training_set(data), [], {}
+    variants = {
+        "No projection": partial(papers_steps, projected=False),
+        "The paper's step": papers_steps,
+        "The paper's step, shortened": partial(papers_steps, lengths=lengths),
+        "Our step without c": steps_without_c,
+        "Our step": pocr.learn_steps,
+        "SDM": sdm.learn_steps,
+    }
+    for name, method in variants.items():
+        cascade = learn_cascade(
+            Recipe(method, STAGES, n_starts=1, n_passes=1), *examples, np.random.default_rng(0)
+        )
+        results[name] = {
+            (test, noise): errors_of(cascade, tests[test], noise) for test in TESTS for noise in NOISES
+        }
+
+    def table(columns):
+        means = (
+            [
+                name,
+                *(f"{np.concatenate([errors[key] for key in keys]).mean():.2f}" for keys in columns.values()),
+            ]
+            for name, errors in results.items()
+        )
+        return markdown([["Mean error", *columns], *means])
+
+    print(table({test: [(test, USUAL_NOISE)] for test in TESTS}), end="\n\n")
+    print(table({f"Noise {noise}%": [(test, noise) for test in TESTS] for noise in NOISES}), end="\n\n")
+    print("The best length of each of the paper's steps:", ", ".join(f"{length:.2f}" for length in lengths))
+    draw(results, ROOT / "docs/images/pocr-curves.svg")
+
+
+if __name__ == "__main__":
+    main()
