@@ -3,7 +3,7 @@
     python -m benchmarks.training DATA [--only SECTION...] [--env FOLDER]
 
 Run it from the repository's root, on Linux, with two idle cores. It prints Markdown tables. dlib's training
-takes a quarter of an hour the first time, and is then cached in the work folder.
+takes ten minutes the first time, and is then cached in the work folder.
 """
 
 import argparse

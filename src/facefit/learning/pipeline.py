@@ -72,9 +72,8 @@ def train(
     if backgrounds is not None:
         material.backgrounds.extend(from_folder(Path(backgrounds), placement.by_detector, rng))
 
-    model = _learn(
-        choose_recipe(method, descriptor, placement.zoom), material, placement, scheme, rng, progress
-    )
+    recipe = choose_recipe(method, descriptor, scheme.n_points, placement.zoom)
+    model = _learn(recipe, material, placement, scheme, rng, progress)
     are_faces = placement.by_detector or scheme.name == IBUG_68.name
     head = learn_head(align_shapes(points, placement.mean), scheme.mirror) if are_faces else None
     error, unit = _held_out_error(model, material.tests)

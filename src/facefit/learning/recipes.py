@@ -16,8 +16,6 @@ DESCRIPTORS = ("learned", "sift", "pixels")
 # Each stage's descriptor, and how many shape parameters each of its steps moves.
 Stages = tuple[tuple[Descriptor, tuple[int, ...]], ...]
 
-# A fit's time goes to its crops and to reading the weights, so SIFT has two crops and 2x2 cells.
-_SIFT: Stages = ((Sift(28, 16, 2, 2.0), (10, 22)), (Sift(100, 82, 2, 3.0), (22, 36, 54)))
 _PATCHES: Stages = (
     (PlainPixels(36, 18, 5, 1.5), (8, 14, 20)),
     (PlainPixels(60, 38, 7, 1.5), (24, 32)),
@@ -44,11 +42,17 @@ class Recipe(NamedTuple):
     settled: float = 0.08
 
 
-def choose_recipe(method: str, descriptor: str, zoom: float) -> Recipe:
+def choose_recipe(method: str, descriptor: str, n_points: int, zoom: float) -> Recipe:
     """zoom: see `Placement`. The learned descriptor knows faces at one size only, so it takes none."""
     if descriptor == "learned":
         network = load_model("default").cascade.stages[0].descriptor
         return Recipe(METHODS[method], ((network, (24, 48, 80)),), 5500, n_starts=2, n_passes=3, settled=0.1)
-    stages = _SIFT if descriptor == "sift" else _FERNS if method == "esr" else _PATCHES
+    stages = _sift_stages(n_points) if descriptor == "sift" else _FERNS if method == "esr" else _PATCHES
     zoomed = tuple((replace(one, face=max(one.face / zoom, 1)), sizes) for one, sizes in stages)
     return Recipe(METHODS[method], zoomed)
+
+
+def _sift_stages(n_points: int) -> Stages:
+    """Crops and weights take most of a fit's time: so two crops, and fewer cells for more points."""
+    grid = 4 if n_points <= 20 else 3 if n_points <= 40 else 2
+    return (Sift(20 + 4 * grid, 16, grid, 2.0), (10, 22)), (Sift(88 + 6 * grid, 82, grid, 3.0), (22, 36, 54))
