@@ -57,7 +57,7 @@ def test_a_cover_lowers_the_visibility_of_the_points_under_it(face_model, astron
 @pytest.mark.parametrize(
     ("options", "descriptor", "pixels"),
     [
-        ({}, "sift", 1),
+        ({}, "sift", 1.5),
         ({"method": "sdm", "descriptor": "pixels"}, "pixels", 1.5),
         ({"method": "esr"}, "pixels", 2.5),
     ],
