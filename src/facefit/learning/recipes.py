@@ -55,4 +55,4 @@ def choose_recipe(method: str, descriptor: str, n_points: int, zoom: float) -> R
 def _sift_stages(n_points: int) -> Stages:
     """Crops and weights take most of a fit's time: so two crops, and fewer cells for more points."""
     grid = 4 if n_points <= 20 else 3 if n_points <= 40 else 2
-    return (Sift(20 + 4 * grid, 16, grid, 2.0), (10, 22)), (Sift(88 + 6 * grid, 82, grid, 3.0), (22, 36, 54))
+    return (Sift(20 + 4 * grid, 18, grid, 2.0), (8, 14, 22)), (Sift(84 + 6 * grid, 82, grid, 3.0), (28, 52))
