@@ -24,7 +24,7 @@ from facefit.tracking.neighbours import Neighbours
 from facefit.tracking.scene import Scene
 from facefit.tracking.track import Method, Track
 
-_USUAL_INTERVAL = 1 / 30
+_SHORTEST_INTERVAL, _USUAL_INTERVAL, _LONGEST_INTERVAL = 1e-6, 1 / 30, 60.0  # Between frames, in seconds.
 _MEMORY = 3.5  # A lost face keeps its id for this many seconds: three, and the wait for a search.
 _CONVINCING = 0.8  # The confidence that a face needs to get a new id, or to keep its own across a break.
 
@@ -76,7 +76,11 @@ class Tracker:
         self._tracks: dict[Identity, Track] = {}
         self._lost: list[Identity] = []
         self._scene, self._lookout = Scene(), Lookout(self._aligner.min_face)
-        self._n_ids, self._size, self._time = 0, (0, 0), -_USUAL_INTERVAL
+        self._n_ids, self._size = 0, (0, 0)
+        self._stamp, self._time = (
+            -_USUAL_INTERVAL,
+            0.0,
+        )  # The caller's clock, and one that only runs forwards.
 
     def update(self, frame: ImageLike, time: float | None = None, boxes: ArrayLike | None = None) -> Faces:
         """Follow the faces into the next frame, and return them in the order of their ids.
@@ -88,9 +92,12 @@ class Tracker:
         """
         picture = as_picture(frame, bgr=self._aligner.bgr)
         given = None if boxes is None else check_boxes(boxes).tolist()
-        time = self._time + _USUAL_INTERVAL if time is None else _check_time(time)
-        elapsed, self._time = time - self._time, time
-        self._advance(picture, elapsed)
+        stamp = self._stamp + _USUAL_INTERVAL if time is None else _check_time(time)
+        rewound, elapsed = stamp < self._stamp, min(stamp - self._stamp, _LONGEST_INTERVAL)
+        if elapsed < _SHORTEST_INTERVAL:  # Some cameras give every frame the same time.
+            elapsed = _USUAL_INTERVAL
+        self._stamp, self._time = stamp, self._time + elapsed
+        self._advance(picture, elapsed, rewound)
         if given is None:
             self._start(picture, self._search(picture), _CONVINCING)
         else:
@@ -98,17 +105,17 @@ class Tracker:
         findings, identities = [], sorted(self._tracks, key=lambda identity: identity.number)
         for identity in identities:
             face = self._tracks[identity]
-            identity.see(picture, face.frame, time, face.clear)
+            identity.see(picture, face.frame, self._time, face.clear)
             findings.append(Finding(face.points, face.frame, face.confidence, face.visibility))
         ids = [identity.number for identity in identities]
         return collect(findings, ids, self.model, picture, self._aligner.focal)
 
-    def _advance(self, picture: Picture, elapsed: float) -> None:
+    def _advance(self, picture: Picture, elapsed: float, rewound: bool) -> None:
         """Move each track on, and drop those that are lost or cut off."""
-        cut = self._scene.cuts_to(picture) or elapsed < 0
+        cut = self._scene.cuts_to(picture) or rewound
         resized, self._size = self._size != (picture.width, picture.height), (picture.width, picture.height)
         before, self._tracks = self._tracks, {}
-        for identity, face in before.items() if elapsed >= 0 and not resized else ():
+        for identity, face in () if rewound or resized else before.items():
             face.advance(picture, elapsed)
             if face.unbroken:
                 followed = face.confidence >= FOUND
@@ -138,12 +145,17 @@ class Tracker:
     def _search(self, picture: Picture) -> list[Finding]:
         if len(self._tracks) >= self._max_faces:
             return []
-        lost_size = min((lost.place.size * math.hypot(*self._size) for lost in self._lost), default=None)
-        min_face = self._lookout.due(self._time, lost_size, idle=not self._tracks)
-        if min_face is None:
+        lost = self._lost[-1].last_frame(picture) if self._lost else None
+        search = self._lookout.due(picture, self._time, lost, idle=not self._tracks)
+        if search is None:
             return []
-        aligner = Aligner(self.model, self._aligner.threads, min_face)
-        return aligner.search(picture, [face.frame for face in self._tracks.values()])
+        outward = Similarity(1, search.origin)
+        known = [outward.inverse().after(face.frame) for face in self._tracks.values()]
+        findings = Aligner(self.model, self._aligner.threads, search.min_face).search(search.picture, known)
+        return [
+            found._replace(points=outward(found.points), frame=outward.after(found.frame))
+            for found in findings
+        ]
 
     def _fit_boxes(self, picture: Picture, boxes: list[list[float]]) -> list[Finding]:
         return [self._aligner.fit_box(picture, box) for box in boxes if self._is_new(Similarity.of_box(box))]

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from facefit.arrays import Floats
+from facefit.tracking.glance import Glance
 from facefit.tracking.kernels import dot, kernel, quantile
 
 # A logistic regression of visibility on the judge's log-odds, the errors around a point, and the face's
@@ -12,41 +13,56 @@ from facefit.tracking.kernels import dot, kernel, quantile
 _BIAS, _JUDGED, _NEAR, _MEDIAN = 5.2, 0.7, -5.2, 2.5
 _SUREST = 0.998
 
-_SEEN = 0.95  # A point this visible, on a face with none covered, is taken as it was fitted.
-_OWN_DOUBT, _SHARED_DOUBT = 3_000.0, 30_000.0  # At a point that is wholly hidden, and on a face that is.
-_DIM, _DIM_DOUBT = 10.0, 200.0  # Doubt begins under this contrast, and reaches this at none.
+_HABIT, _LEAST_LOSS = 3.0, 0.15  # Cover becomes usual over this many seconds. A smaller loss is no cover.
+_OWN_DOUBT, _SHARED_DOUBT = 300.0, 2_500.0  # At a point that is wholly covered, and on a face that is.
+_DIM, _DIM_DOUBT = 10.0, 150.0  # Doubt begins under this contrast, and reaches this at none.
 
-# A face that looks this much as it did is as likely right as not. Each second since asks this much more.
-_EVEN_LIKENESS, _AGEING, _MOST_VOUCHED = 0.65, 0.05, 0.85
+# A face that looks this much as it did is as likely right as not. More is asked for each second since, and
+# for its cover.
+_EVEN_LIKENESS, _AGEING, _COVERING, _MOST_VOUCHED = 0.6, 0.1, 0.3, 0.7
 
 
 @kernel
 def revise_visibility(judged: Floats, errors: Floats, averaging: Floats) -> Floats:
-    """Add to the judge's visibility how unlike the person each point looks. Both are (n_points,)."""
+    """Lower the judge's visibility where a point looks unlike the person. All are (n_points,)."""
     visibility, base = np.empty(len(errors), np.float32), _BIAS + _MEDIAN * quantile(errors, 0.5)
     for point in range(len(errors)):
         seen = min(max(judged[point], 1 - _SUREST), _SUREST)
         odds = base + _JUDGED * math.log(seen / (1 - seen)) + _NEAR * dot(averaging[point], errors)
-        visibility[point] = 1 / (1 + math.exp(-odds))
+        visibility[point] = min(1 / (1 + math.exp(-odds)), judged[point])
     return visibility
 
 
 @kernel
-def doubt_of(visibility: Floats, contrast: float) -> Floats:
+def fresh_cover(visibility: Floats, usual: Floats, elapsed: float) -> Floats:
+    """How much of its `usual` visibility each point has lost, from 0 to 1. Also brings `usual` up to date.
+
+    What stays, like a fringe or a beard, becomes usual: there is no better fit of it to remember.
+    """
+    cover, habit = np.empty(len(usual), np.float32), 1 - math.exp(-elapsed / _HABIT)
+    for point in range(len(usual)):
+        usual[point] = max(visibility[point], usual[point] + habit * (visibility[point] - usual[point]))
+        cover[point] = max(usual[point] - visibility[point] - _LEAST_LOSS, 0) / (1 - _LEAST_LOSS)
+    return cover
+
+
+def doubt_of(cover: Floats, glance: Glance) -> Floats:
     """The variance that cover and darkness add to each fitted point, in `Steadier`'s unit: (n_points,).
 
     An aligner moves all points together, so what covers some drags on the others too.
     """
-    doubt, covered = np.empty(len(visibility), np.float32), 0.0
-    for point in range(len(visibility)):
-        hidden = max(_SEEN - visibility[point], 0)
-        doubt[point] = _OWN_DOUBT * hidden**2
-        covered += hidden / len(visibility)
-    for point in range(len(visibility)):
-        doubt[point] += _SHARED_DOUBT * covered**2 + _DIM_DOUBT * max(1 - contrast / _DIM, 0) ** 2
-    return doubt
+    covered, dimness = float(cover.sum()) / len(cover), _dimness(glance)
+    return _OWN_DOUBT * cover * cover + (_SHARED_DOUBT * covered**2 + _DIM_DOUBT * dimness**2)
 
 
-def vouch(likeness: float, age: float) -> float:
-    """The confidence in a face that has this likeness to one that was fitted surely, `age` seconds ago."""
-    return min(0.5 + 2 * (likeness - _EVEN_LIKENESS - _AGEING * age), _MOST_VOUCHED)
+def vouch(now: Glance, sure: Glance, age: float, covered: float) -> float:
+    """The confidence in a face, from its likeness to how it looked in a `sure` fit, `age` seconds ago."""
+    # A fit that has slipped onto an edge shrinks, and an edge looks the same at any size.
+    shrinkage = abs(math.log(now.frame.size / sure.frame.size))
+    covered *= 1 - _dimness(now)  # In the dark, points fade with nothing in front of them.
+    asked = _EVEN_LIKENESS + _AGEING * age + _COVERING * covered + shrinkage / 2
+    return min(0.5 + 2 * (sure.likeness(now, halves=True) - asked), _MOST_VOUCHED)
+
+
+def _dimness(glance: Glance) -> float:
+    return max(1 - glance.contrast() / _DIM, 0)

@@ -12,7 +12,7 @@ from facefit.tracking.prior import Prior
 from facefit.tracking.recovery import likelihoods, recover
 from facefit.tracking.representation import represent
 
-_FEW, _AFTER_JUMP, _MANY = 3, 8, 12  # Particles.
+_FEW, _AFTER_JUMP, _MANY = 4, 8, 12  # Particles.
 _STEADY = 0.003  # How closely the particles' mean should be known. Lengths are in face sizes.
 _TIGHT, _WIDE = 0.04, 0.1  # The starts' spread.
 # The share of the face's last deformation that the starts keep. Steps that were trained from the mean shape
@@ -59,8 +59,9 @@ class Ensemble:
             return self._n_particles
         if easy and self._guesses:
             return 1
+        least = _AFTER_JUMP if not sure else _FEW // 2 if self._guesses else _FEW
         wanted = (self._scatter / _STEADY) ** 2
-        return max(round(wanted), _FEW if sure else _AFTER_JUMP) if wanted < _MANY else _MANY
+        return max(round(wanted), least) if wanted < _MANY else _MANY
 
     def _fit_near(self, picture: Picture, frame: Similarity, starts: Points) -> Fit:
         """Cut every stage's crop at the predicted frame, which is steadier than an early stage's result."""

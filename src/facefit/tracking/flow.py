@@ -14,7 +14,7 @@ from facefit.tracking.windows import LEAST_CHANGE, match_windows, solve_2x2
 _MOST_COARSE_WINDOWS = 12
 _N_ROUNDS = 4  # Of weighing outliers down.
 # The precision with which the face is expected at its guess, and a point to move with the face.
-_INERTIA, _STIFFNESS = 0.02, 5.0
+_INERTIA, _STIFFNESS = 0.02, 10.0
 _CALM_SHARE = 0.3
 
 

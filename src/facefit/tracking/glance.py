@@ -9,6 +9,7 @@ from facefit.arrays import Floats, Pixels
 from facefit.picture import Picture
 from facefit.shape.similarity import Similarity
 from facefit.tracking.kernels import kernel
+from facefit.tracking.likeness import likeness
 
 FACE = 60.0  # The face's size at the finest level, in pixels.
 _SIDE = 88
@@ -28,10 +29,9 @@ class Glance(NamedTuple):
         """The standard deviation of the face's grey levels, with the noise averaged out."""
         return float(cv2.meanStdDev(self.levels[2][5:-5, 5:-5])[1].item())
 
-    def likeness(self, other: "Glance") -> float:
-        """The best correlation of the two faces at half size, which noise and dimming hardly lower."""
-        face, around = self.levels[1][8:-8, 8:-8], other.levels[1][5:-5, 5:-5]
-        return float(cv2.matchTemplate(around, face, cv2.TM_CCOEFF_NORMED).max())
+    def likeness(self, other: "Glance", halves: bool = False) -> float:
+        """That of the two faces at half size, which noise and dimming hardly lower."""
+        return likeness(self.levels[1][8:-8, 8:-8].copy(), other.levels[1][5:-5, 5:-5].copy(), halves)
 
     def find_again(self, picture: Picture) -> Similarity:
         """The frame in `picture`, up to a face's size away, whose crop looks most like this one."""

@@ -10,24 +10,31 @@ from facefit.arrays import Floats
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# Sums may be reordered, but a test for NaN still works. Leaving out the C entry point shortens compiling.
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "nogil": True,
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+}
+
 
 def kernel(function: Function) -> Function:
-    """Compile `function`. Sums may be reordered, but a test for NaN still works."""
-    fast = {"reassoc", "contract", "arcp", "nsz"}
-    compile_ = numba.njit(cache=True, nogil=True, fastmath=fast, error_model="numpy", no_cfunc_wrapper=True)
-    return cast(Function, compile_(function))
+    """Compile `function` on first use, and keep the result on disk."""
+    return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
 @kernel
-def dot(one: Floats, other: Floats) -> np.float32:
+def dot(one: Floats, other: Floats) -> float:
     total = np.float32(0)
     for i in range(min(len(one), len(other))):
         total += one[i] * other[i]
-    return total
+    return total  # type: ignore[return-value]  # Widening it would slow the loops that use it.
 
 
 @kernel
-def add_scaled(total: Floats, scale: np.float32, vector: Floats) -> None:
+def add_scaled(total: Floats, scale: float | np.float32, vector: Floats) -> None:
     for i in range(min(len(total), len(vector))):
         total[i] += scale * vector[i]
 

@@ -26,7 +26,7 @@ def learn_prior(cascade: Cascade, faces: Sequence[tuple[Picture, Points]], seed:
     """
     rng = np.random.default_rng(seed)
     chosen = rng.permutation(len(faces))[: min(_MOST_FACES, _MOST_SAMPLES // len(cascade.mean))]
-    samples = [_sample(cascade, *faces[index], rng) for index in chosen.tolist()]
+    samples = [_sample(cascade, picture, points, rng) for picture, points in (faces[n] for n in chosen)]
     shapes, features = (np.stack(column, axis=1) for column in zip(*samples, strict=True))
 
     axes = np.stack([_principal_axes(features[0, :, point], _N_AXES) for point in range(shapes.shape[2])])

@@ -1,18 +1,28 @@
-"""When to search a video for new faces, and down to what size."""
+"""When and where to search a video for faces."""
 
 import math
+from typing import NamedTuple
+
+from facefit.picture import Picture
+from facefit.shape.similarity import Similarity
 
 _ROUND = 0.49  # Seconds from one full search to the next.
-_HURRY = 0.3  # For this many seconds after an alarm, the waits are shorter.
-_SHRINKAGE = 0.65  # A lost face is looked for from this share of its size up.
-_IDLE_SHARE = 0.2  # With no face to follow, there is time to look for a lost one five times as often.
+_PATIENCE, _WAIT_FOR_LOST = 0.3, 0.09  # A quick search waits this share of the time since the alarm, at most.
+_REACH, _SHRINKAGE = 2.5, 0.7  # A lost face is looked for this many of its sizes away, from this share up.
+
+
+class Search(NamedTuple):
+    """Look for faces from `min_face` up in `picture`, whose first pixel is the whole frame's `origin`."""
+
+    picture: Picture
+    origin: complex
+    min_face: float
 
 
 class Lookout:
     """A full search is the dearest thing that a tracker does, so it comes twice a second.
 
-    While a face is missing, searches for larger faces come in between. Their cost falls with the square of
-    the size, and so does the wait, so they cost about as much in all as the full ones.
+    Quick ones come in between: around a face that has been lost, or for large faces in an empty new scene.
     """
 
     def __init__(self, min_face: float) -> None:
@@ -25,25 +35,29 @@ class Lookout:
         if new_scene:
             self._searched_fully = -math.inf
 
-    def due(self, time: float, lost_size: float | None, idle: bool) -> float | None:
-        """The smallest face to search for now, or None for no search.
+    def due(self, picture: Picture, time: float, lost: Similarity | None, idle: bool) -> Search | None:
+        """The search to make now, if any.
 
-        lost_size: that of the smallest lost face, in pixels, if there is one.
-        idle: no face is being followed.
+        lost: where a missing face was last seen. idle: no face is being followed.
         """
+        wait = _PATIENCE * (time - self._alarmed)
         if time - self._searched_fully >= _ROUND:
-            size, wait = self._min_face, 0.0
-        elif lost_size is not None:
-            size, wait = max(_SHRINKAGE * lost_size, self._min_face), _ROUND * (_IDLE_SHARE if idle else 1)
-        elif idle:
-            size, wait = 2 * self._min_face, _ROUND
+            self._searched_fully, search = time, Search(picture, 0, self._min_face)
+        elif lost is not None and time - self._searched >= min(wait, _WAIT_FOR_LOST):
+            search = self._around(picture, lost)
+        elif idle and time - self._searched >= wait:
+            search = Search(picture, 0, 2 * self._min_face)
         else:
             return None
-        if time - self._searched < wait * (self._min_face / size) ** 2 * min(
-            (time - self._alarmed) / _HURRY, 1
-        ):
-            return None
         self._searched = time
-        if size == self._min_face:
-            self._searched_fully = time
-        return size
+        return search
+
+    def _around(self, picture: Picture, frame: Similarity) -> Search:
+        reach = _REACH * frame.size
+        x, y = (
+            min(max(frame.shift.real, 0), picture.width - 1),
+            min(max(frame.shift.imag, 0), picture.height - 1),
+        )
+        left, top = int(max(x - reach, 0)), int(max(y - reach, 0))
+        part = Picture(picture.pixels[top : int(y + reach) + 1, left : int(x + reach) + 1], picture.bgr)
+        return Search(part, complex(left, top), max(_SHRINKAGE * frame.size, self._min_face))

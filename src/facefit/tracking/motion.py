@@ -51,7 +51,7 @@ class Motion:
             flow, off = look(before.find_again(picture))
             if not held(flow, off):
                 return None
-        elif elapsed > 0:
+        else:
             self._last_move, self._last_elapsed = frame.inverse().after(flow.move.after(frame)), elapsed
         if off > _MISPLACED:
             flow, off = look(flow.move.after(frame))

@@ -17,7 +17,7 @@ class Particles:
     """
 
     def __init__(self) -> None:
-        self._states = np.zeros((1, 2), np.complex128)
+        self._states: Points = np.zeros((1, 2), np.complex128)
         self._rng = np.random.default_rng(0)
         self.posterior: Floats = np.ones(1, np.float32)
 

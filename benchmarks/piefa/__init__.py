@@ -1,0 +1,1 @@
+"""The tracker's benchmarks. See `__main__`."""

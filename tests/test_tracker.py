@@ -1,0 +1,221 @@
+"""The tracker, frame by frame, on scenes made from the example photo."""
+
+import pickle
+
+import cv2
+import numpy as np
+import pytest
+
+import facefit
+from facefit import FacefitError, Tracker
+
+WIDTH, HEIGHT, SIDE = 480, 240, 160
+
+
+@pytest.fixture(scope="module")
+def people(astronaut):
+    """The astronaut's head, and somebody else's: mirrored, long-faced, lit from the side, and in glasses."""
+    head = cv2.cvtColor(astronaut[45 : 45 + SIDE, 145 : 145 + SIDE], cv2.COLOR_RGB2GRAY)
+    other = np.uint8(cv2.resize(head[15:-15, ::-1], (SIDE, SIDE)) * np.linspace(0.5, 1, SIDE))
+    for x in (58, 102):
+        cv2.circle(other, (x, 51), 17, 10, 4)
+    return head, other
+
+
+def backdrop(seed=0):
+    blobs = np.random.default_rng(seed).integers(40, 200, (6, 12), np.uint8)
+    return cv2.resize(blobs, (WIDTH, HEIGHT), interpolation=cv2.INTER_CUBIC)
+
+
+def scene(*heads, seed=0, noise=None):
+    """heads: a picture and the column of its left edge, from back to front."""
+    frame, disc = backdrop(seed), cv2.circle(np.zeros((SIDE, SIDE), np.uint8), (80, 80), 75, 1, -1)
+    for head, x in heads:
+        place, size = np.array([[1.0, 0, x], [0, 1, 40]]), (WIDTH, HEIGHT)
+        frame = np.where(cv2.warpAffine(disc, place, size), cv2.warpAffine(head, place, size), frame)
+    return frame if noise is None else np.uint8((frame + noise.normal(0, 5, frame.shape)).clip(0, 255))
+
+
+def follow(frames, times=None, **options):
+    tracker = Tracker(**options)
+    return [tracker.update(frame, None if times is None else times[n]) for n, frame in enumerate(frames)]
+
+
+def ids(frames, times=None, **options):
+    return [faces.ids.tolist() for faces in follow(frames, times, **options)]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"model": "sift"}, {"particles": 1}, {"particles": 30}, {"adapt": False}, {"smooth": False}],
+    ids=str,
+)
+def test_a_moving_face_is_followed_without_lag_even_through_a_jump(people, options):
+    columns = np.array([40 + 4.3 * n + 60 * (n > 12) for n in range(24)])
+    results = follow([scene((people[0], x)) for x in columns], **options)
+    assert [faces.ids.tolist() for faces in results] == [[0]] * 24
+    middles = np.array([faces.points[0, 17:, 0].mean() for faces in results])
+    assert np.ptp(middles - columns) < 1.2
+
+
+def test_smoothing_takes_out_most_of_the_jitter(people):
+    rng = np.random.default_rng(0)
+    frames = [scene((people[0], 100), noise=rng) for _ in range(30)]
+    plain, smooth = (
+        np.abs(np.diff([faces.points for faces in follow(frames, **options)[5:]], axis=0)).mean()
+        for options in ({"particles": 1, "smooth": False}, {})
+    )
+    assert smooth < 0.6 * plain
+
+
+@pytest.mark.parametrize("start", [9, 10, 11])
+def test_a_blink_keeps_its_depth_and_its_time(people, start):
+    shut = people[0].copy()
+    for x, y in ((58, 56), (101, 59)):
+        cv2.ellipse(shut, (x, y), (11, 6), 3, 0, 360, 165, -1)
+        cv2.ellipse(shut, (x, y + 1), (10, 2), 3, 0, 180, 50, 2)
+    frames = [scene((shut if start <= n < start + 3 else people[0], 100 + n)) for n in range(16)]
+    plain, smooth = (
+        np.array([faces.openings[0, :2].mean() for faces in follow(frames, **options)])
+        for options in ({"particles": 1, "smooth": False}, {})
+    )
+    assert np.ptp(plain) > 0.1
+    assert np.abs(smooth - plain).max() < 0.1 * np.ptp(plain)
+
+
+def test_covered_points_stay_in_place_and_are_marked(people):
+    card = cv2.resize(np.random.default_rng(1).integers(0, 256, (7, 10), np.uint8), (70, 50))
+    frames = [scene((people[0], 100 + n)) for n in range(36)]
+    for n, frame in enumerate(frames):
+        frame[124:174, 5 * n : 5 * n + 70] = card
+    ours, plain = (follow(frames, **options) for options in ({}, {"particles": 1, "smooth": False}))
+
+    def worst_slip(results):
+        return max(
+            np.abs(faces.points - (n, 0) - results[0].points)[0, 48:].mean()
+            for n, faces in enumerate(results)
+        )
+
+    assert worst_slip(ours) < min(0.5 * worst_slip(plain), 1)
+    assert ours[-1].visibility[0, 48:].max() < 0.5 < ours[-1].visibility[0, 36:48].min()
+
+
+@pytest.mark.parametrize("rate", [10, 25, 30, 60])
+def test_a_new_face_is_picked_up_within_half_a_second(people, rate):
+    one, two = scene((people[0], 20)), scene((people[0], 20), (people[1], 300))
+    seen = ids([one] + [two] * rate, np.arange(rate + 1) / rate)
+    assert seen.index([0, 1]) - 1 <= rate / 2
+    assert seen[-1] == [0, 1]
+
+
+@pytest.mark.parametrize(("seconds", "expected"), [(0.2, 0), (3.0, 0), (5.0, 1)])
+def test_a_face_is_lost_at_once_and_keeps_its_id_for_three_seconds(people, seconds, expected):
+    n_away = round(10 * seconds)
+    frames = [scene((people[0], 100))] * 5 + [scene()] * n_away + [scene((people[0], 140))] * 6
+    seen = ids(frames, np.arange(len(frames)) / 10)
+    assert seen[: 5 + n_away] == [[0]] * 5 + [[]] * n_away
+    assert seen[-1] == [expected]
+
+
+def test_blank_frames_are_no_cut(people):
+    face = scene((people[0], 100))
+    assert ids([face] * 3 + [0 * face] * 3 + [face] * 5)[2::3] == [[0], [], [0]]
+
+
+@pytest.mark.parametrize("front", [0, 1])
+def test_ids_hold_when_faces_cross(people, front):
+    order = slice(None, None, 1 if front else -1)
+    frames = [scene(*[(people[0], 10 + 5 * n), (people[1], 310 - 5 * n)][order]) for n in range(60)]
+    first, *_, last = results = follow(frames)
+    assert {number for faces in results for number in faces.ids} == {0, 1}
+    assert np.argsort(first.boxes[:, 0]).tolist() == np.argsort(last.boxes[:, 0]).tolist()[::-1]
+
+
+def test_a_cut_ends_tracks_and_nothing_leaks_across_it(people):
+    before, after = [scene((people[0], 20))] * 8, [scene((people[1], 250 + n), seed=1) for n in range(8)]
+    cut, fresh = follow(before + after)[8:], follow(after)
+    assert [faces.ids.tolist() for faces in cut] == [[1]] * 8
+    np.testing.assert_allclose([faces.points for faces in cut], [faces.points for faces in fresh], atol=1e-3)
+
+
+def test_a_change_of_resolution_keeps_ids(people):
+    small = scene((people[0], 20), (people[1], 300))
+    results = follow([small] * 3 + [cv2.resize(small, None, fx=1.5, fy=1.5)] * 2)
+    np.testing.assert_allclose(results[3].boxes, 1.5 * results[2].boxes, atol=6)
+    assert results[3].ids.tolist() == [0, 1]
+
+
+def test_time_that_stands_still_counts_as_passing_and_going_back_starts_anew(people):
+    one, two = scene((people[0], 20)), scene((people[0], 20), (people[1], 300))
+    assert ids([one] + [two] * 16, [0] * 17)[-1] == [0, 1]
+    assert ids([one] * 3, [5, 6, 0]) == [[0], [0], [1]]
+
+
+def test_max_faces_keeps_to_the_face_that_it_has(people):
+    one, two = scene((people[0], 20)), scene((people[0], 20), (people[1], 300))
+    assert ids([one] + [two] * 20, max_faces=1) == [[0]] * 21
+    assert ids([two], max_faces=1) == [[0]]
+
+
+def test_boxes_start_tracks_and_take_the_place_of_the_search(people):
+    frame, tracker = scene((people[0], 20), (people[1], 300)), Tracker()
+    on_face, on_nothing = [52, 73, 147, 173], [190, 20, 270, 100]
+    faces = tracker.update(frame, boxes=[on_face, on_nothing])
+    assert (faces.confidence >= 0.5).tolist() == [True, False]
+    assert tracker.update(frame, boxes=[on_face]).ids.tolist() == [0]
+    assert tracker.update(frame, boxes=[]).ids.tolist() == [0]
+    assert len(tracker.update(frame)) == 2
+
+
+def test_the_same_input_gives_the_same_output_after_a_reset_or_a_pickling(people):
+    rng, tracker = np.random.default_rng(0), Tracker(particles=5)
+    frames = [scene((people[0], 100 + 3 * n), noise=rng) for n in range(8)]
+    first = [tracker.update(frame).points for frame in frames]
+    tracker.reset()
+    again = [tracker.update(frame).points for frame in frames[:4]]
+    tracker = pickle.loads(pickle.dumps(tracker))
+    np.testing.assert_array_equal(again + [tracker.update(frame).points for frame in frames[4:]], first)
+
+
+def test_state_does_not_grow(people):
+    tracker, frames, sizes = Tracker(), [scene((people[0], 100))] * 12 + [scene()] * 2, []
+    for n in range(20 * len(frames)):
+        tracker.update(frames[n % len(frames)], n / 10)
+        if n % (10 * len(frames)) == 10 * len(frames) - 5:
+            sizes.append(len(pickle.dumps(tracker)))
+    assert sizes[1] < sizes[0] + 1000
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 900), (40, 3), (240, 480)])
+@pytest.mark.parametrize(
+    "box", [[0, 0, 1, 1], [-1e6, -1e6, 1e6, 1e6], [9e5, 9e5, 9.1e5, 9.1e5], [0, 0, 1e6, 1]]
+)
+def test_wild_boxes_and_tiny_frames_give_no_face(shape, box):
+    tracker, rng = Tracker(), np.random.default_rng(0)
+    frames = rng.integers(0, 256, (3, *shape), np.uint8)
+    assert np.isfinite(tracker.update(frames[0], boxes=[box]).points).all()
+    assert [len(tracker.update(frame)) for frame in frames] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("options", "arguments", "message"),
+    [
+        ({"particles": 0}, {}, "particles must be a whole number from 1 to 1,000"),
+        ({"particles": 2.5}, {}, "particles must be"),
+        ({"max_faces": 0}, {}, "max_faces must be"),
+        ({}, {"time": float("nan")}, "time must be a finite number"),
+        ({}, {"time": "1"}, "time must be a finite number"),
+        ({}, {"boxes": [[0, 0, float("nan"), 9]]}, "must be finite"),
+    ],
+)
+def test_bad_input_is_named(options, arguments, message):
+    with pytest.raises(FacefitError, match=message):
+        Tracker(**options).update(scene(), **arguments)
+
+
+def test_track_gives_every_picked_frame_with_its_true_time(people, make_clip, tmp_path):
+    times = [0, 0.04, 0.1, 0.3, 0.34, 0.5]
+    clip = make_clip(tmp_path / "clip.mkv", [scene((people[0], 100))] * 4 + [scene()] * 2, times=times)
+    frames = list(facefit.track(clip, every=2, max_faces=1))
+    assert [(frame.number, len(frame.faces)) for frame in frames] == [(1, 1), (3, 1), (5, 0)]
+    assert [frame.time for frame in frames] == pytest.approx(times[::2])
