@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from facefit.arrays import Floats, Integers, Points, expect_shape
 from facefit.cascade.regression import to_half_precision
 from facefit.cascade.trials import Trials
+from facefit.compiling import compiled
 from facefit.descriptors.base import View, sample_map
 from facefit.errors import FacefitError
 from facefit.shape.model import ShapeModel
@@ -123,7 +123,7 @@ def _most_correlated(covariances: Floats, inverse_spreads: Floats) -> Integers:
     return np.column_stack(np.unravel_index(best, inverse_spreads.shape))
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _bin_moves(bins: Integers, residuals: Floats) -> Floats:
     """δS = Σ residuals / (count + β), for each bin."""
     sums = np.zeros((2**_DEPTH, residuals.shape[1]), np.float32)
@@ -136,7 +136,7 @@ def _bin_moves(bins: Integers, residuals: Floats) -> Floats:
     return sums / counts
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _subtract(residuals: Floats, moves: Floats, bins: Integers) -> None:
     for trial in range(len(bins)):
         residual, move = residuals[trial], moves[bins[trial]]
@@ -144,7 +144,7 @@ def _subtract(residuals: Floats, moves: Floats, bins: Integers) -> None:
             residual[k] -= move[k]
 
 
-@njit(cache=True, fastmath=True, nogil=True)
+@compiled(fastmath=True, nogil=True)
 def _vote(pixels: Floats, pairs: Integers, thresholds: Floats, moves: Floats) -> Floats:
     """The sum of all ferns' moves: (n_shapes, n_pixels) -> (n_shapes, n_parameters)."""
     if pairs.min() < 0 or pairs.max() >= pixels.shape[1]:

@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from facefit.arrays import Floats, Pixels
+from facefit.compiling import compiled
 from facefit.descriptors.base import NO_SUMMARY, Descriptor
 
 N_BINS = 8
@@ -24,7 +25,7 @@ class Sift(Descriptor):
         return _root_normalise(features)
 
 
-@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _histograms(crop: Pixels) -> Floats:
     """(height, width) -> (height // 2, width // 2, N_BINS): binned, pooled and smoothed gradients."""
     rows, columns = crop.shape[0] // 2, crop.shape[1] // 2
@@ -84,7 +85,7 @@ def _smooth(before: Floats, here: Floats, after: Floats, out: Floats) -> None:
         out[i] = np.float32(0.25) * (before[i] + after[i]) + np.float32(0.5) * here[i]
 
 
-@njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
+@compiled(fastmath=True, nogil=True, error_model="numpy")
 def _root_normalise(features: Floats) -> Floats:
     n, size = features.shape
     for row in range(n):

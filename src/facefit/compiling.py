@@ -1,0 +1,21 @@
+"""How loops are compiled. Importing this loads numba, which is slow."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(**options: Any) -> Callable[[Function], Function]:
+    """`numba.njit`, with the result kept on disk if there is a folder that can be written."""
+
+    def decorate(function: Function) -> Function:
+        dispatcher = numba.njit(**options)(function)
+        with suppress(RuntimeError):
+            dispatcher.enable_caching()
+        return cast(Function, dispatcher)
+
+    return decorate
