@@ -11,6 +11,7 @@ _SIDE = np.array([[45, -30, 15], [16, -30, 8], [30, -48, 0], [26, 35, 8]])
 _MIDDLE = [[0, -32, -8], [0, 5, -30], [0, 70, 4]]
 HEAD = np.vstack([_SIDE * (-1, 1, 1), _SIDE, _MIDDLE]).astype(float)
 HEAD -= HEAD.mean(axis=0)
+_EDGE = np.linspace([75, -30, 45], [65, 40, 35], 6)
 MIRROR = (4, 5, 6, 7, 0, 1, 2, 3, 8, 9, 10)
 
 
@@ -85,8 +86,12 @@ def test_points_that_stray_hardly_move_the_pose():
         (photographs()[:, [0, 4]], (1, 0)),
         (photographs()[:, [0, 4, 9]], (1, 0, 2)),
         (photographs()[:, 8:], (0, 1, 2)),
+        (
+            photographs(np.vstack([HEAD, _EDGE * (-1, 1, 1), _EDGE])),
+            (*MIRROR, *range(17, 23), *range(11, 17)),
+        ),
     ],
-    ids=["lopsided", "few", "never turned", "flat", "all alike", "two points", "three points", "a line"],
+    ids=["lopsided", "few", "never turned", "flat", "all alike", "2 points", "3 points", "a line", "outline"],
 )
 def test_no_head_where_none_can_be_trusted(shapes, mirror):
     assert learn_head(shapes, mirror) is None

@@ -90,7 +90,7 @@ def learn_head(shapes: Points, mirror: tuple[int, ...]) -> Head | None:
 
     A head is symmetric, so each mirror pair spans its x axis, and the pairs' midpoints lie in one plane. A
     turn shifts those sideways in proportion to their depth, and narrows the face, which sets the scale.
-    None if the scheme is not symmetric, is too flat, or was not seen from enough sides to tell.
+    None if the scheme is not symmetric, is mostly outline, is too flat, or was not seen from enough sides.
     """
     if len(shapes) < _FEWEST_SHAPES or mirror in ((), tuple(range(len(mirror)))):
         return None
@@ -99,6 +99,8 @@ def learn_head(shapes: Points, mirror: tuple[int, ...]) -> Head | None:
     spans, midpoints = (shapes - shapes[:, mirror]) / 2, (shapes + shapes[:, mirror]) / 2
     x, y = spans.real.mean(axis=0), midpoints.imag.mean(axis=0)
     inner = np.abs(x) < _OUTLINE
+    if inner.mean() < 0.5:
+        return None
     with np.errstate(all="ignore"):  # Points that are no head's fail the checks below.
         x_axes = spans[:, inner] @ _steady_solver(spans[:, inner], x[inner, None])
         z = _depths(midpoints / x_axes, x, y)
