@@ -16,7 +16,7 @@ from facefit.io.video import read_frames
     ("line", "options"),
     [
         ("", {}),
-        ("--start 0.2 --end 0.9 --every 4", {"start": 0.2, "end": 0.9, "every": 4}),
+        ("--start 0.2 --end 0.9 --every 4", {"start": 0.2, "end": 0.9, "every": np.int64(4)}),
         ("--particles 1 --no-smooth --no-adapt", {"particles": 1, "smooth": False, "adapt": False}),
     ],
 )
@@ -50,6 +50,22 @@ def test_a_video_that_breaks_off_keeps_its_rows_and_says_so(facefit, talk, input
     assert "cut.mp4" in error and f"after frame {len(kept)}" in error
     assert 4 < len(kept) == len(list(read_frames("drawn/cut.mp4"))) < 30
     assert len(rows) - len(kept) == 30 * ("talk" in inputs)
+
+
+def test_a_drawing_with_nowhere_to_go_does_not_cost_the_table(facefit, talk):
+    code, _, (error,) = facefit("track talk.mp4 -o talk.csv --draw talk.mp4/drawn.mp4")
+    assert (code, len(pd.read_csv("talk.csv"))) == (1, 30)
+    assert "talk.mp4/drawn.mp4" in error
+
+
+@pytest.mark.parametrize("line", ["track wide --draw drawn.mp4", "align wide --draw drawn.webp"])
+def test_a_picture_too_wide_to_draw_keeps_its_rows(start, save, files, line):
+    save("wide/1.png", np.zeros((16, 17_000, 3), np.uint8))
+    command = start(f"facefit {line} -o wide.csv")
+    (error,) = command.communicate()[1].splitlines()
+    assert (command.returncode, len(pd.read_csv("wide.csv"))) == (1, 1)
+    assert error.startswith(b"facefit: drawn.")
+    assert set(files(".")) == {"wide/1.png", "wide.csv"}
 
 
 @pytest.mark.parametrize("output", ["out/all.csv", "out/all.json", ". --format pts"])
@@ -88,6 +104,11 @@ def test_a_refusal_is_one_line_and_changes_nothing(facefit, talk, files, line, m
     code, out, (error,) = facefit(f"track {line}")
     assert (code, out, files(".")) == (1, b"", before)
     assert message in error
+
+
+def test_a_missing_camera_is_one_line(start):
+    (error,) = start("facefit track 999").communicate()[1].splitlines()
+    assert b"camera 999: there is no such camera" in error
 
 
 def test_ctrl_c_ends_a_camera_and_keeps_its_rows(facefit, face, monkeypatch):

@@ -81,12 +81,12 @@ class Job:
         advance: Callable[[float], None],
         report: Callable[[str], None],
     ) -> Generator[Floats, None, None]:
-        """At least one block of rows, or an error. A video that breaks off is reported after its rows."""
+        """At least one block of rows, or an error. A fault that leaves the rows good is only reported."""
         if self.picks:
             with closing(self._track(place, self.picks, drawing, advance, report)) as results:
                 yield from map(self.layout.rows, _in_blocks(results))
         else:
-            yield self.layout.rows([self._align(Path(str(place)), boxes, drawing)])
+            yield self.layout.rows([self._align(Path(str(place)), boxes, drawing, report)])
 
     def _aligner(self) -> Aligner:
         return Aligner(self._opened[0], **self.options)
@@ -96,14 +96,19 @@ class Job:
 
         return Tracker(self._opened[0], **self.options)
 
-    def _align(self, photo: Path, boxes: Boxes | None, drawing: Path | None) -> Result:
+    def _align(
+        self, photo: Path, boxes: Boxes | None, drawing: Path | None, report: Callable[[str], None]
+    ) -> Result:
         picture = as_picture(photo)
         try:
             faces = self._aligner()(picture, boxes)
         except FacefitError as error:
             raise FacefitError(f"{photo}: {error}") from error
         if drawing:
-            write_photo(drawing, draw(read_rgb(photo), faces))
+            try:
+                write_photo(drawing, draw(read_rgb(photo), faces))
+            except FacefitError as error:
+                report(f"{error}; the rows are kept")
         return Result(faces, (picture.width, picture.height))
 
     def _track(
@@ -123,13 +128,18 @@ class Job:
                 writer = stack.enter_context(VideoWriter(drawing, video))
             if not isinstance(video, Path):
                 frames = stack.enter_context(closing(until_stopped(frames)))
-            elif not is_device(video):  # A pipe may stall, and Ctrl-C cannot reach another thread.
+            # A pipe may stall, and Ctrl-C cannot reach another thread. An encoder needs the memory.
+            elif not is_device(video) and not drawing:
                 frames = stack.enter_context(closing(read_ahead(frames)))
             for done, frame in enumerate(until_broken(frames, source_name(video), report), 1):
                 picture = frame.picture
                 faces = tracker.update(picture, frame.time)
                 if writer:
-                    writer.write(frame, draw(frame.rgb(), faces, ids=True))
+                    try:
+                        writer.write(frame, draw(frame.rgb(), faces, ids=True))
+                    except FacefitError as error:
+                        report(f"{error}; the rows are kept")
+                        writer = None
                 if done % 16 == 0:
                     advance(16 * _share(video, picks))
                 yield Result(faces, (picture.width, picture.height), frame.number, frame.time)

@@ -39,7 +39,7 @@ class Draft(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    """A video that breaks off has both results and a problem.
+    """A video that breaks off, or an input that cannot be drawn, has both results and a problem.
 
     rows: raw, for a task without a table: a photo's themselves, or a file that holds a video's.
     """
@@ -84,7 +84,7 @@ def _attempt(bench: Bench, task: Task, advance: Callable[[float], None], stream:
         with closing(bench.job.rows(task.input.place, task.boxes, drawing, advance, faults.append)) as rows:
             written = _write(bench, task, chain([next(rows)], rows), stream)  # No file until there are rows.
     except FacefitError as error:
-        return Outcome(problem=str(error).replace(f"{drawing}:", f"{task.drawing}:"))
+        written, faults = Outcome(), [str(error)]
     except OSError as error:
         if drawing and error.filename == str(drawing):
             error.filename = task.drawing
@@ -92,8 +92,10 @@ def _attempt(bench: Bench, task: Task, advance: Callable[[float], None], stream:
     except Exception as error:  # Whatever one file sets off in a library must not end a day's work.
         cause = " ".join(f"{type(error).__name__}: {error}".split())
         return Outcome(problem=f"{source_name(task.input.place)}: it could not be processed ({cause})")
-    drawn = [Draft(drawing, task.drawing)] if drawing and task.drawing else []
-    return Outcome([*drawn, *written.drafts], written.rows, faults[0] if faults else None)
+    # The drawing takes its place last, so that a failure there does not cost the table.
+    drawn = [Draft(drawing, task.drawing)] if drawing and task.drawing and drawing.exists() else []
+    problem = "; ".join(faults).replace(f"{drawing}:", f"{task.drawing}:")
+    return Outcome([*written.drafts, *drawn], written.rows, problem or None)
 
 
 def _write(bench: Bench, task: Task, rows: Iterator[Floats], stream: IO[bytes] | None) -> Outcome:

@@ -62,6 +62,7 @@ def _prepare(
     ] = False,
 ) -> None:
     """Find facial landmarks in photos and track them through video."""
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # Whatever fails there gets a message of our own.
     # Only training multiplies large matrices. Elsewhere, thread pools cost time to start and then just spin.
     if context.invoked_subcommand != "train":
         for name in _THREAD_VARIABLES:

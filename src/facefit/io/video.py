@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -60,7 +61,7 @@ class _Picks:
     def __post_init__(self) -> None:
         if not 0 <= self.start < self.end:
             raise FacefitError(f"start must be 0 or more, and before end, not {self.start} and {self.end}")
-        if not isinstance(self.every, int) or self.every < 1:
+        if not isinstance(self.every, Integral) or self.every < 1:
             raise FacefitError(f"every must be a whole number from 1 up, not {self.every}")
 
     def has_begun(self, seconds: float) -> bool:

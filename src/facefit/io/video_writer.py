@@ -21,7 +21,10 @@ from facefit.io.video import FOLDER_RATE, VideoFrame, VideoLike, locate
 
 # The fastest preset, with those few tools back on that shrink the file most for their time.
 _H264 = "libx264", {"preset": "ultrafast", "crf": "22", "x264-params": "cabac=1:deblock=0,0:subme=1:8x8dct=1"}
-_VP9 = "libvpx-vp9", {"deadline": "realtime", "cpu-used": "8", "crf": "30", "b": "0", "row-mt": "1"}
+_VP9 = (
+    "libvpx-vp9",
+    {"deadline": "realtime", "cpu-used": "8", "crf": "30", "b": "0", "row-mt": "1", "lag-in-frames": "0"},
+)
 # For each ending: the video codec, and the sound codecs that are copied. Other sound becomes the first.
 _CODECS = {
     ".mp4": (_H264, ("aac", "mp3")),
@@ -105,7 +108,8 @@ class VideoWriter:
         coder: Any = self._stream.codec_context
         # Players want colour at half size, and so even sides.
         coder.height, coder.width = (side + side % 2 for side in rgb.shape[:2])
-        coder.pix_fmt, coder.time_base, coder.thread_type = "yuv420p", _TICK, "AUTO"
+        coder.pix_fmt, coder.time_base = "yuv420p", _TICK
+        coder.thread_type = "SLICE"  # Threads that each take a frame would each keep several in memory.
         coder.colorspace, coder.color_range = Colorspace.ITU709, ColorRange.MPEG
         if source and source.streams.audio and source.streams.audio[0].codec_context:
             self._sound = Sound(source, self._output, sound_codecs, frame.origin + frame.time)
