@@ -141,6 +141,6 @@ def check_boxes(boxes: ArrayLike) -> Floats:
             raise FacefitError(f"box {box} must be finite, and within {limits.MAX_COORDINATE:,.0f} pixels")
         if box[2] - box[0] < 1 or box[3] - box[1] < 1:
             raise FacefitError(
-                f"box {box} is empty: it must be x0, y0, x1, y1 in pixels, x0 < x1 and y0 < y1"
+                f"box {box} is empty: give x0, y0, x1, y1 in pixels, not as a width and height or from 0 to 1"
             )
     return checked

@@ -80,7 +80,7 @@ class Evaluation:
         return cls(kept, scores, yardstick, len(labels) - len(kept))
 
     def __getitem__(self, key: int | str) -> Score:
-        return self.scores[key] if isinstance(key, int) else {score.name: score for score in self.scores}[key]
+        return {score.name: score for score in self.scores}[key] if isinstance(key, str) else self.scores[key]
 
     def __repr__(self) -> str:
         rows = self.table()
