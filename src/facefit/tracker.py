@@ -26,7 +26,9 @@ from facefit.tracking.track import Method, Track
 
 _SHORTEST_INTERVAL, _USUAL_INTERVAL, _LONGEST_INTERVAL = 1e-6, 1 / 30, 60.0  # Between frames, in seconds.
 _MEMORY = 3.5  # A lost face keeps its id for this many seconds: three, and the wait for a search.
-_CONVINCING = 0.8  # The confidence that a face needs to get a new id, or to keep its own across a break.
+# The confidence that a face needs to keep its id where the flow broke, or to get one beside known faces. A
+# video offers many chances, so it need not take the weak ones.
+_CONVINCING = 0.8
 
 
 class TrackedFrame(NamedTuple):
@@ -99,7 +101,7 @@ class Tracker:
         self._stamp, self._time = stamp, self._time + elapsed
         self._advance(picture, elapsed, rewound)
         if given is None:
-            self._start(picture, self._search(picture), _CONVINCING)
+            self._start(picture, self._search(picture), _CONVINCING if self._tracks or self._lost else FOUND)
         else:
             self._start(picture, self._fit_boxes(picture, given), 0)
         findings, identities = [], sorted(self._tracks, key=lambda identity: identity.number)

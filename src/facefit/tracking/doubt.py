@@ -29,7 +29,7 @@ def revise_visibility(judged: Floats, errors: Floats, averaging: Floats) -> Floa
     for point in range(len(errors)):
         seen = min(max(judged[point], 1 - _SUREST), _SUREST)
         odds = base + _JUDGED * math.log(seen / (1 - seen)) + _NEAR * dot(averaging[point], errors)
-        visibility[point] = min(1 / (1 + math.exp(-odds)), judged[point])
+        visibility[point] = judged[point] / (1 + math.exp(-odds))
     return visibility
 
 

@@ -1,5 +1,7 @@
 """PIEFA for one face: each fit goes once through the paper's Figure 2."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from facefit.arrays import Floats, Points
@@ -12,12 +14,23 @@ from facefit.tracking.prior import Prior
 from facefit.tracking.recovery import likelihoods, recover
 from facefit.tracking.representation import represent
 
-_FEW, _AFTER_JUMP, _MANY = 4, 8, 12  # Particles.
+_AFTER_JUMP = 8  # The fewest particles when the prediction has failed.
 _STEADY = 0.003  # How closely the particles' mean should be known. Lengths are in face sizes.
 _TIGHT, _WIDE = 0.04, 0.1  # The starts' spread.
-# The share of the face's last deformation that the starts keep. Steps that were trained from the mean shape
-# cannot undo what they did in earlier frames, so their errors would pile up. Those that follow a guess can.
-_KEPT, _KEPT_AFTER_GUESS = 0.3, 0.85
+
+
+class _Starts(NamedTuple):
+    """The number of particles on an easy frame, and on others; and the share of the last shape they keep."""
+
+    easy: int
+    fewest: int
+    most: int
+    kept: float
+
+
+# Steps that were trained from the mean shape cannot undo what they did in earlier frames, so starts that kept
+# much of the last shape would pile up errors. A cascade with a guess of its own needs little help.
+_FROM_MEAN, _WITH_GUESS = _Starts(4, 4, 12, 0.3), _Starts(1, 2, 4, 0.85)
 
 
 class Ensemble:
@@ -26,7 +39,7 @@ class Ensemble:
     def __init__(self, cascade: Cascade, prior: Prior, n_particles: int | None, adapt: bool) -> None:
         self._cascade, self._prior, self._n_particles = cascade, prior, n_particles
         self._particles, self._person = Particles(), Person(prior, adapt)
-        self._guesses, self._scatter = cascade.stages[0].guess is not None, 0.0
+        self._starts, self._scatter = _FROM_MEAN if cascade.stages[0].guess is None else _WITH_GUESS, 0.0
         self._errors: Floats = np.zeros((0, len(cascade.mean)), np.float32)
 
     def align(
@@ -36,10 +49,10 @@ class Ensemble:
 
         frame, points: where the face is predicted to be, in pixels.
         sure: the picture has borne that out. If not, the starts are many and wide.
-        easy: nothing covers or blurs the face either, so a cascade's own guess is start enough.
+        easy: nothing covers or blurs the face either.
         """
-        mean, kept = self._cascade.mean, _KEPT_AFTER_GUESS if self._guesses else _KEPT
-        shape = mean + kept * (frame.inverse()(points) - mean)
+        mean = self._cascade.mean
+        shape = mean + self._starts.kept * (frame.inverse()(points) - mean)
         starts = frame(self._particles.draw(shape, self._count(sure, easy), _TIGHT if sure else _WIDE))
         fit = self._fit_near(picture, frame, starts) if sure else self._cascade.fit(picture, frame, starts)
         self._errors = self._person.decompose(self._parts(fit)).errors
@@ -57,11 +70,11 @@ class Ensemble:
         """Enough particles that their mean would have been steady in the last frame."""
         if self._n_particles is not None:
             return self._n_particles
-        if easy and self._guesses:
+        starts, wanted = self._starts, (self._scatter / _STEADY) ** 2
+        fewest = _AFTER_JUMP if not sure else starts.easy if easy else starts.fewest
+        if fewest == 1:
             return 1
-        least = _AFTER_JUMP if not sure else _FEW // 2 if self._guesses else _FEW
-        wanted = (self._scatter / _STEADY) ** 2
-        return max(round(wanted), least) if wanted < _MANY else _MANY
+        return max(fewest, round(wanted) if wanted < starts.most else starts.most)
 
     def _fit_near(self, picture: Picture, frame: Similarity, starts: Points) -> Fit:
         """Cut every stage's crop at the predicted frame, which is steadier than an early stage's result."""

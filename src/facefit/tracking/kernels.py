@@ -1,28 +1,14 @@
 """How the tracker's loops are compiled, and the vector arithmetic that they share."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-import numba
 import numpy as np
 
 from facefit.arrays import Floats
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from facefit.compiling import compiled
 
 # Sums may be reordered, but a test for NaN still works. Leaving out the C entry point shortens compiling.
-_OPTIONS: dict[str, Any] = {
-    "cache": True,
-    "nogil": True,
-    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
-    "error_model": "numpy",
-    "no_cfunc_wrapper": True,
-}
-
-
-def kernel(function: Function) -> Function:
-    """Compile `function` on first use, and keep the result on disk."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+kernel = compiled(
+    nogil=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy", no_cfunc_wrapper=True
+)
 
 
 @kernel

@@ -24,7 +24,7 @@ _NOISE_FROM_UNREST = 20.0  # A fit's variance grows by this.
 # A part stirs when its change stands out from the face's unrest, as in a blink or a word. That fades over
 # this many seconds, which keeps the filter open while an eye is briefly shut.
 _LEAST_STIR, _STANDING_OUT, _UNREST_DAMPING, _FADING = 0.005, 3.0, 45.0, 0.036
-_STIR_FROM_GAP = 1e3  # A change too slow for the flow to see still leaves a gap.
+_STIR_FROM_GAP = 1.5e3  # A change too slow for the flow to see still leaves a gap.
 
 
 class Steadier:
