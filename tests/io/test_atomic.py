@@ -21,6 +21,16 @@ def test_a_failure_leaves_the_old_file_and_names_it(tmp_path):
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a.txt": "old"}
 
 
+def test_a_failed_copy_names_its_place_even_on_a_read_only_disk(tmp_path, monkeypatch):
+    def refuse(path):
+        raise OSError(errno.EROFS, "Read-only file system", str(path))
+
+    monkeypatch.setattr(Path, "unlink", refuse)
+    with pytest.raises(OSError) as raised, replacing(tmp_path / "a.txt") as draft:
+        raise OSError(errno.ENOSPC, "No space left on device", "source", None, str(draft))
+    assert raised.value.filename == str(tmp_path / "a.txt")
+
+
 def test_a_private_file_stays_private_and_a_link_stays_a_link(tmp_path):
     real, link = tmp_path / "real", tmp_path / "link"
     real.touch(0o600)

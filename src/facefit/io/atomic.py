@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,11 +19,12 @@ def replacing(path: Path) -> Iterator[Path]:
         flush(draft)
         put(draft, path)
     except OSError as error:
-        if error.filename in (None, str(draft)):
+        if error.filename is None or str(draft) in (str(error.filename), str(error.filename2)):
             error.filename = str(path)
         raise
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):  # A read-only disk refuses even to remove a file that is not there.
+            draft.unlink()
 
 
 def draft_in(folder: Path, ending: str = "") -> Path:
@@ -60,4 +62,8 @@ def put(draft: Path, path: Path) -> None:
 
 def is_device(path: Path) -> bool:
     """Whether `path` is something like /dev/null or a pipe, which is written to and never replaced."""
-    return path.exists() and not path.is_file() and not path.is_dir()
+    try:
+        mode = path.stat().st_mode
+    except OSError:
+        return False
+    return not stat.S_ISREG(mode) and not stat.S_ISDIR(mode)

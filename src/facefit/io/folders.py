@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from facefit.io.atomic import is_device
 from facefit.io.images import natural_order
 
 # Marks a folder of drawn pictures inside an input folder, so that the next run does not take them as inputs.
@@ -20,7 +21,8 @@ def walk(top: Path, on_error: Callable[[OSError], None] | None = None) -> Iterat
             continue
         entered.add(real)
         folders[:] = [path.name for path in _in_order(folder, folders)]
-        yield folder, _in_order(folder, names)
+        # Reading a pipe would wait for ever.
+        yield folder, [path for path in _in_order(folder, names) if not is_device(path)]
 
 
 def _in_order(folder: Path, names: list[str]) -> list[Path]:
