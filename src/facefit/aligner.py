@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,12 +25,27 @@ from facefit.shape.similarity import Similarity
 
 ModelLike = Model | str | PathLike[str]
 
-# Detector scores: from the first up a place is fitted, and from the second a failed fit is tried rolled.
-_WORTH_A_FIT, _WORTH_TURNING = 0.42, 0.65
 # Confidences: a first pass below the one gets no second, and a rolled fit needs the other to be believed.
 _HOPELESS, _SURE = 0.02, 0.8
 # Faces a little under `min_face` are kept, because tools and people draw boxes of different sizes.
 _SIZE_SLACK = 0.6
+
+
+class Effort(NamedTuple):
+    """How hard a search tries.
+
+    coarseness: the detector shrinks the picture this much further.
+    worth_a_fit, worth_turning: the detector's scores from which a place is fitted, and tried rolled too.
+    """
+
+    coarseness: float
+    worth_a_fit: float
+    worth_turning: float
+
+
+THOROUGH = Effort(1.0, 0.42, 0.65)
+# For searches that are repeated, as in video. It passes over only faces that are both small and hard.
+ROUTINE = Effort(1.2, 0.55, 0.9)
 
 
 class Aligner:
@@ -74,14 +90,15 @@ class Aligner:
         faces = collect(findings, range(len(findings)), self.model, picture, self.focal)
         return replace(faces, photo=Path(image).absolute()) if isinstance(image, str | PathLike) else faces
 
-    def search(self, picture: Picture, known: Sequence[Similarity] = ()) -> list[Finding]:
+    def search(self, picture: Picture, known: Sequence[Similarity] = (), effort: Effort = THOROUGH) -> list[Finding]:
         """Detect and fit the faces that are not at one of the `known` frames, the largest first."""
         findings = []
-        for frame, score in detect(picture, self.min_face, _WORTH_A_FIT, self.threads)[: limits.MAX_FACES]:
+        detections = detect(picture, effort.coarseness * self.min_face, effort.worth_a_fit, self.threads)
+        for frame, score in detections[: limits.MAX_FACES]:
             if frame.size < _SIZE_SLACK * self.min_face or any(same_face(frame, other) for other in known):
                 continue
             finding = self._fit(picture, frame)
-            if finding.confidence < FOUND and score >= _WORTH_TURNING:
+            if finding.confidence < FOUND and score >= effort.worth_turning:
                 finding = self._fit_turned(picture, frame) or finding
             if finding.confidence >= FOUND:
                 findings.append(finding)

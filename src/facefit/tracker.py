@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from numpy.typing import ArrayLike
 
 from facefit import limits
-from facefit.aligner import Aligner, ModelLike, check_boxes
+from facefit.aligner import ROUTINE, THOROUGH, Aligner, ModelLike, check_boxes
 from facefit.detector import same_face
 from facefit.errors import FacefitError
 from facefit.faces import FOUND, Faces
@@ -79,10 +79,8 @@ class Tracker:
         self._lost: list[Identity] = []
         self._scene, self._lookout = Scene(), Lookout(self._aligner.min_face)
         self._n_ids, self._size = 0, (0, 0)
-        self._stamp, self._time = (
-            -_USUAL_INTERVAL,
-            0.0,
-        )  # The caller's clock, and one that only runs forwards.
+        # The caller's clock, and one that only runs forwards.
+        self._stamp, self._time = -_USUAL_INTERVAL, 0.0
 
     def update(self, frame: ImageLike, time: float | None = None, boxes: ArrayLike | None = None) -> Faces:
         """Follow the faces into the next frame, and return them in the order of their ids.
@@ -153,7 +151,8 @@ class Tracker:
             return []
         outward = Similarity(1, search.origin)
         known = [outward.inverse().after(face.frame) for face in self._tracks.values()]
-        findings = Aligner(self.model, self._aligner.threads, search.min_face).search(search.picture, known)
+        aligner = Aligner(self.model, self._aligner.threads, search.min_face)
+        findings = aligner.search(search.picture, known, ROUTINE if search.picture is picture else THOROUGH)
         return [
             found._replace(points=outward(found.points), frame=outward.after(found.frame))
             for found in findings
