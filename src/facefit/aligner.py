@@ -45,7 +45,7 @@ class Effort(NamedTuple):
 
 THOROUGH = Effort(1.0, 0.42, 0.65)
 # For searches that are repeated, as in video. It passes over only faces that are both small and hard.
-ROUTINE = Effort(1.2, 0.55, 0.9)
+ROUTINE = Effort(1.3, 0.55, 0.9)
 
 
 class Aligner:
@@ -90,7 +90,9 @@ class Aligner:
         faces = collect(findings, range(len(findings)), self.model, picture, self.focal)
         return replace(faces, photo=Path(image).absolute()) if isinstance(image, str | PathLike) else faces
 
-    def search(self, picture: Picture, known: Sequence[Similarity] = (), effort: Effort = THOROUGH) -> list[Finding]:
+    def search(
+        self, picture: Picture, known: Sequence[Similarity] = (), effort: Effort = THOROUGH
+    ) -> list[Finding]:
         """Detect and fit the faces that are not at one of the `known` frames, the largest first."""
         findings = []
         detections = detect(picture, effort.coarseness * self.min_face, effort.worth_a_fit, self.threads)

@@ -112,11 +112,14 @@ class Tracker:
 
     def _advance(self, picture: Picture, elapsed: float, rewound: bool) -> None:
         """Move each track on, and drop those that are lost or cut off."""
-        cut = self._scene.cuts_to(picture) or rewound
         resized, self._size = self._size != (picture.width, picture.height), (picture.width, picture.height)
         before, self._tracks = self._tracks, {}
-        for identity, face in () if rewound or resized else before.items():
+        moved = {} if rewound or resized else before
+        for face in moved.values():
             face.advance(picture, elapsed)
+        steady = bool(moved) and all(face.unbroken for face in moved.values())
+        cut = self._scene.cuts_to(picture, self._time, steady) or rewound
+        for identity, face in moved.items():
             if face.unbroken:
                 followed = face.confidence >= FOUND
             else:
@@ -152,7 +155,7 @@ class Tracker:
         outward = Similarity(1, search.origin)
         known = [outward.inverse().after(face.frame) for face in self._tracks.values()]
         aligner = Aligner(self.model, self._aligner.threads, search.min_face)
-        findings = aligner.search(search.picture, known, ROUTINE if search.picture is picture else THOROUGH)
+        findings = aligner.search(search.picture, known, ROUTINE if search.routine else THOROUGH)
         return [
             found._replace(points=outward(found.points), frame=outward.after(found.frame))
             for found in findings

@@ -12,11 +12,15 @@ _REACH, _SHRINKAGE = 2.5, 0.7  # A lost face is looked for this many of its size
 
 
 class Search(NamedTuple):
-    """Look for faces from `min_face` up in `picture`, whose first pixel is the whole frame's `origin`."""
+    """Look for faces from `min_face` up in `picture`, whose first pixel is the whole frame's `origin`.
+
+    routine: no face is expected, so the search may be hasty.
+    """
 
     picture: Picture
     origin: complex
     min_face: float
+    routine: bool = False
 
 
 class Lookout:
@@ -42,11 +46,12 @@ class Lookout:
         """
         wait = _PATIENCE * (time - self._alarmed)
         if time - self._searched_fully >= _ROUND:
-            self._searched_fully, search = time, Search(picture, 0, self._min_face)
+            search = Search(picture, 0, self._min_face, routine=math.isfinite(self._searched_fully))
+            self._searched_fully = time
         elif lost is not None and time - self._searched >= min(wait, _WAIT_FOR_LOST):
             search = self._around(picture, lost)
         elif idle and time - self._searched >= wait:
-            search = Search(picture, 0, 2 * self._min_face)
+            search = Search(picture, 0, 2 * self._min_face, routine=True)
         else:
             return None
         self._searched = time
@@ -54,10 +59,8 @@ class Lookout:
 
     def _around(self, picture: Picture, frame: Similarity) -> Search:
         reach = _REACH * frame.size
-        x, y = (
-            min(max(frame.shift.real, 0), picture.width - 1),
-            min(max(frame.shift.imag, 0), picture.height - 1),
-        )
+        x = min(max(frame.shift.real, 0), picture.width - 1)
+        y = min(max(frame.shift.imag, 0), picture.height - 1)
         left, top = int(max(x - reach, 0)), int(max(y - reach, 0))
         part = Picture(picture.pixels[top : int(y + reach) + 1, left : int(x + reach) + 1], picture.bgr)
         return Search(part, complex(left, top), max(_SHRINKAGE * frame.size, self._min_face))

@@ -8,6 +8,7 @@ from facefit.picture import Picture
 from facefit.tracking.likeness import likeness
 
 _WIDTH, _HEIGHT = 32, 24
+_STEADY_WAIT = 0.11  # In seconds.
 _BLANK = 2.0  # A thumbnail whose grey levels spread less than this shows nothing.
 _SAME_SCENE = 0.55  # The least correlation between two frames of one scene.
 # If this share of a thumbnail's edges keep their grey level, something has only come in front of the scene.
@@ -19,9 +20,16 @@ class Scene:
 
     def __init__(self) -> None:
         self._last: Floats | None = None
+        self._time = 0.0
 
-    def cuts_to(self, picture: Picture) -> bool:
-        """Whether `picture` shows another scene than the last frame that showed anything."""
+    def cuts_to(self, picture: Picture, time: float, steady: bool) -> bool:
+        """Whether `picture` shows another scene than the last one looked at that showed anything.
+
+        steady: every face has been followed into it, so a cut is unlikely, and most such frames are skipped.
+        """
+        if steady and time - self._time < _STEADY_WAIT:
+            return False
+        self._time = time
         last, thumbnail = self._last, picture.resize(_WIDTH, _HEIGHT).astype(np.float32)
         if cv2.meanStdDev(thumbnail)[1].item() < _BLANK:
             return False

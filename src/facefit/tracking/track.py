@@ -19,7 +19,7 @@ from facefit.tracking.prior import Prior
 from facefit.tracking.steadying import Steadier
 
 _SURE, _LITTLE_COVER, _SOME_COVER = 0.9, 0.04, 0.15
-_CALM = 0.025  # The most unrest in an easy frame.
+_CALM = 0.06  # The most unrest in an easy frame.
 _LESSON_WAIT = 0.09  # In seconds.
 # A face is not fitted again while it stirs less than this, and was fitted fewer than this many seconds ago.
 _RESTS = ((0.15, 0.05), (0.012, 0.11))
