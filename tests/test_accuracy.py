@@ -8,7 +8,11 @@ def test_default_end_to_end(data):
     evaluation = facefit.evaluate(data / "300w/test")
     means = accuracy.subset_means(evaluation, evaluation["default"])
     assert means["common"] <= 3.15
-    assert means["challenging"] <= 6.5
+    assert means["challenging"] <= 5.5
+
+
+def test_the_detector_keeps_its_precision(data):
+    assert detection.detector_precision(detection.wider_faces(data)) >= 0.925  # The aim is 0.94.
 
 
 def test_sift_from_boxes(data):

@@ -113,7 +113,7 @@ class Scenes:
         return torch.as_tensor(weights).cumsum(0).float()
 
     def cut(self, anchors: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Squares around the anchors: pixels, 0..255, each one's matrix and centre, and the anchor's place."""
+        """Squares around the anchors: pixels, 0..255, their matrices and centres, and the anchors' places."""
         n = len(anchors)
         harsh = chance(n, self.harsh)
         photos, centres, sizes = anchors[:, 0].long(), anchors[:, 1:3], anchors[:, 3]

@@ -52,7 +52,8 @@ class LinearStep:
     def _folded(self) -> tuple[Floats, Points]:
         """Encoding and C as one matrix, and the shape that all constant terms add up to."""
         origin = self.shape.encode(np.zeros_like(self.shape.mean))
-        return self.shape.basis.T @ self.carry, self.shape.decode(origin @ self.carry + self.bias)
+        kept = np.einsum("pc,pq->cq", self.shape.basis, self.carry)  # BLAS rounds by its number of threads.
+        return kept, self.shape.decode(origin @ self.carry + self.bias)
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,6 +20,7 @@ _DIM, _DIM_DOUBT = 10.0, 150.0  # Doubt begins under this contrast, and reaches 
 # A face that looks this much as it did is as likely right as not. More is asked for each second since, and
 # for its cover.
 _EVEN_LIKENESS, _AGEING, _COVERING, _MOST_VOUCHED = 0.6, 0.1, 0.3, 0.7
+_DARK_ALLOWANCE = 0.1
 
 
 @kernel
@@ -59,8 +60,10 @@ def vouch(now: Glance, sure: Glance, age: float, covered: float) -> float:
     """The confidence in a face, from its likeness to how it looked in a `sure` fit, `age` seconds ago."""
     # A fit that has slipped onto an edge shrinks, and an edge looks the same at any size.
     shrinkage = abs(math.log(now.frame.size / sure.frame.size))
-    covered *= 1 - _dimness(now)  # In the dark, points fade with nothing in front of them.
-    asked = _EVEN_LIKENESS + _AGEING * age + _COVERING * covered + shrinkage / 2
+    # In the dark, points fade with nothing in front of them, and noise lowers any likeness.
+    dimness = _dimness(now)
+    asked = _EVEN_LIKENESS + _AGEING * age + _COVERING * covered * (1 - dimness) + shrinkage / 2
+    asked -= _DARK_ALLOWANCE * dimness**2
     return min(0.5 + 2 * (sure.likeness(now, halves=True) - asked), _MOST_VOUCHED)
 
 

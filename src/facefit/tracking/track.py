@@ -20,6 +20,8 @@ from facefit.tracking.steadying import Steadier
 
 _SURE, _LITTLE_COVER, _SOME_COVER = 0.9, 0.04, 0.15
 _CALM = 0.06  # The most unrest in an easy frame.
+# A track that starts in some doubt is trusted as if it was last sure this many seconds ago, times the doubt.
+_AGE_OF_DOUBT, _MOST_DOUBT = 4.0, 0.5
 _LESSON_WAIT = 0.09  # In seconds.
 # A face is not fitted again while it stirs less than this, and was fitted fewer than this many seconds ago.
 _RESTS = ((0.15, 0.05), (0.012, 0.11))
@@ -92,7 +94,8 @@ class Track:
         self._motion = Motion(picture, self.frame, self._method.neighbours.nearness)
         self._steadier = Steadier(self._method.neighbours, self._method.smooth)
         self._sure_glance = self._motion.glance
-        self._was_sure = self._time if self.confidence > _SURE else -math.inf
+        doubt = 1 - self.confidence
+        self._was_sure = self._time - _AGE_OF_DOUBT * doubt if doubt <= _MOST_DOUBT else -math.inf
 
     def _carry_on(self, picture: Picture, flow: Flow, elapsed: float) -> None:
         frame, glance, calm = flow.move.after(self.frame), self._motion.glance, flow.unrest < _CALM
