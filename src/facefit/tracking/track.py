@@ -19,7 +19,7 @@ from facefit.tracking.prior import Prior
 from facefit.tracking.steadying import Steadier
 
 _SURE, _LITTLE_COVER, _SOME_COVER = 0.9, 0.04, 0.15
-_CALM = 0.06  # The most unrest in an easy frame.
+_CALM = 0.025  # The most unrest in an easy frame.
 # A track that starts in some doubt is trusted as if it was last sure this many seconds ago, times the doubt.
 _AGE_OF_DOUBT, _MOST_DOUBT = 4.0, 0.5
 _LESSON_WAIT = 0.09  # In seconds.
