@@ -42,11 +42,11 @@ class LinearStep:
 
     def move(self, features: Floats, shapes: Points) -> Points:
         """The step, given I(s): (n_shapes, n_points * n_features)."""
-        # Dot products and small matrices, a shape at a time, never start the BLAS library's threads.
-        update = np.vecdot(self.weights[:, None], features).T[:, None]
+        # Dot products, unlike a matrix product, never start the BLAS library's threads.
+        update = np.vecdot(self.weights[:, None], features).T
         kept, constant = self._folded
-        update += np.ascontiguousarray(shapes, np.complex64).view(np.float32)[:, None] @ kept
-        return (update @ self.shape.basis)[:, 0].view(np.complex64) + constant
+        update += np.ascontiguousarray(shapes, np.complex64).view(np.float32).dot(kept)
+        return update.dot(self.shape.basis).view(np.complex64) + constant
 
     @cached_property
     def _folded(self) -> tuple[Floats, Points]:

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from facefit import limits
 from facefit.picture import Picture
 from facefit.shape.similarity import Similarity
 
@@ -63,4 +64,5 @@ class Lookout:
         y = min(max(frame.shift.imag, 0), picture.height - 1)
         left, top = int(max(x - reach, 0)), int(max(y - reach, 0))
         part = Picture(picture.pixels[top : int(y + reach) + 1, left : int(x + reach) + 1], picture.bgr)
-        return Search(part, complex(left, top), max(_SHRINKAGE * frame.size, self._min_face))
+        smallest = _SHRINKAGE * max(frame.size, self._min_face)
+        return Search(part, complex(left, top), max(smallest, limits.SMALLEST_MIN_FACE))
