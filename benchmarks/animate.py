@@ -14,10 +14,10 @@ import cv2
 import numpy as np
 
 from facefit.arrays import to_pairs, to_points
-from facefit.io.images import as_picture
+from facefit.geometry.similarity import Similarity
+from facefit.io.images.files import as_picture
 from facefit.io.labels import read_labels
-from facefit.learning.split import held_out
-from facefit.shape.similarity import Similarity
+from facefit.training.split import held_out
 
 KINDS = ("still", "calm", "fast", "covered", "dark")
 WIDTH, HEIGHT, N_FRAMES, RATE = 480, 360, 120, 30

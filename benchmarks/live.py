@@ -14,7 +14,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 import facefit
-from facefit.io.images import read_rgb
+from facefit.io.images.files import read_rgb
 
 SECONDS = 15
 CELLS = {

@@ -16,20 +16,20 @@ from matplotlib.figure import Figure
 
 from benchmarks.peers.bench import ROOT, markdown
 from facefit.arrays import to_pairs, to_points
-from facefit.cascade import pocr, sdm
-from facefit.cascade.linear import advance, regress_steps
-from facefit.cascade.regression import N_FOLDS
 from facefit.cascade.steps import LinearStep
 from facefit.descriptors.sift import Sift
 from facefit.evaluation import measures
+from facefit.geometry.scheme import IBUG_68
+from facefit.geometry.similarity import Similarity
 from facefit.io.labels import read_labels, with_pictures
-from facefit.learning.cascade import learn_cascade
-from facefit.learning.examples import Example, cut, vary
-from facefit.learning.placement import place_by_labels
-from facefit.learning.recipes import Recipe
-from facefit.learning.shapes import tight_frame
-from facefit.shape.scheme import IBUG_68
-from facefit.shape.similarity import Similarity
+from facefit.training import pocr, sdm
+from facefit.training.augmentation import Example, cut, vary
+from facefit.training.cascade import learn_cascade
+from facefit.training.linear import advance, regress_steps
+from facefit.training.placement import place_by_labels
+from facefit.training.regression import N_FOLDS
+from facefit.training.schedules import Recipe
+from facefit.training.shapes import tight_frame
 
 TESTS = {"LFPW": "test/lfpw", "Helen": "test/helen", "AFW": "train/afw", "iBUG": "test/ibug"}
 NOISES, USUAL_NOISE = (0, 3.5, 5, 7.5, 10), 5  # In percent of the box's size, in scale and along each axis.

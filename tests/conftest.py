@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 from facefit.examples import example_photo
-from facefit.io.images import read_rgb
+from facefit.io.images.files import read_rgb
 
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import facefit
-from facefit.io.images import write_photo
+from facefit.io.images.files import write_photo
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}

@@ -11,8 +11,8 @@ from benchmarks.peers.bench import ROOT, at_most
 from facefit.arrays import to_pairs, to_points
 from facefit.evaluation import measures
 from facefit.evaluation.matching import match
+from facefit.geometry.similarity import Similarity
 from facefit.io.labels import read_labels, with_pictures
-from facefit.shape.similarity import Similarity
 
 TARGETS = {"common": 3.15, "challenging": 5.5}
 

@@ -15,7 +15,7 @@ import cv2
 import facefit
 from benchmarks.peers.bench import at_least, at_most, on_cores
 from facefit.io.atomic import replacing
-from facefit.io.video import read_frames
+from facefit.io.video.reader import read_frames
 
 FACEFIT = [sys.executable, "-m", "facefit"]
 

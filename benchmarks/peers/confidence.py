@@ -5,8 +5,8 @@ import numpy as np
 import facefit
 from benchmarks.peers.bench import at_least, at_most
 from facefit.evaluation import measures
-from facefit.evaluation.entrants import box_around
-from facefit.io.images import as_picture
+from facefit.evaluation.sources import box_around
+from facefit.io.images.files import as_picture
 from facefit.io.labels import read_labels, with_pictures
 
 # How far a box is off: the spread of its centre, in face sizes, and of its log size.

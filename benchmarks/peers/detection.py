@@ -8,7 +8,7 @@ import facefit
 from benchmarks.peers import landmarks
 from benchmarks.peers.bench import at_least, at_most
 from facefit.detector import detect
-from facefit.io.images import as_picture
+from facefit.io.images.files import as_picture
 
 # Smaller faces are ignored, and so are stray boxes under the second size.
 SMALLEST_FACE, SMALLEST_STRAY = 32, 28

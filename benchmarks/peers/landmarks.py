@@ -7,10 +7,10 @@ import numpy as np
 
 from facefit.arrays import to_pairs, to_points
 from facefit.evaluation import measures
-from facefit.io.images import read_rgb
+from facefit.geometry.similarity import Similarity
+from facefit.io.images.files import read_rgb
 from facefit.io.labels import read_labels
-from facefit.io.video import read_frames
-from facefit.shape.similarity import Similarity
+from facefit.io.video.reader import read_frames
 
 # The outer eye corners, the nose's tip and the mouth's corners, in MediaPipe's mesh and in 300-W's points.
 MESH_ANCHORS, ANCHORS = [33, 263, 1, 61, 291], [36, 45, 30, 48, 54]

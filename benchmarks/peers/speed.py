@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 
 from benchmarks.peers.bench import at_least, at_most
-from facefit.io.images import read_rgb, write_photo
-from facefit.io.video import read_frames
+from facefit.io.images.files import read_rgb, write_photo
+from facefit.io.video.reader import read_frames
 
 ONE_FACE = (
     *("book_over_face", "carphone", "grimaces", "hand_over_face", "lighting", "signing"),

@@ -10,7 +10,7 @@ from benchmarks.peers import landmarks
 from benchmarks.peers.bench import at_least, at_most
 from benchmarks.peers.speed import one_face_clips
 from facefit.evaluation import measures
-from facefit.io.video import read_frames
+from facefit.io.video.reader import read_frames
 
 N_POSE_FRAMES = 600
 

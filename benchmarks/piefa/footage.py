@@ -11,7 +11,7 @@ from benchmarks.peers import landmarks
 from benchmarks.peers.bench import Bench, peers_python
 from benchmarks.piefa.setting import ADAPTED, ALONE, UNADAPTED
 from facefit.evaluation import measures
-from facefit.io.video import read_frames
+from facefit.io.video.reader import read_frames
 
 SPOILED = ("carphone", "grimaces", "lighting", "talking_face", "ytc_0686", "ytc_1034")
 BOXED = ("book_over_face", "toddler_fast", "turning_away")

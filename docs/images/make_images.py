@@ -7,8 +7,8 @@ import numpy as np
 
 import facefit
 from facefit.arrays import to_points
-from facefit.io.images import read_rgb, write_photo
-from facefit.shape.similarity import Similarity
+from facefit.geometry.similarity import Similarity
+from facefit.io.images.files import read_rgb, write_photo
 
 HERE = Path(__file__).parent
 CHART_SIDE = 760

@@ -10,24 +10,24 @@ from facefit.version import __version__
 if TYPE_CHECKING:
     from facefit.aligner import Aligner, align
     from facefit.evaluation.running import evaluate
-    from facefit.faces import Face, Faces
     from facefit.io.model_file import load_model
-    from facefit.learning.pipeline import train
     from facefit.model import Model
+    from facefit.results.faces import Face, Faces
     from facefit.tracker import Tracker, track
+    from facefit.training.pipeline import train
 
 # Each name is imported on first use, so that aligning a photo does not wait for numba or FFmpeg to load.
 _HOMES = {
     "Aligner": "aligner",
-    "Face": "faces",
-    "Faces": "faces",
+    "Face": "results.faces",
+    "Faces": "results.faces",
     "Model": "model",
     "Tracker": "tracker",
     "align": "aligner",
     "evaluate": "evaluation.running",
     "load_model": "io.model_file",
     "track": "tracker",
-    "train": "learning.pipeline",
+    "train": "training.pipeline",
 }
 
 __all__ = [

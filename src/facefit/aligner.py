@@ -15,13 +15,13 @@ from facefit.arrays import Floats, expect_shape
 from facefit.cascade.fitting import Fit
 from facefit.detector import detect, distinct, same_face
 from facefit.errors import FacefitError
-from facefit.faces import FOUND, Faces
-from facefit.findings import Finding, collect
-from facefit.io.images import ImageLike, as_picture
+from facefit.geometry.similarity import Similarity
+from facefit.io.images.files import ImageLike, as_picture
 from facefit.io.model_file import load_model
 from facefit.model import Model
 from facefit.picture import Picture
-from facefit.shape.similarity import Similarity
+from facefit.results.faces import FOUND, Faces
+from facefit.results.findings import Finding, collect
 
 ModelLike = Model | str | PathLike[str]
 

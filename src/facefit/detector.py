@@ -1,4 +1,4 @@
-"""The face detector: one small network, run over a pyramid of octaves. `training/` has its recipe."""
+"""The face detector: one small network, run over a pyramid of octaves. `recipes/` has its recipe."""
 
 import math
 from bisect import bisect, insort
@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 from facefit.arrays import Pixels
+from facefit.geometry.similarity import Similarity
 from facefit.network import Network
 from facefit.picture import Picture, halve
-from facefit.shape.similarity import Similarity
 
 STRIDE = 8  # Pixels from one of the network's cells to the next.
 SMALLEST = 24.0  # The first level of the pyramid shows `min_face` at this size.

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from os import PathLike
 
 from facefit.arrays import expect_shape
+from facefit.cascade.confidence import Judge
 from facefit.cascade.fitting import Cascade
-from facefit.cascade.judge import Judge
-from facefit.shape.pose import Head
-from facefit.shape.scheme import Scheme
-from facefit.tracking.prior import Prior
+from facefit.geometry.pose import Head
+from facefit.geometry.scheme import Scheme
+from facefit.tracking.piefa.prior import Prior
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from typing import Any
 import cv2
 
 from facefit.arrays import Pixels
-from facefit.shape.similarity import Similarity
+from facefit.geometry.similarity import Similarity
 
 # Bilinear sampling skips pixels once it steps further than this. Up to twice as far, the pixels under a cut
 # are halved first. Beyond, it is made at twice the size and halved, at a cost that no picture's size raises.

@@ -12,16 +12,16 @@ from facefit import limits
 from facefit.aligner import ROUTINE, THOROUGH, Aligner, ModelLike, check_boxes
 from facefit.detector import same_face
 from facefit.errors import FacefitError
-from facefit.faces import FOUND, Faces
-from facefit.findings import Finding, collect
-from facefit.io.images import ImageLike, as_picture
-from facefit.io.video import read_frames
+from facefit.geometry.similarity import Similarity
+from facefit.io.images.files import ImageLike, as_picture
+from facefit.io.video.reader import read_frames
 from facefit.picture import Picture
-from facefit.shape.similarity import Similarity
+from facefit.results.faces import FOUND, Faces
+from facefit.results.findings import Finding, collect
 from facefit.tracking.identity import Identity, recognise
-from facefit.tracking.lookout import Lookout
 from facefit.tracking.neighbours import Neighbours
-from facefit.tracking.scene import Scene
+from facefit.tracking.search import Lookout
+from facefit.tracking.shots import Scene
 from facefit.tracking.track import Method, Track
 
 _SHORTEST_INTERVAL, _USUAL_INTERVAL, _LONGEST_INTERVAL = 1e-6, 1 / 30, 60.0  # Between frames, in seconds.

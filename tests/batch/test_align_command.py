@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from facefit import __version__, align, load_model
-from facefit.io.images import read_rgb
+from facefit.io.images.files import read_rgb
 from facefit.io.labels import read_labels
 
 BOXES = "source,x0,y0,x1,y1\na.jpg,52,50,148,148\na.jpg,0,0,25,25\n"

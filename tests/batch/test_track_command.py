@@ -9,7 +9,7 @@ import pytest
 
 from facefit import track
 from facefit.io.labels import read_labels
-from facefit.io.video import read_frames
+from facefit.io.video.reader import read_frames
 
 
 @pytest.mark.parametrize(

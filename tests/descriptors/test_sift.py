@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from facefit.descriptors.pixels import PlainPixels
 from facefit.descriptors.sift import Sift
+from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
-from facefit.shape.similarity import Similarity
 
 SIFT, PIXELS = Sift(48, 32, 3, 2.0), PlainPixels(48, 32, 5, 1.5)
 FRAME = Similarity(32, 23.5 + 23.5j)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import facefit
-from facefit.io.images import write_photo
+from facefit.io.images.files import write_photo
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import pytest
 import facefit
 from facefit.cli import main
 from facefit.evaluation.cases import cut_out
-from facefit.io.images import write_photo
+from facefit.io.images.files import write_photo
 from facefit.io.labels import Label
 
 

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from facefit import FacefitError, example_photo
-from facefit.io.images import as_colour, as_picture, photo_size, photos_in, read_rgb, write_photo
+from facefit.io.images.files import as_colour, as_picture, photo_size, photos_in, read_rgb, write_photo
 
 pillow_heif.register_heif_opener()
 
@@ -237,7 +237,7 @@ def test_a_damaged_file_gives_pixels_or_one_line(tmp_path_factory, rgb, ending, 
 
 def test_a_jpeg_loads_no_other_reader():
     script = (
-        "import sys, facefit, facefit.io.images as images, facefit.io.video;"
+        "import sys, facefit, facefit.io.images.files as images, facefit.io.video.reader;"
         "images.as_picture(facefit.example_photo());"
         "print({'av', 'pillow_heif', 'PIL.PngImagePlugin'} & set(sys.modules))"
     )

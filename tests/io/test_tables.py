@@ -7,10 +7,10 @@ import pyarrow.parquet
 import pytest
 
 from facefit import Faces, __version__
-from facefit.io.label_writers import pts_files, write_coco
-from facefit.io.rows import Layout, Result
-from facefit.io.tables import write_csv, write_json_lines, write_parquet
-from facefit.shape.scheme import IBUG_68, Scheme
+from facefit.geometry.scheme import IBUG_68, Scheme
+from facefit.io.tables.label_writers import pts_files, write_coco
+from facefit.io.tables.writers import write_csv, write_json_lines, write_parquet
+from facefit.results.rows import Layout, Result
 
 PAIR = Scheme("pair", 2, lines=((0, 1),))
 TIMED = Layout(PAIR, "100% :nan", timed=True)

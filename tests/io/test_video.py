@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from facefit import FacefitError
-from facefit.io.video import VIDEO_ENDINGS, count_frames, read_frames, source_name
+from facefit.io.video.reader import VIDEO_ENDINGS, count_frames, read_frames, source_name
 
 
 @pytest.fixture(scope="module")

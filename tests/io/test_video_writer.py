@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 from facefit import FacefitError
-from facefit.io.video import read_frames
-from facefit.io.video_writer import VideoWriter
+from facefit.io.video.reader import read_frames
+from facefit.io.video.writer import VideoWriter
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ from facefit.network import Network
 torch = pytest.importorskip("torch")
 pytest.importorskip("onnx")
 
-from training import descriptor, detector, export, layers  # noqa: E402
+from recipes import descriptor, detector, export, layers  # noqa: E402
 
 
 @pytest.mark.parametrize("kind", ["detector", "descriptor"])

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facefit.tracking.decomposition import (
+from facefit.tracking.piefa.decomposition import (
     Schedule,
     decompose,
     decompose_one,

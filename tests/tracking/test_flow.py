@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import facefit
+from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
-from facefit.shape.similarity import Similarity
 from facefit.tracking.kernels import quantile
 from facefit.tracking.motion import Motion
 from facefit.tracking.neighbours import Neighbours
@@ -80,7 +80,7 @@ def test_no_window_leaves_its_picture(tmp_path):
     """The windows are the only reads at places that come from the input. numba checks every index here."""
     script = """
 import numpy as np
-from facefit.tracking.windows import match_windows
+from facefit.tracking.lucas_kanade import match_windows
 rng = np.random.default_rng(0)
 line = [np.nan, np.inf, -np.inf, 1e30, -1e30, *np.arange(-3, 26, 0.49)]
 places = np.array([complex(x, y) for x in line for y in line], np.complex64)

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 import facefit
 from facefit.arrays import to_pairs
 from facefit.picture import Picture
-from facefit.tracking.learning import best_threshold, learn_prior
-from facefit.tracking.particles import Particles, resample
-from facefit.tracking.person import Person, follow_geodesic, well_aligned
-from facefit.tracking.prior import Prior
-from facefit.tracking.recovery import likelihoods, recover
-from facefit.tracking.representation import represent
+from facefit.tracking.piefa.particles import Particles, resample
+from facefit.tracking.piefa.person import Person, follow_geodesic, well_aligned
+from facefit.tracking.piefa.prior import Prior
+from facefit.tracking.piefa.recovery import likelihoods, recover
+from facefit.tracking.piefa.representation import represent
+from facefit.training.prior import best_threshold, learn_prior
 
 seeds = st.integers(0, 999)
 

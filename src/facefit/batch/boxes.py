@@ -11,7 +11,7 @@ from typing import NamedTuple
 from facefit.aligner import check_boxes
 from facefit.batch.watcher import Watcher
 from facefit.errors import FacefitError
-from facefit.io.delimited import Row, Table
+from facefit.io.tables.delimited import Row, Table
 
 Boxes = tuple[tuple[float, ...], ...]
 

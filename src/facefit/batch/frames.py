@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from facefit.errors import FacefitError
-from facefit.io.video import VideoFrame
+from facefit.io.video.reader import VideoFrame
 
 _MOST_FRAMES_AHEAD, _MOST_PIXELS_AHEAD = 16, 24_000_000
 

@@ -13,14 +13,14 @@ from facefit.arrays import Floats
 from facefit.batch.boxes import Boxes
 from facefit.batch.frames import read_ahead, until_broken, until_stopped
 from facefit.batch.inputs import Stamp
-from facefit.drawing import draw
 from facefit.errors import FacefitError
 from facefit.io.atomic import is_device
-from facefit.io.images import as_picture, read_rgb, write_photo
+from facefit.io.images.files import as_picture, read_rgb, write_photo
 from facefit.io.model_file import BUNDLED, load_model
-from facefit.io.rows import Layout, Result
-from facefit.io.video import count_frames, read_frames, source_name
+from facefit.io.video.reader import count_frames, read_frames, source_name
 from facefit.model import Model
+from facefit.results.drawing import draw
+from facefit.results.rows import Layout, Result
 
 if TYPE_CHECKING:
     from facefit.tracker import Tracker
@@ -123,7 +123,7 @@ class Job:
         with ExitStack() as stack:
             writer = None
             if drawing:
-                from facefit.io.video_writer import VideoWriter
+                from facefit.io.video.writer import VideoWriter
 
                 writer = stack.enter_context(VideoWriter(drawing, video))
             if not isinstance(video, Path):

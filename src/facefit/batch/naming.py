@@ -9,7 +9,7 @@ from itertools import count, takewhile
 from pathlib import Path, PurePath
 
 from facefit.batch.inputs import Input, full_path
-from facefit.io.video import source_name
+from facefit.io.video.reader import source_name
 
 
 def source_cell(item: Input, folder: str) -> str:

@@ -12,8 +12,8 @@ from facefit.batch.naming import output_names, source_cell
 from facefit.batch.work import Task
 from facefit.errors import FacefitError
 from facefit.io.folders import DRAWN_MARK
-from facefit.io.images import PHOTO_ENDINGS, WRITTEN_PHOTO_ENDINGS
-from facefit.io.video import VIDEO_ENDINGS
+from facefit.io.images.files import PHOTO_ENDINGS, WRITTEN_PHOTO_ENDINGS
+from facefit.io.video.reader import VIDEO_ENDINGS
 
 
 def plan(
@@ -84,6 +84,6 @@ def _photo_ending(item: Input) -> str:
 def _written_endings(videos: bool) -> list[str]:
     if not videos:
         return sorted(WRITTEN_PHOTO_ENDINGS)
-    from facefit.io.video_writer import WRITTEN_VIDEO_ENDINGS
+    from facefit.io.video.writer import WRITTEN_VIDEO_ENDINGS
 
     return sorted(WRITTEN_VIDEO_ENDINGS)

@@ -13,8 +13,8 @@ from facefit.batch.inputs import Input
 from facefit.batch.jobs import Job
 from facefit.errors import FacefitError
 from facefit.io.atomic import draft_in, flush
-from facefit.io.label_writers import pts_files
-from facefit.io.video import source_name
+from facefit.io.tables.label_writers import pts_files
+from facefit.io.video.reader import source_name
 
 
 class Task(NamedTuple):

@@ -14,7 +14,7 @@ from multiprocessing.connection import wait as wait_for
 from typing import Any, Protocol
 
 from facefit.batch.work import Bench, Outcome, Task, work
-from facefit.io.video import source_name
+from facefit.io.video.reader import source_name
 
 # A fork starts with the libraries and the model loaded. Only Linux's libraries are safe to fork.
 _START = "fork" if sys.platform == "linux" else "spawn"

@@ -9,8 +9,8 @@ from facefit.arrays import Points
 from facefit.cascade.steps import Guess, Step
 from facefit.descriptors.base import Descriptor, View
 from facefit.errors import FacefitError
+from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
-from facefit.shape.similarity import Similarity
 
 # A fit that has run away must not blow up, collapse or fling the next crop.
 _WORST_MOVE = 2.0

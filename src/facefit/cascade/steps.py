@@ -8,7 +8,7 @@ import numpy as np
 
 from facefit.arrays import Floats, Points, expect_shape
 from facefit.descriptors.base import View
-from facefit.shape.model import ShapeModel
+from facefit.geometry.shape_model import ShapeModel
 
 
 @runtime_checkable

@@ -51,7 +51,7 @@ def train(
     pairs = None if mirror is None else _parse_pairs(mirror)
     _check_output(output)
 
-    from facefit.learning import pipeline
+    from facefit.training import pipeline
 
     with Progress("Training", 1) as bar:
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from facefit.arrays import Floats, Pixels, Points
 from facefit.errors import FacefitError
+from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
-from facefit.shape.similarity import Similarity
 
 NO_SUMMARY = np.zeros(0, np.float32)
 _MOST_ROWS = 32_000  # OpenCV's remap counts rows and columns in 16 bits.

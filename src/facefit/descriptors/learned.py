@@ -1,4 +1,4 @@
-"""The learned descriptor: a small convolutional network, trained by `training/`."""
+"""The learned descriptor: a small convolutional network, trained by `recipes/`."""
 
 from dataclasses import dataclass
 

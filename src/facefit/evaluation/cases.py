@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 
 from facefit.arrays import Floats, Pixels, to_points
-from facefit.evaluation.entrants import box_around
-from facefit.io.images import read_rgb
+from facefit.evaluation.sources import box_around
+from facefit.geometry.similarity import Similarity
+from facefit.io.images.files import read_rgb
 from facefit.io.labels import Label
 from facefit.io.labels.pictures import by_source, with_frames
-from facefit.shape.similarity import Similarity
 
 _SIDE = 300
 _ROOM = 1.5  # A cut's side, over the face's.

@@ -14,7 +14,7 @@ import numpy as np
 from facefit.arrays import Floats, Integers
 from facefit.evaluation import measures
 from facefit.evaluation.matching import points_of, successive
-from facefit.evaluation.yardstick import Yardstick
+from facefit.evaluation.protocol import Yardstick
 from facefit.io.labels import Label
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from facefit.aligner import ModelLike
 from facefit.errors import FacefitError
-from facefit.evaluation.entrants import FromModel, from_file
 from facefit.evaluation.matching import points_of
+from facefit.evaluation.protocol import Yardstick
 from facefit.evaluation.results import Evaluation
-from facefit.evaluation.yardstick import Yardstick
-from facefit.io.images import as_picture
+from facefit.evaluation.sources import FromModel, from_file
+from facefit.io.images.files import as_picture
 from facefit.io.labels import Label, Paths, read_labels
 from facefit.io.labels.pictures import by_source, with_frames
 from facefit.io.labels.reading import as_paths, holds_labels

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from facefit.io.atomic import is_device
-from facefit.io.images import natural_order
+from facefit.io.images.files import natural_order
 
 # Marks a folder of drawn pictures inside an input folder, so that the next run does not take them as inputs.
 DRAWN_MARK = ".facefit-drawn"

@@ -20,10 +20,10 @@ import numpy as np
 from facefit import limits
 from facefit.arrays import Floats, Integers, Points
 from facefit.errors import FacefitError
+from facefit.geometry.similarity import Similarity
 from facefit.io.atomic import replacing
 from facefit.model import Model
 from facefit.picture import Picture
-from facefit.shape.similarity import Similarity
 from facefit.version import __version__
 
 FORMAT_VERSION = 1
@@ -32,19 +32,19 @@ BUNDLED = ("default", "sift")
 # The only classes that a file may name, and their modules. Some need numba, so they load on demand.
 _PARTS = {
     "Cascade": "cascade.fitting",
-    "Ferns": "cascade.esr",
+    "Ferns": "cascade.ferns",
     "Guess": "cascade.steps",
-    "Head": "shape.pose",
-    "Judge": "cascade.judge",
+    "Head": "geometry.pose",
+    "Judge": "cascade.confidence",
     "Learned": "descriptors.learned",
     "LinearStep": "cascade.steps",
     "Model": "model",
     "Network": "network",
     "PlainPixels": "descriptors.pixels",
-    "Prior": "tracking.prior",
-    "Probes": "cascade.esr",
-    "Scheme": "shape.scheme",
-    "ShapeModel": "shape.model",
+    "Prior": "tracking.piefa.prior",
+    "Probes": "cascade.ferns",
+    "Scheme": "geometry.scheme",
+    "ShapeModel": "geometry.shape_model",
     "Sift": "descriptors.sift",
     "Stage": "cascade.fitting",
 }

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from facefit import limits
-from facefit.drawing import PALETTE
 from facefit.errors import FacefitError
 from facefit.examples import example_photo
-from facefit.faces import Faces
-from facefit.io.images import as_picture
-from facefit.io.rows import Layout, Result
-from facefit.io.tables import write_csv
+from facefit.io.images.files import as_picture
+from facefit.io.tables.writers import write_csv
 from facefit.model import Model
+from facefit.results.drawing import PALETTE
+from facefit.results.faces import Faces
+from facefit.results.rows import Layout, Result
 from facefit.tracker import Tracker
 
 # The page shrinks larger frames to this many pixels on their longer side.

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from facefit.arrays import Floats, Points
-from facefit.shape.similarity import Similarity
-from facefit.tracking.glance import FACE, Glance
+from facefit.geometry.similarity import Similarity
 from facefit.tracking.kernels import dot, kernel, quantile
-from facefit.tracking.windows import LEAST_CHANGE, match_windows, solve_2x2
+from facefit.tracking.lucas_kanade import LEAST_CHANGE, match_windows, solve_2x2
+from facefit.tracking.pyramid import FACE, Glance
 
 _MOST_COARSE_WINDOWS = 12
 _N_ROUNDS = 4  # Of weighing outliers down.

@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from facefit.arrays import Floats
+from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
-from facefit.shape.similarity import Similarity
 from facefit.tracking.likeness import likeness
 
 _N_PORTRAITS, _FIRST_WAIT, _WAIT = 8, 0.1, 0.5  # The waits from one to the next are in seconds.

@@ -3,10 +3,10 @@
 import cmath
 
 from facefit.arrays import Floats, Points
+from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
-from facefit.shape.similarity import Similarity
 from facefit.tracking.flow import Flow, measure_flow
-from facefit.tracking.glance import Glance
+from facefit.tracking.pyramid import Glance
 
 # Levels of `Flow.unrest`. Up to the first, the finest level is enough. Up to the second, the flow has held.
 # Up to the third it may have, in noise or blur, if the face as a whole still looks this alike.

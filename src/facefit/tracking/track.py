@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from facefit.arrays import Floats, Points
+from facefit.cascade.confidence import Judge
 from facefit.cascade.fitting import Cascade, Fit
-from facefit.cascade.judge import Judge
+from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
-from facefit.shape.similarity import Similarity
-from facefit.tracking.doubt import doubt_of, fresh_cover, revise_visibility, vouch
-from facefit.tracking.ensemble import Ensemble
 from facefit.tracking.flow import Flow
+from facefit.tracking.kalman import Steadier
 from facefit.tracking.motion import Motion
 from facefit.tracking.neighbours import Neighbours
-from facefit.tracking.prior import Prior
-from facefit.tracking.steadying import Steadier
+from facefit.tracking.occlusion import doubt_of, fresh_cover, revise_visibility, vouch
+from facefit.tracking.piefa.ensemble import Ensemble
+from facefit.tracking.piefa.prior import Prior
 
 _SURE, _LITTLE_COVER, _SOME_COVER = 0.9, 0.04, 0.15
 _CALM = 0.025  # The most unrest in an easy frame.

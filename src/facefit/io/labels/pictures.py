@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from facefit.errors import FacefitError
-from facefit.io.images import as_picture
+from facefit.io.images.files import as_picture
 from facefit.io.labels.label import Label
-from facefit.io.video import VideoFrame, read_frames
+from facefit.io.video.reader import VideoFrame, read_frames
 from facefit.picture import Picture
 
 ByFrame = dict[int | None, list[Label]]

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from facefit.errors import FacefitError
-from facefit.io.delimited import NoHeader, Row, Table
 from facefit.io.labels.label import Label, NotLabels, Problems, check_count, make_label, without_markers
 from facefit.io.labels.sources import Sources, is_clip
+from facefit.io.tables.delimited import NoHeader, Row, Table
 
 _SOURCE_NAMES = ("source", "file", "filename", "file_name", "image", "image_name", "path")
 _BOX = ("box_x0", "box_y0", "box_x1", "box_y1")

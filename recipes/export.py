@@ -1,0 +1,112 @@
+"""Write a network as an 8-bit ONNX graph."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from onnx import TensorProto, helper, numpy_helper
+from torch import nn
+
+from recipes.layers import BLOCK, CEILING, GREY_STEP, GREY_ZERO, Layer
+
+# ONNX demands channels first. ONNX Runtime turns the graph round, and drops these transposes.
+_CHANNELS_FIRST, _CHANNELS_LAST = [0, 3, 1, 2], [0, 2, 3, 1]
+
+
+class Value(NamedTuple):
+    """A tensor of bytes in the graph, which stand for (byte - zero) * step."""
+
+    name: str
+    channels: int
+    step: float
+    zero: int
+
+
+class Graph:
+    """Records a network's `flow`, as `layers.Floats` runs it, for one picture."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def node(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+        """Add an operator, whose inputs are names or constants."""
+        names = []
+        for value in inputs:
+            if not isinstance(value, str):
+                self.constants.append(numpy_helper.from_array(np.asarray(value), f"c{len(self.constants)}"))
+            names.append(value if isinstance(value, str) else self.constants[-1].name)
+        self.nodes.append(helper.make_node(kind, names, [f"t{len(self.nodes)}"], **attributes))
+        return self.nodes[-1].output[0]
+
+    def blocks(self, grey: str) -> Value:
+        counts = self.node("Div", self.node("Shape", grey), [BLOCK])
+        shape = self.node("Gather", self.node("Concat", counts, [BLOCK], axis=0), [0, 2, 1, 2])
+        squares = self.node("Transpose", self.node("Reshape", grey, shape), perm=[0, 2, 1, 3])
+        cells = self.node("Unsqueeze", self.node("Reshape", squares, [0, 0, -1]), [0])
+        return Value(self.node("Transpose", cells, perm=_CHANNELS_FIRST), BLOCK**2, GREY_STEP, GREY_ZERO)
+
+    def apply(self, layers: nn.Sequential, maps: Value) -> Value:
+        for layer in layers:
+            maps = self._layer(layer, maps)
+        return maps
+
+    def join(self, fine: Value, coarse: Value) -> Value:
+        """Double `coarse` by copying its cells, then its rows: far faster than ONNX's Resize on bytes."""
+        cells, small = (self.node("Transpose", maps.name, perm=_CHANNELS_LAST) for maps in (fine, coarse))
+        wide = self.node("Concat", small, small, axis=3)
+        shape = self.node("Concat", self.node("Shape", cells, end=3), [coarse.channels], axis=0)
+        doubled = self.node("Reshape", self.node("Concat", wide, wide, axis=2), shape)
+        joined = self.node("Transpose", self.node("Concat", cells, doubled, axis=3), perm=_CHANNELS_FIRST)
+        return fine._replace(name=joined, channels=fine.channels + coarse.channels)
+
+    def read(self, maps: Value, linear: nn.Linear | None = None) -> str:
+        cells = self.node("Squeeze", self.node("Transpose", maps.name, perm=_CHANNELS_LAST), [0])
+        cells = self.node("DequantizeLinear", cells, np.float32(maps.step), np.uint8(maps.zero))
+        if linear is None:
+            return cells
+        return self.node("Add", self.node("MatMul", cells, linear.weight.numpy().T), linear.bias.numpy())
+
+    def _layer(self, layer: Layer, maps: Value) -> Value:
+        whole, step = layer.rounded()
+        gain = layer.norm.weight / (layer.norm.running_var + layer.norm.eps).sqrt()
+        scales = (step.flatten() * gain.abs()).clamp(min=1e-7)
+        bias = (layer.norm.bias - gain * layer.norm.running_mean) / (scales * maps.step)
+        kernel = (whole * gain.sign().view(-1, 1, 1, 1)).numpy().astype(np.int8)
+        out_step = CEILING / 255
+        out_zero = round(-layer.floor / out_step)
+        name = self.node(
+            "QLinearConv",
+            *(maps.name, np.float32(maps.step), np.uint8(maps.zero)),
+            *(kernel, scales.numpy(), np.zeros(len(kernel), np.int8)),
+            *(
+                np.float32(out_step),
+                np.uint8(out_zero),
+                bias.round().clamp(-1e9, 1e9).numpy().astype(np.int32),
+            ),
+            strides=[layer.stride] * 2,
+            pads=[layer.padding] * 4,
+        )
+        return Value(name, len(kernel), out_step, out_zero)
+
+    def finish(self, outputs: list[str], side: int | None = None) -> bytes:
+        """The model file's bytes, for a square of `side` pixels or for any size."""
+        grey = helper.make_tensor_value_info("grey", TensorProto.UINT8, [side or "height", side or "width"])
+        results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
+        graph = helper.make_graph(self.nodes, "facefit", [grey], results, self.constants)
+        return helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8
+        ).SerializeToString()
+
+
+@torch.no_grad()
+def detector_graph(network: Any) -> bytes:
+    graph = Graph()
+    return graph.finish([network.requires_grad_(False).flow(graph, "grey")])
+
+
+@torch.no_grad()
+def descriptor_graph(network: Any, side: int) -> bytes:
+    graph = Graph()
+    dense, summary = network.requires_grad_(False).flow(graph, "grey")
+    return graph.finish([dense, graph.node("Reshape", summary, [-1])], side)

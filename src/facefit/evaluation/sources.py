@@ -1,0 +1,130 @@
+"""What can be evaluated: a model, or a file of another tool's points."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from facefit.aligner import Aligner, ModelLike
+from facefit.arrays import Floats
+from facefit.batch.boxes import Boxes, boxes_for
+from facefit.batch.watcher import Watcher
+from facefit.errors import FacefitError
+from facefit.evaluation.matching import Matches, points_of
+from facefit.evaluation.protocol import lies_as
+from facefit.evaluation.results import Entry
+from facefit.geometry.scheme import IBUG_68
+from facefit.io.labels import Label
+from facefit.io.labels.pictures import by_source
+from facefit.io.labels.reading import read_points
+from facefit.model import Model
+from facefit.picture import Picture
+
+if TYPE_CHECKING:
+    from facefit.tracker import Tracker
+
+
+class FromModel:
+    """Aligns photos and tracks clips. Boxes, if there are any, take the detector's place or start tracks."""
+
+    def __init__(
+        self, given: ModelLike, labels: Sequence[Label], min_face: float, boxes: Path | None, own_boxes: bool
+    ) -> None:
+        self._aligner = Aligner(given, min_face=min_face)
+        model = self._aligner.model
+        name = model.name if isinstance(given, Model) else str(given)
+        _check_count(name, model.scheme.n_points, labels)
+        if not lies_as(points_of(labels), model.cascade.mean):
+            raise FacefitError(f"{name}: its points are not those of the labels, or in another order")
+        self._tracker: Tracker | None = None
+        self._boxes: dict[tuple[Path, int | None], Boxes] = {}
+        if boxes is not None:
+            start, self._boxes = "given boxes", _listed_boxes(labels, boxes)
+        elif own_boxes or (model.info.get("boxes") == "labels" and model.scheme.name != IBUG_68.name):
+            start, self._boxes = "labels' boxes", _own_boxes(labels)
+        else:
+            start = "detector"
+        self._matches = Matches(labels)
+        self.entry = Entry(name, start, self._matches.points)
+
+    def see(self, source: Path, frame: int | None, time: float, picture: Picture, here: list[Label]) -> None:
+        """Fit a photo or a clip's next frame, and fill in `entry` for the faces labelled `here`."""
+        self._matches.add(self._fit(source, frame, time, picture), here)
+
+    def _fit(self, source: Path, frame: int | None, time: float, picture: Picture) -> Floats:
+        boxes = self._boxes.get((source, frame))
+        if frame is None:
+            return self._aligner(picture, boxes).points
+        if frame == 1 or self._tracker is None:
+            from facefit.tracker import Tracker
+
+            self._tracker = Tracker(self._aligner.model, min_face=self._aligner.min_face)
+        return self._tracker.update(picture, time, boxes).points
+
+
+def from_file(path: Path, labels: Sequence[Label], counted: Sequence[int], near: Sequence[Path]) -> Entry:
+    """Another tool's points, which may be only the `counted` ones. near: where the labels are."""
+    shape, real = labels[0].points.shape, cache(Path.resolve)
+    found: dict[tuple[Path, int | None], list[Floats]] = defaultdict(list)
+    for face in read_points(path, near):
+        points = np.full(shape, np.nan, np.float32)
+        if len(face.points) == len(counted):
+            points[list(counted)] = face.points
+        else:
+            _check_count(face.origin, len(face.points), labels)
+            points[:] = face.points
+        found[real(face.source), face.frame].append(points)
+    if {source for source, _ in found}.isdisjoint(real(label.source) for label in labels):
+        raise FacefitError(f"{path}: it has points for none of the labelled photos or clips")
+    matches = Matches(labels)
+    for source, frames in by_source(labels).items():
+        for frame, here in frames.items():
+            matches.add(np.array(found[real(source), frame], np.float32).reshape(-1, *shape), here)
+    return Entry(str(path), "file", matches.points)
+
+
+def _check_count(name: str, n_points: int, labels: Sequence[Label]) -> None:
+    if n_points != len(labels[0].points):
+        hint = f"; score just those with --points {n_points}" if n_points in (49, 51) else ""
+        raise FacefitError(
+            f"{name}: it has {n_points} points, but the labels have {len(labels[0].points)}{hint}"
+        )
+
+
+class _Strict(Watcher):
+    """A misspelt row in a box file would pass for a miss, so it stops the evaluation."""
+
+    def report(self, problem: str) -> None:
+        raise FacefitError(problem)
+
+    def note(self, message: str) -> None:
+        pass
+
+    def show(self, done: float, total: int | None) -> None:
+        pass
+
+
+def _listed_boxes(labels: Sequence[Label], path: Path) -> dict[tuple[Path, int | None], Boxes]:
+    """Each photo's boxes, and each clip's for its first frame."""
+    starts = {label.source: label.frame and 1 for label in labels}
+    return dict(zip(starts.items(), boxes_for(list(starts), path, _Strict()), strict=True))
+
+
+def _own_boxes(labels: Sequence[Label]) -> dict[tuple[Path, int | None], Boxes]:
+    """Each label's box, or else the one around its points. A clip has those of its first labelled frame."""
+    boxes: dict[tuple[Path, int | None], Boxes] = {}
+    starts: dict[Path, int | None] = {}
+    for label in sorted(labels, key=lambda label: label.frame or 0):
+        if starts.setdefault(label.source, label.frame) == label.frame:
+            key = label.source, label.frame
+            boxes[key] = (*boxes.get(key, ()), label.box or box_around(label.points))
+    return boxes
+
+
+def box_around(points: Floats) -> tuple[float, ...]:
+    """x0, y0, x1, y1 of the labelled points, at least a pixel each way."""
+    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
+    return (*low.tolist(), *np.maximum(high, low + 1).tolist())

@@ -1,0 +1,1 @@
+"""Photos: files, PIL images and arrays."""

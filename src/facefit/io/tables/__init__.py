@@ -1,0 +1,1 @@
+"""Tables of results, and CSV as spreadsheets save it."""

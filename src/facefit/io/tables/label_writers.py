@@ -1,0 +1,87 @@
+"""Results as labels, to be corrected in a labelling tool and trained on: COCO keypoints and .pts."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from itertools import groupby, pairwise
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+
+import numpy as np
+
+from facefit.arrays import Floats
+from facefit.io.tables.writers import provenance
+from facefit.results.faces import FOUND
+from facefit.results.rows import Blocks, Layout
+
+_MOST_BYTES_HELD = 1024**2
+
+
+def write_coco(file: IO[bytes], layout: Layout, blocks: Blocks) -> None:
+    """One image for each photo or frame, with or without faces, and one annotation for each face."""
+    info = {"description": "Model-labelled landmarks", **provenance(layout)}
+    file.write(b'{"info": %b,\n"categories": [%b],\n"annotations": [' % (_json(info), _category(layout)))
+    n_points, spans, n_faces = layout.scheme.n_points, layout.spans, 0
+    annotation = (
+        b'{"id": %d, "image_id": %d, "category_id": 1, "iscrowd": 0, "face_id": %d, "score": %.4f, '
+        b'"bbox": [%.3f, %.3f, %.3f, %.3f], "area": %.1f, '
+        + b'"num_keypoints": %d, "keypoints": [%b]}'
+        % (n_points, b", ".join([b"%.3f,%.3f,%d"] * n_points))
+    )
+    with SpooledTemporaryFile(_MOST_BYTES_HELD) as images:
+        for image_id, (source, frame, size, faces) in enumerate(_pictures(layout, blocks), 1):
+            image = {"id": image_id, "file_name": source, "width": size[0], "height": size[1]}
+            images.write(_comma(image_id) + _json(image | ({"frame": frame} if layout.timed else {})))
+            for row in faces:
+                n_faces += 1
+                x0, y0, x1, y1 = row[spans["box"]].tolist()
+                state = 1 + (row[spans["visibility"]] >= FOUND)
+                keypoints = np.stack([row[spans["x"]], row[spans["y"]], state], axis=1).ravel().tolist()
+                head = n_faces, image_id, row[spans["face_id"].start], row[spans["confidence"].start]
+                box = x0, y0, x1 - x0, y1 - y0, (x1 - x0) * (y1 - y0)
+                file.write(_comma(n_faces) + annotation % (*head, *box, *keypoints))
+        file.write(b'\n],\n"images": [')
+        images.seek(0)
+        shutil.copyfileobj(images, file)
+    file.write(b"\n]}\n")
+
+
+def pts_files(layout: Layout, blocks: Blocks) -> Iterator[tuple[int, int, bytes]]:
+    """For each face: its frame, its place among that frame's faces, from 1, and its .pts file."""
+    n_points, spans = layout.scheme.n_points, layout.spans
+    text = b"version: 1\nn_points: %d\n{\n%b}\n" % (n_points, b"%.3f %.3f\n" * n_points)
+    for _, frame, _, faces in _pictures(layout, blocks):
+        for place, row in enumerate(faces, 1):
+            points = np.stack([row[spans["x"]], row[spans["y"]]], axis=1) + 1  # .pts counts pixels from 1.
+            yield frame, place, text % tuple(points.ravel().tolist())
+
+
+def _pictures(layout: Layout, blocks: Blocks) -> Iterator[tuple[str, int, list[int], list[Floats]]]:
+    """The source, frame number, size and faces' rows of each photo or frame."""
+    spans = layout.spans
+    named = ((source, row) for source, rows in blocks for row in rows)
+    for (source, frame), group in groupby(named, lambda pair: (pair[0], pair[1][spans["frame"]].tolist())):
+        rows = [row for _, row in group]
+        faces = [row for row in rows if row[spans["face_id"].start] >= 0]
+        yield source, int(frame[0]) if frame else 1, rows[0][spans["size"]].astype(int).tolist(), faces
+
+
+def _category(layout: Layout) -> bytes:
+    scheme = layout.scheme
+    return _json(
+        {
+            "id": 1,
+            "name": "face",
+            "supercategory": "face",
+            "keypoints": [str(i) for i in range(scheme.n_points)],
+            "skeleton": [[a + 1, b + 1] for line in scheme.lines for a, b in pairwise(line)],
+        }
+    )
+
+
+def _json(value: Any) -> bytes:
+    return json.dumps(value).encode()
+
+
+def _comma(number: int) -> bytes:
+    return b"\n" if number == 1 else b",\n"

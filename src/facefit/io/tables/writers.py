@@ -1,0 +1,102 @@
+"""Results as CSV, JSON Lines and Parquet. All three have the same columns, and are written as they come."""
+
+import json
+from collections.abc import Iterator
+from typing import IO, Any
+
+import numpy as np
+
+from facefit.arrays import Floats
+from facefit.io.tables.delimited import path_cell
+from facefit.results.rows import WHOLE_NUMBERS, Blocks, Layout
+from facefit.version import __version__
+
+_DECIMALS = dict.fromkeys(WHOLE_NUMBERS, 0) | {"timestamp": 6, "confidence": 4}
+_DECIMALS |= {"pose_Rx": 4, "pose_Ry": 4, "pose_Rz": 4}
+_GROUP_ROWS = 2048
+# Stands for the source while numbers are formatted, so that a % or "nan" in a name comes to no harm.
+_SOURCE = b"\0"
+
+
+def write_csv(file: IO[bytes], layout: Layout, blocks: Blocks) -> None:
+    names, cells = _cells(layout)
+    file.write(",".join(names).encode() + b"\n")
+    line = b",".join(cells) + b"\n"
+    for source, rows in blocks:
+        text = _fill(line, rows, layout).replace(b"nan", b"")
+        file.write(text.replace(_SOURCE, _utf8(path_cell(source))))
+        file.flush()
+
+
+def write_json_lines(file: IO[bytes], layout: Layout, blocks: Blocks) -> None:
+    names, cells = _cells(layout)
+    # Quoted names cannot end in ":nan", so that marks an empty cell.
+    keys = (json.dumps(name).replace("%", "%%").encode() for name in names)
+    line = b"{" + b",".join(key + b":" + cell for key, cell in zip(keys, cells, strict=True))
+    ending = b"," + json.dumps(provenance(layout), separators=(",", ":"))[1:].encode()
+    for source, rows in blocks:
+        text = _fill(line + b"\n", rows, layout).replace(b":nan", b":null").replace(b"\n", ending + b"\n")
+        file.write(text.replace(_SOURCE, json.dumps(source).encode()))
+        file.flush()
+
+
+def write_parquet(file: IO[bytes], layout: Layout, blocks: Blocks) -> None:
+    import pyarrow
+    import pyarrow.parquet
+
+    kinds = dict.fromkeys(WHOLE_NUMBERS, "int64") | {"timestamp": "float64", "source": "string"}
+    fields = [(name, kinds.get(name, "float32")) for name in _cells(layout)[0]]
+    schema = pyarrow.schema(fields, metadata=provenance(layout))
+    options = {"use_dictionary": ["source"], "write_statistics": [*kinds, "confidence"]}
+
+    def array(kind: str, length: int, *parts: Any) -> Any:  # pyarrow.array would load pandas: 60 MB, 0.3 s.
+        buffers = [part if part is None else pyarrow.py_buffer(part) for part in parts]
+        return pyarrow.Array.from_buffers(pyarrow.type_for_alias(kind), length, buffers)
+
+    with pyarrow.parquet.ParquetWriter(file, schema, **options) as writer:
+        for sources, rows in _groups(blocks, layout.width):
+            filled = np.ascontiguousarray(np.packbits(~np.isnan(rows.T), axis=1, bitorder="little"))
+            arrays = []
+            for name, mask, column in zip(layout.names, filled, np.nan_to_num(rows).T, strict=False):
+                kind = kinds.get(name, "float32")
+                arrays.append(array(kind, len(rows), mask, column.astype(kind)))
+            starts = np.cumsum([0, *map(len, sources)], dtype=np.int32)
+            arrays.insert(layout.source_column, array("string", len(rows), None, starts, b"".join(sources)))
+            writer.write_table(pyarrow.Table.from_arrays(arrays, schema=schema))
+
+
+def provenance(layout: Layout) -> dict[str, str]:
+    return {"model": layout.model_name, "facefit_version": __version__}
+
+
+def _cells(layout: Layout) -> tuple[list[str], list[bytes]]:
+    """Each column's name, and its %-format."""
+    names, cells = list(layout.names), [b"%%.%df" % _DECIMALS.get(name, 3) for name in layout.names]
+    names.insert(layout.source_column, "source")
+    cells.insert(layout.source_column, _SOURCE)
+    return names, cells
+
+
+def _fill(line: bytes, rows: Floats, layout: Layout) -> bytes:
+    return (line * len(rows)) % tuple(rows[:, : len(layout.names)].ravel().tolist())
+
+
+def _groups(blocks: Blocks, width: int) -> Iterator[tuple[list[bytes], Floats]]:
+    """Rows in groups of one size, so that the file does not depend on how they arrived."""
+    sources: list[bytes] = []
+    group = np.empty((_GROUP_ROWS, width))
+    for source, rows in blocks:
+        name = _utf8(source)
+        for row in rows:
+            group[len(sources)] = row
+            sources.append(name)
+            if len(sources) == _GROUP_ROWS:
+                yield sources, group
+                sources = []
+    if sources:
+        yield sources, group[: len(sources)]
+
+
+def _utf8(name: str) -> bytes:
+    """A file's name may hold bytes that are not UTF-8, which would make a whole table unreadable."""
+    return name.encode(errors="backslashreplace")

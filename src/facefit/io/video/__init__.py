@@ -1,0 +1,1 @@
+"""Video: reading and writing through FFmpeg."""

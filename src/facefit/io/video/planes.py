@@ -1,0 +1,67 @@
+"""Decoded video frames as arrays, turned and stretched as a player shows them."""
+
+from functools import cache
+from threading import Lock
+from typing import Any
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
+
+from facefit.arrays import Pixels
+from facefit.io.images.pixels import Orientation, check_size
+
+
+class Display:
+    """Shows the frames of one stream. Rotation comes with the first frame, and holds for all."""
+
+    def __init__(self, stream: VideoStream, first: av.VideoFrame) -> None:
+        self._stretch = float(stream.sample_aspect_ratio or 1)
+        self._orientation = _orientation(first)
+        self._to_grey, self._to_rgb = VideoReformatter(), VideoReformatter()
+        self._lock = Lock()
+
+    def grey(self, frame: av.VideoFrame) -> Pixels:
+        """(height, width). Most video stores this plane, and it is then neither converted nor copied."""
+        bits = _luma_bits(frame.format.name)
+        if bits is None:
+            frame, bits = self._to_grey.reformat(frame, format="gray"), 8
+        plane: Any = frame.planes[0]
+        kind = np.dtype("u1" if bits == 8 else "<u2")
+        if plane.line_size < 0:  # Stored from the bottom row up.
+            return self._show(self._to_grey.reformat(frame, format="gray").to_ndarray())
+        luma: Any = np.ndarray((plane.height, plane.width), kind, plane, 0, (plane.line_size, kind.itemsize))
+        return self._show(luma if bits == 8 else cv2.convertScaleAbs(luma, alpha=2.0 ** (8 - bits)))
+
+    def rgb(self, frame: av.VideoFrame) -> Pixels:
+        """(height, width, 3). Any thread may ask."""
+        with self._lock:
+            converted = self._to_rgb.reformat(frame, format="rgb24")
+        return self._show(converted.to_ndarray())
+
+    def _show(self, pixels: Any) -> Pixels:
+        height, stored = pixels.shape[:2]
+        width = max(round(stored * self._stretch), 1)
+        check_size(width, height)
+        return self._orientation(pixels if width == stored else cv2.resize(pixels, (width, height)))
+
+
+@cache
+def _luma_bits(name: str) -> int | None:
+    """The depth of a pixel format's first plane, if that holds brightness alone."""
+    layout = av.VideoFormat(name)
+    if name.startswith(("yuv", "nv", "gray")) and not layout.is_big_endian:
+        bits = layout.components[0].bits
+        return bits if bits <= 16 else None
+    return None
+
+
+def _orientation(frame: av.VideoFrame) -> Orientation:
+    """The display matrix takes (x, y) to (ax + cy, bx + dy). It is rounded to quarter turns and mirrors."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return Orientation()
+    a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
+    return Orientation(True, c < 0, b < 0) if abs(b) > abs(a) else Orientation(False, a < 0, d < 0)

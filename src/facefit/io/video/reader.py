@@ -1,0 +1,217 @@
+"""Frames from a video file, a folder of photos, a camera or a stream."""
+
+import math
+import re
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import count
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from facefit.arrays import Pixels
+from facefit.errors import FacefitError
+from facefit.io.images.files import as_colour, as_picture, photos_in, read_rgb
+from facefit.picture import Picture
+
+VideoLike = str | PathLike[str] | int
+
+VIDEO_ENDINGS = frozenset(
+    {".mp4", ".m4v", ".mov", ".qt", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".asf", ".flv", ".ogv", ".mxf"}
+    | {".mpg", ".mpeg", ".vob", ".ts", ".mts", ".m2ts", ".dv", ".y4m", ".h264", ".h265", ".hevc", ".mjpeg"}
+)
+FOLDER_RATE = 30  # Frames a second, for a folder of photos.
+
+_SLACK = 1e-6  # Seconds. Times this close are the same.
+_ADDRESS = re.compile(r"((?:rtsps?|rtmps?|https?|rtp|udp|tcp|srt)://)(?:[^/]*@)?([^?#]*)")
+_CAMERA = re.compile(r"(?:/dev/video)?([0-9]{1,3})")
+
+
+@dataclass(frozen=True, eq=False)
+class VideoFrame:
+    """One frame, as a player shows it.
+
+    number: from 1, counting the frames that were not picked too.
+    time: seconds from the first frame.
+    rgb: gives (height, width, 3) pixels. Colour is converted only when this is called.
+    origin: the first frame's time on the file's own clock, which its sound shares.
+    """
+
+    number: int
+    time: float
+    picture: Picture
+    rgb: Callable[[], Pixels] = field(repr=False)
+    origin: float = 0.0
+
+
+@dataclass(frozen=True)
+class _Picks:
+    """Every `every`th frame of those from `start` up to, but not at, `end`."""
+
+    start: float
+    end: float
+    every: int
+    _seen: Iterator[int] = field(default_factory=count)
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.start < self.end:
+            raise FacefitError(f"start must be 0 or more, and before end, not {self.start} and {self.end}")
+        if not isinstance(self.every, Integral) or self.every < 1:
+            raise FacefitError(f"every must be a whole number from 1 up, not {self.every}")
+
+    def has_begun(self, seconds: float) -> bool:
+        return seconds >= self.start - _SLACK
+
+    def expect_begun(self, last: float) -> None:
+        if not self.has_begun(last):
+            raise FacefitError(f"there is no frame from {self.start:g} s on: the last is at {last:.2f} s")
+
+    def takes(self, seconds: float) -> bool:
+        """Ask once for each frame, in order."""
+        return self.has_begun(seconds) and next(self._seen) % self.every == 0
+
+    def is_over(self, seconds: float) -> bool:
+        return seconds >= self.end - _SLACK
+
+
+def read_frames(
+    source: VideoLike,
+    start: float | None = None,
+    end: float | None = None,
+    every: int = 1,
+    *,
+    ahead: bool = True,
+) -> Iterator[VideoFrame]:
+    """The frames of a file, a folder of photos, a camera (by number) or a stream (by address).
+
+    start, end: seconds from the first frame. A frame at `end` is left out.
+    every: take the first of those frames, and then every so many.
+    ahead: decode a file on other cores meanwhile. That costs more than it gains if they are busy.
+
+    A video that is damaged or breaks off gives its good frames, and then raises `FacefitError`.
+    """
+    picks = _Picks(start or 0.0, math.inf if end is None else end, every)
+    place = locate(source)
+    if isinstance(place, int):
+        frames = _from_camera(place, picks)
+    elif isinstance(place, Path) and place.is_dir():
+        frames = _from_folder(place, picks)
+    else:
+        frames = _from_container(place, picks, ahead)
+    return _naming(source_name(place), frames)
+
+
+def count_frames(
+    source: VideoLike, start: float | None = None, end: float | None = None, every: int = 1
+) -> int | None:
+    """About how many frames `read_frames` gives, from the header alone; None if that does not say."""
+    place = locate(source)
+    if not isinstance(place, Path):
+        return None
+    if place.is_dir():
+        total = len(photos_in(place))
+        seconds = total / FOLDER_RATE
+    elif place.is_file():
+        from facefit.io.video.containers import declared_length
+
+        total, seconds = declared_length(place)
+    else:
+        return None
+    if not total or not seconds:
+        return None
+    share = (min(seconds, math.inf if end is None else end) - (start or 0)) / seconds
+    return max(math.ceil(round(total * share) / every), 0)
+
+
+def locate(source: VideoLike) -> Path | str | int:
+    """A file or folder as a `Path`, a stream as its address, or a camera as its number."""
+    if isinstance(source, int) or (isinstance(source, str) and _ADDRESS.match(source)):
+        return source
+    path = Path(source)
+    camera = _CAMERA.fullmatch(str(source))
+    return int(camera[1]) if camera and not path.is_file() and not path.is_dir() else path
+
+
+def source_name(source: VideoLike) -> str:
+    """What to call a source in tables and messages. An address loses its password and its query."""
+    place = locate(source)
+    if isinstance(place, int):
+        return f"camera {place}"
+    address = _ADDRESS.match(place) if isinstance(place, str) else None
+    return address[1] + address[2] if address else str(place)
+
+
+def _naming(name: str, frames: Iterator[VideoFrame]) -> Iterator[VideoFrame]:
+    try:
+        yield from frames
+    except FacefitError as error:
+        # Not chained, because FFmpeg's own error quotes an address with its password.
+        raise FacefitError(f"{name}: {error}") from None
+
+
+def _from_container(place: Path | str, picks: _Picks, ahead: bool) -> Iterator[VideoFrame]:
+    from facefit.io.video.containers import find_shortcut, open_container
+    from facefit.io.video.decoder import Decoder
+    from facefit.io.video.planes import Display
+
+    path = place if isinstance(place, Path) and place.is_file() else None  # A pipe can be read only once.
+    shortcut = find_shortcut(path, picks.start - _SLACK) if path and picks.start > _SLACK else None
+    n_skipped, number, origin = shortcut or (0, 0, None)
+    with open_container(place) as container:
+        decoder, display = Decoder(container, path, ahead), None
+        for frame, clock in decoder.frames(n_skipped):
+            display = display or Display(decoder.stream, frame)
+            origin = clock if origin is None else origin
+            seconds = round(clock - origin, 9)
+            if picks.is_over(seconds):
+                return
+            if not shortcut or picks.has_begun(seconds):  # A shortcut has counted the frames before.
+                number += 1
+            if picks.takes(seconds):
+                picture = Picture(display.grey(frame))
+                yield VideoFrame(number, seconds, picture, partial(display.rgb, frame), origin)
+    if display is None:
+        raise FacefitError("it holds no frame that can be decoded")
+    if decoder.fault:
+        raise FacefitError(f"{decoder.fault} after frame {number}, at {seconds:.2f} s")
+    picks.expect_begun(seconds)
+
+
+def _from_folder(folder: Path, picks: _Picks) -> Iterator[VideoFrame]:
+    photos = photos_in(folder)
+    if not photos:
+        raise FacefitError("the folder holds no photos")
+    for index, path in enumerate(photos):
+        seconds = index / FOLDER_RATE
+        if picks.is_over(seconds):
+            return
+        if picks.takes(seconds):
+            yield VideoFrame(index + 1, seconds, as_picture(path), partial(read_rgb, path))
+    picks.expect_begun(seconds)
+
+
+def _from_camera(index: int, picks: _Picks) -> Iterator[VideoFrame]:
+    camera = cv2.VideoCapture(index)
+    try:
+        if not camera.isOpened():
+            raise FacefitError("there is no such camera, or it is in use or not allowed")
+        origin = None
+        for number in count(1):
+            bgr: Any
+            delivered, bgr = camera.read()
+            if not delivered:
+                raise FacefitError(f"it stopped after {number - 1} frames")
+            now = time.perf_counter()
+            origin = origin or now
+            if picks.is_over(now - origin):
+                return
+            if picks.takes(now - origin):
+                picture = Picture(bgr, bgr=True)
+                yield VideoFrame(number, now - origin, picture, partial(as_colour, picture))
+    finally:
+        camera.release()

@@ -1,0 +1,1 @@
+"""The result for a picture, and the tables, drawings and crops that are made of it."""

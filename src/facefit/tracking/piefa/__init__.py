@@ -1,0 +1,1 @@
+"""PIEFA (Peng, Zhang, Yu and Metaxas, ICCV 2015)."""

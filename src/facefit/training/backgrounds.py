@@ -1,0 +1,54 @@
+"""Crops with no face in the middle, from which a model learns to doubt."""
+
+import cmath
+import math
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from facefit.detector import detect
+from facefit.errors import FacefitError
+from facefit.geometry.similarity import Similarity
+from facefit.io.images.files import as_picture, photos_in
+from facefit.picture import Picture
+from facefit.training.augmentation import cut
+
+N_BACKGROUNDS = 1500
+_FAINT = 0.02  # A detection this weak still looks more like a face than most places do.
+
+
+def beside(picture: Picture, faces: Sequence[Similarity], n: int, rng: np.random.Generator) -> list[Picture]:
+    """Up to n crops at random places, each far from all of `faces` or much smaller than they are."""
+    clear = (
+        frame
+        for frame in islice(_random_frames(picture, rng), 8 * n)
+        if all(
+            abs(frame.shift - face.shift) > 1.1 * face.size or frame.size < 0.35 * face.size for face in faces
+        )
+        and all(abs(frame.shift - face.shift) > 0.5 * frame.size for face in faces)
+    )
+    return [cut(picture, frame)[0] for frame in islice(clear, n)]
+
+
+def from_folder(folder: Path, use_detector: bool, rng: np.random.Generator) -> list[Picture]:
+    """Crops from photos without faces: the detector's worst false alarms, and random ones."""
+    photos = photos_in(folder)
+    if not photos:
+        raise FacefitError(f"{folder}: there are no photos in it")
+    crops, n_each = [], math.ceil(N_BACKGROUNDS / len(photos))
+    for index in rng.permutation(len(photos))[:N_BACKGROUNDS]:
+        picture = as_picture(photos[index])
+        min_face = max(24, min(picture.width, picture.height) / 20)
+        alarms = detect(picture, min_face, _FAINT)[:n_each] if use_detector else []
+        crops += [cut(picture, frame)[0] for frame, _ in alarms]
+        crops += beside(picture, [], max(n_each - len(alarms), 1), rng)
+    return crops
+
+
+def _random_frames(picture: Picture, rng: np.random.Generator) -> Iterator[Similarity]:
+    while True:
+        size = min(picture.width, picture.height) * math.exp(rng.uniform(-2.3, -0.7))
+        x, y = rng.uniform(size / 3, [picture.width - size / 3, picture.height - size / 3]).tolist()
+        yield Similarity(cmath.rect(size, rng.normal(0, 0.4)), complex(x, y))

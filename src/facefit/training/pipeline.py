@@ -1,0 +1,162 @@
+"""`train`: from label files to a whole model."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from facefit import limits
+from facefit.aligner import Aligner
+from facefit.arrays import Points, to_pairs, to_points
+from facefit.errors import FacefitError
+from facefit.evaluation import measures
+from facefit.geometry.pose import learn_head
+from facefit.geometry.scheme import IBUG_68, Scheme
+from facefit.geometry.shape_model import align_shapes
+from facefit.io.labels import Label, Paths, read_labels
+from facefit.io.labels.label import Problems
+from facefit.model import Model
+from facefit.training.augmentation import vary
+from facefit.training.backgrounds import from_folder
+from facefit.training.cascade import learn_cascade
+from facefit.training.confidence import learn_judge
+from facefit.training.dataset import Material, Test, cut_material
+from facefit.training.perturbation import any_box
+from facefit.training.placement import Placement, place_by_detector, place_by_labels
+from facefit.training.prior import learn_prior
+from facefit.training.schedules import DESCRIPTORS, METHODS, Recipe, choose_recipe
+from facefit.training.shapes import complete, likeness
+from facefit.training.symmetry import Pairs, learn_scheme
+
+# Told what is being done, and the share of all the work that is finished.
+Report = Callable[[str, float], None]
+
+_LEAST_LIKENESS = 0.4  # A face in profile has far more, and one with left for right far less.
+_MOST_COPIES = 60  # Of one face. More add time, but no variety.
+# The chance that a copy is spoiled in each way: seldom for the steps, but often for judging visibility.
+_MILD, _HARSH = 0.1, 0.35
+_N_JUDGED = 3500
+
+
+def train(
+    data: Paths,
+    *,
+    method: str = "pocr",
+    descriptor: str | None = None,
+    mirror: Pairs | None = None,
+    own_boxes: bool = False,
+    backgrounds: str | PathLike[str] | None = None,
+    name: str = "custom",
+    seed: int = 0,
+    progress: Report = lambda doing, done: None,
+) -> Model:
+    """Learn a model from label files, or folders of them. `model.info` has its error on held-out photos.
+
+    method: "pocr", "sdm" or "esr".
+    descriptor: "learned", "sift" or "pixels". By default, learned for faces and sift for other things.
+    mirror: the pairs of points that swap in a mirror; () for no mirroring. By default they are inferred.
+    own_boxes: start from the labels' boxes, not the detector's, and use none of the bundled weights.
+    backgrounds: a folder of photos without faces, which teaches the model to reject false alarms.
+    """
+    _check_options(method, descriptor, own_boxes, seed)
+    rng = np.random.default_rng(seed)
+    progress("Reading labels", 0)
+    shapes = _read_shapes(data)
+    points = np.array(list(shapes.values()))
+    placement = (None if own_boxes else place_by_detector(shapes, rng)) or place_by_labels(shapes)
+    scheme = learn_scheme(points, placement.mean, mirror)
+    descriptor = _choose_descriptor(method, descriptor, placement)
+    material = cut_material(shapes, placement, rng, lambda done: progress("Cutting", 0.05 + 0.15 * done))
+    if backgrounds is not None:
+        material.backgrounds.extend(from_folder(Path(backgrounds), placement.by_detector, rng))
+
+    recipe = choose_recipe(method, descriptor, scheme.n_points, placement.zoom)
+    model = _learn(recipe, material, placement, scheme, rng, progress)
+    are_faces = placement.by_detector or scheme.name == IBUG_68.name
+    head = learn_head(align_shapes(points, placement.mean), scheme.mirror) if are_faces else None
+    error, unit = _held_out_error(model, material.tests)
+    info: dict[str, str | int | float] = {
+        "method": method,
+        "descriptor": descriptor,
+        "boxes": "detector" if placement.by_detector else "labels",
+        "seed": seed,
+        "n_trained": len(material.examples),
+        "n_held_out": len(material.tests),
+        "held_out_error": round(error, 2),
+        "error_unit": unit,
+    }
+    return replace(model, name=name, head=head, info=info)
+
+
+def _check_options(method: str, descriptor: str | None, own_boxes: bool, seed: int) -> None:
+    if method not in METHODS:
+        raise FacefitError(f"the method must be one of {', '.join(METHODS)}, not {method!r}")
+    if descriptor not in (None, *DESCRIPTORS):
+        raise FacefitError(f"the descriptor must be one of {', '.join(DESCRIPTORS)}, not {descriptor!r}")
+    if method == "esr" and descriptor not in (None, "pixels"):
+        raise FacefitError("esr compares pixels, so its descriptor must be pixels")
+    if own_boxes and descriptor == "learned":
+        raise FacefitError("the learned descriptor needs the detector's boxes; with your own, use sift")
+    if seed < 0:
+        raise FacefitError(f"the seed must be 0 or more, not {seed}")
+
+
+def _choose_descriptor(method: str, descriptor: str | None, placement: Placement) -> str:
+    if descriptor == "learned" and not placement.by_detector:
+        raise FacefitError("the learned descriptor is for faces, but the detector finds few here; use sift")
+    return descriptor or ("pixels" if method == "esr" else "learned" if placement.by_detector else "sift")
+
+
+def _read_shapes(data: Paths) -> dict[Label, Points]:
+    """Each label's points, with the unlabelled ones filled in. Too many labels are thinned evenly."""
+    labels = read_labels(data)
+    if len(labels) < limits.FEWEST_TRAINED:
+        raise FacefitError(f"training needs at least {limits.FEWEST_TRAINED} labels, not {len(labels)}")
+    n_kept = min(len(labels), limits.MAX_TRAINED)
+    labels = [labels[index * len(labels) // n_kept] for index in range(n_kept)]
+    shapes, problems = complete(to_points([label.points for label in labels])), Problems()
+    for index in np.flatnonzero(likeness(shapes) < _LEAST_LIKENESS).tolist():
+        problems.add(labels[index].origin, "its points are in another order than the others', or mirrored")
+    problems.raise_any()
+    return dict(zip(labels, shapes, strict=True))
+
+
+def _learn(
+    recipe: Recipe,
+    material: Material,
+    placement: Placement,
+    scheme: Scheme,
+    rng: np.random.Generator,
+    progress: Report,
+) -> Model:
+    """The cascade, its judge and the tracker's prior."""
+    examples = material.examples
+    n_trials = max(min(recipe.n_trials, _MOST_COPIES * len(examples)), len(examples))
+    cascade = learn_cascade(
+        recipe,
+        placement.mean,
+        vary(examples, n_trials, scheme.mirror, _MILD, rng),
+        [any_box(placement, rng) for _ in range(n_trials)],
+        rng,
+        lambda done: progress("Learning the steps", 0.2 + 0.55 * done),
+    )
+    progress("Learning confidence", 0.75)
+    judged = vary(examples, min(n_trials, _N_JUDGED), scheme.mirror, _HARSH, rng)
+    judge = learn_judge(cascade, judged, material.backgrounds, rng)
+    progress("Learning to track", 0.95)
+    faces = [(example.picture, example.points) for example in examples]
+    return Model("", scheme, cascade, judge, prior=learn_prior(cascade, faces, int(rng.integers(2**31))))
+
+
+def _held_out_error(model: Model, tests: Sequence[Test]) -> tuple[float, str]:
+    """The mean error, as `evaluate` takes it, and the length that it is in percent of."""
+    aligner = Aligner(model)
+    fitted = to_pairs(np.array([aligner.fit_box(test.picture, test.box).points for test in tests]))
+    truth = to_pairs(np.array([test.points for test in tests]))
+    if model.scheme.name == IBUG_68.name and np.isfinite(truth).all():
+        unit, lengths = "eye-corner distance", measures.outer_eye_distance(truth)
+    else:
+        unit, lengths = "shape's size", measures.face_size(truth)
+    return float(measures.capped(measures.errors(fitted, truth, lengths)).mean()), unit

@@ -1,0 +1,89 @@
+"""How the labelled points lie in the boxes that fits will start from."""
+
+import cmath
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from facefit.arrays import Points, to_pairs
+from facefit.detector import detect
+from facefit.geometry.shape_model import align_shapes, procrustes_mean
+from facefit.geometry.similarity import Similarity
+from facefit.io.labels import Label, with_pictures
+from facefit.picture import Picture
+from facefit.training.shapes import tight_frame
+
+_N_DETECTED = 200  # Labels that the detector is tried on.
+_SURE = 0.95  # Clear faces score over this. Other things in the middle of a crop often score over 0.5.
+_SIDE, _POINTS = 480, 44.0  # The detector looks at a crop of this side, with the points this large in it.
+_REACH = 0.56  # From the centre of a face's box, its points lie within this along each axis.
+
+
+class Placement(NamedTuple):
+    """mean: (n_points,), the mean shape in face coordinates, so as it lies in a usual box.
+
+    errors: for some faces, the box's frame as seen from the face's own.
+    by_detector: whether the boxes are the detector's, and so whether these are faces.
+    """
+
+    mean: Points
+    errors: Sequence[Similarity]
+    by_detector: bool
+
+    @property
+    def zoom(self) -> float:
+        """How many times wider than for a face a crop must be, to hold the points of something long."""
+        return max(float(np.abs(to_pairs(self.mean)).max()) / _REACH, 1.0)
+
+
+def place_by_detector(shapes: dict[Label, Points], rng: np.random.Generator) -> Placement | None:
+    """None if the detector finds under half of what is labelled."""
+    labels = list(shapes)
+    tried = [labels[index] for index in sorted(rng.permutation(len(labels))[:_N_DETECTED])]
+    found = [
+        (shapes[label], frame)
+        for picture, here in with_pictures(tried)
+        for label in here
+        if (frame := _detection_of(picture, shapes[label]))
+    ]
+    if 2 * len(found) < len(tried):
+        return None
+    # The detector gives a face's roll. Other detectors' boxes do not, so the errors hold both kinds.
+    upright = [(shape, Similarity(frame.size, frame.shift)) for shape, frame in found]
+    return _place(shapes, found + upright, by_detector=True)
+
+
+def place_by_labels(shapes: dict[Label, Points]) -> Placement:
+    """From the labels' boxes, or from the boxes around the points if no label has one."""
+    boxed = [(shape, Similarity.of_box(label.box)) for label, shape in shapes.items() if label.box]
+    return _place(shapes, boxed or [(shape, tight_frame(shape)) for shape in shapes.values()], False)
+
+
+def _detection_of(picture: Picture, shape: Points) -> Similarity | None:
+    """The detected face that the points lie on. They may cover as little as one eye, or the whole head."""
+    around = tight_frame(shape)
+    from_crop = around.after(Similarity(_POINTS, (1 + 1j) * (_SIDE - 1) / 2).inverse())
+    found = detect(Picture(picture.crop(around, _SIDE, _POINTS)), _POINTS / 2, _SURE)
+    frames = (from_crop.after(frame) for frame, _ in found)
+    return next((frame for frame in frames if abs(frame.shift - around.shift) < 0.5 * frame.size), None)
+
+
+def _place(
+    shapes: dict[Label, Points], boxed: Sequence[tuple[Points, Similarity]], by_detector: bool
+) -> Placement:
+    """Put the Procrustes mean of `shapes` at the median place of the `boxed` ones in their boxes."""
+    everyone = np.array(list(shapes.values()))
+    form = procrustes_mean(align_shapes(everyone, tight_frame(everyone[0]).inverse()(everyone[0])))
+    form -= form.mean()
+    inside = [frame.inverse().after(Similarity.between(form, shape)) for shape, frame in boxed]
+    turns, shifts = np.array(inside).T
+    heading = np.sum(turns / np.abs(turns))
+    roll = cmath.phase(heading) + np.median(np.angle(turns * heading.conjugate()))
+    usual = Similarity(
+        cmath.rect(np.median(np.abs(turns)), roll), complex(np.median(shifts.real), np.median(shifts.imag))
+    )
+    errors = [usual.after(place.inverse()) for place in inside]
+    # A box that is nowhere near its points is a slip, and would rule the least squares.
+    likely = [error for error in errors if abs(error.shift) < 1 and 0.4 < error.size < 2.5]
+    return Placement(usual(form), likely or [Similarity(1, 0)], by_detector)

@@ -1,0 +1,88 @@
+"""Learn PIEFA's subspace and its threshold from labelled faces (section 5.1)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from facefit.arrays import Floats, Points, to_pairs
+from facefit.cascade.fitting import Cascade
+from facefit.geometry.similarity import Similarity
+from facefit.picture import Picture
+from facefit.tracking.piefa.decomposition import decompose_one, encode, group_lengths
+from facefit.tracking.piefa.prior import Prior
+from facefit.tracking.piefa.representation import represent
+
+_MOST_FACES = 600
+_MOST_SAMPLES = 60_000  # Of landmarks, so that a scheme of many points takes no longer.
+_N_AXES, _N_DIMENSIONS = 10, 24
+# A perturbed shape has this share of its points moved, by this much in each direction, in face sizes.
+_MOVED_SHARE, _MOVED_BY = 0.2, 0.1
+
+
+def learn_prior(cascade: Cascade, faces: Sequence[tuple[Picture, Points]], seed: int = 0) -> Prior:
+    """Learn over the descriptor of `cascade`'s last stage.
+
+    faces: pictures, each with a face's true points in pixels, (n_points,), NaN where unlabelled.
+    """
+    rng = np.random.default_rng(seed)
+    chosen = rng.permutation(len(faces))[: min(_MOST_FACES, _MOST_SAMPLES // len(cascade.mean))]
+    samples = [_sample(cascade, picture, points, rng) for picture, points in (faces[n] for n in chosen)]
+    shapes, features = (np.stack(column, axis=1) for column in zip(*samples, strict=True))
+
+    axes = np.stack([_principal_axes(features[0, :, point], _N_AXES) for point in range(shapes.shape[2])])
+    looks = np.einsum("nlf,laf->nla", features[0], axes)
+    balance = _spread(looks) / _spread(to_pairs(shapes[0]))
+    parts = np.concatenate([balance * to_pairs(shapes[0]), looks], axis=2)
+    centre = parts.mean(axis=0)
+    # Few faces would span themselves exactly, and leave no error to take the scale from.
+    subspace = _principal_axes(parts.reshape(len(parts), -1), min(_N_DIMENSIONS, len(parts) // 4 + 1))
+    rows = (parts - centre).reshape(len(parts), -1)
+    missed = group_lengths(rows - encode(subspace, rows) @ subspace, parts.shape[2])
+    unit = max(float(missed.mean()), 0.1 * _spread(looks))
+
+    prior = Prior(axes / unit, balance / unit, centre / unit, subspace, 0.0)
+    true, perturbed = (_mean_errors(prior, *pair) for pair in zip(shapes, features, strict=True))
+    return Prior(prior.axes, prior.balance, prior.centre, subspace, best_threshold(true, perturbed))
+
+
+def best_threshold(true: Floats, perturbed: Floats) -> float:
+    """τ: the error that leaves the most true shapes below it and the most perturbed ones above."""
+    errors = np.sort(np.concatenate([true, perturbed]))
+    cuts = (errors[1:] + errors[:-1]) / 2
+    passed = [np.searchsorted(np.sort(group), cuts) / len(group) for group in (true, perturbed)]
+    return float(cuts[np.argmax(passed[0] - passed[1])])
+
+
+def _sample(
+    cascade: Cascade, picture: Picture, points: Points, rng: np.random.Generator
+) -> tuple[Points, Floats]:
+    """A face's true shape and a perturbed one, (2, n_points), and their features."""
+    known = np.isfinite(points)
+    if not known.all():
+        start = Similarity.between(cascade.mean[known], points[known])
+        points = np.where(known, points, cascade.fit(picture, start).points[0])
+    frame = Similarity.between(cascade.mean, points)
+    shapes = np.tile(frame.inverse()(points), (2, 1)).astype(np.complex64)
+    moved = rng.choice(len(points), max(int(_MOVED_SHARE * len(points)), 1), replace=False)
+    shapes[1, moved] += rng.normal(0, _MOVED_BY, 2 * len(moved)).view(np.complex128)
+    return shapes, cascade.stages[-1].descriptor.look(picture, frame).sample(shapes)
+
+
+def _principal_axes(rows: Floats, n_axes: int) -> Floats:
+    """(n, n_features) -> up to `n_axes` orthonormal rows, from the smaller of the two Gram matrices."""
+    centred = (rows - rows.mean(axis=0)).astype(np.float64)
+    if len(centred) >= centred.shape[1]:
+        axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :n_axes]
+    else:
+        axes = np.linalg.qr(centred.T @ np.linalg.eigh(centred @ centred.T)[1][:, ::-1][:, :n_axes])[0]
+    return np.ascontiguousarray(axes.T, np.float32)
+
+
+def _spread(values: Floats) -> float:
+    """The mean distance of (n, n_points, size) from each landmark's mean. ρ is a ratio of two of these."""
+    return float(np.linalg.norm(values - values.mean(axis=0), axis=2).mean()) + 1e-3
+
+
+def _mean_errors(prior: Prior, shapes: Points, features: Floats) -> Floats:
+    parts = represent(prior, shapes, features)
+    return np.array([decompose_one(part, prior.subspace).errors.mean() for part in parts])

@@ -1,0 +1,99 @@
+"""What a cascade trains on: faces, each with several perturbed shapes (PO-CR, section 3.3, step I)."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from facefit.arrays import Floats, Integers, Points
+from facefit.cascade.steps import Step
+from facefit.descriptors.base import Descriptor, View
+from facefit.geometry.shape_model import ShapeModel
+from facefit.geometry.similarity import Similarity
+from facefit.picture import Picture
+
+# Features are made, used and dropped this many shapes at a time.
+_BATCH = 768
+# Views past this many bytes are made again each time that they are needed.
+_MOST_KEPT_BYTES = 480 * 1024**2
+# The features that a PCA holds in memory.
+_MOST_PCA_NUMBERS, _MOST_PCA_ROWS = 30_000_000, 4000
+
+
+class Batch(NamedTuple):
+    """members: (n,), trials of one fold. features: (n * n_starts, n_features), I(s) of their shapes."""
+
+    fold: int
+    members: Integers
+    features: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """n faces, in random order, as one descriptor sees them through `frames`.
+
+    truth: (n, n_points), in each frame's face coordinates.
+    shapes: (n, n_starts, n_points), the current estimates, likewise.
+    folds: (n,), from 0. All trials of one face share a fold.
+    final: whether this is the last stage, which should rather refine good fits than rescue bad ones.
+    """
+
+    descriptor: Descriptor
+    pictures: Sequence[Picture]
+    frames: Sequence[Similarity]
+    truth: Points
+    shapes: Points
+    folds: Integers
+    final: bool = True
+    _views: dict[int, View] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.truth)
+
+    def view(self, index: int) -> View:
+        if index in self._views:
+            return self._views[index]
+        view = self.descriptor.look(self.pictures[index], self.frames[index])
+        if len(self._views) * (view.map.nbytes + view.crop.nbytes) < _MOST_KEPT_BYTES:
+            self._views[index] = view
+        return view
+
+    def batches(self) -> Iterator[Batch]:
+        size = max(_BATCH // self.shapes.shape[1], 1)
+        for fold in np.unique(self.folds).tolist():
+            everyone = np.flatnonzero(self.folds == fold)
+            for members in np.split(everyone, range(size, len(everyone), size)):
+                features = np.concatenate([self.view(i).sample(self.shapes[i]) for i in members.tolist()])
+                yield Batch(fold, members, features.reshape(len(features), -1))
+
+    def some_features(self, shapes: Points) -> Floats:
+        """I(s) for as many of `shapes`, (n, n_points), as a PCA needs: (n_rows, n_features)."""
+        width = self.view(0).sample(shapes[0]).size
+        features = np.empty((min(len(self), _MOST_PCA_ROWS, _MOST_PCA_NUMBERS // width), width), np.float32)
+        for index, row in enumerate(features):
+            row[:] = self.view(index).sample(shapes[index]).ravel()
+        return features
+
+    def parameters(self, shape: ShapeModel, members: Integers) -> tuple[Floats, Floats]:
+        """p and Δp = p* - p, both (len(members) * n_starts, n_parameters)."""
+        now = shape.encode(self.shapes[members])
+        wanted = shape.encode(self.truth[members])[:, None] - now
+        return now.reshape(-1, shape.n_parameters), wanted.reshape(-1, shape.n_parameters)
+
+    def weights(self, members: Integers) -> Floats:
+        """For least squares. In the final stage, a shape counts less the further off it is."""
+        return 1 / (1 + self.final * self.errors[members].ravel() / self.errors.mean())
+
+    @cached_property
+    def errors(self) -> Floats:
+        """(n, n_starts): each estimate's mean distance from the truth, in face sizes."""
+        return np.abs(self.shapes - self.truth[:, None]).mean(axis=2) + 1e-6
+
+    def moved(self, shapes: Points) -> "Trials":
+        return replace(self, shapes=shapes)
+
+
+# A way to train a stage. It gives a step for each shape model, with the trials as that step leaves them.
+Method = Callable[[Trials, Sequence[ShapeModel], np.random.Generator], Iterator[tuple[Step, Trials]]]

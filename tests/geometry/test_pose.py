@@ -1,0 +1,106 @@
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from facefit.geometry.pose import FACE_MILLIMETRES, learn_head, usual_focal
+
+# A planted head, in millimetres: pairs of eye corners, brows and mouth corners; bridge, nose tip and chin.
+_SIDE = np.array([[45, -30, 15], [16, -30, 8], [30, -48, 0], [26, 35, 8]])
+_MIDDLE = [[0, -32, -8], [0, 5, -30], [0, 70, 4]]
+HEAD = np.vstack([_SIDE * (-1, 1, 1), _SIDE, _MIDDLE]).astype(float)
+HEAD -= HEAD.mean(axis=0)
+_EDGE = np.linspace([75, -30, 45], [65, 40, 35], 6)
+MIRROR = (4, 5, 6, 7, 0, 1, 2, 3, 8, 9, 10)
+
+
+def rotation(pitch, yaw, roll):
+    x, y, z = (cv2.Rodrigues(vector)[0] for vector in np.diag([pitch, yaw, roll]).astype(float))
+    return x @ y @ z
+
+
+def photographs(head=HEAD, n=400, yaw=0.35, noise=0.7):
+    """Shapes in face coordinates, from afar."""
+    rng = np.random.default_rng(0)
+    turned = [head @ rotation(*angles).T for angles in rng.normal(0, (0.12, yaw, 0.1), (n, 3))]
+    seen = (np.array(turned) + rng.normal(0, noise, (n, *head.shape))) / FACE_MILLIMETRES
+    return seen[..., 0] + 1j * seen[..., 1]
+
+
+def project(points, pose, focal):
+    x, y, z = (points @ rotation(*pose[3:]).T + pose[:3]).T
+    return (focal * (x + 1j * y) / z + complex(639, 479) / 2)[None]
+
+
+@pytest.fixture(scope="module")
+def head():
+    return learn_head(photographs(), MIRROR)
+
+
+def test_a_planted_head_is_recovered_with_its_depth(head):
+    np.testing.assert_allclose(head.points, HEAD, atol=4)
+
+
+@given(
+    st.tuples(st.floats(-0.6, 0.6), st.floats(-0.45, 0.45), st.floats(600, 3000)),
+    st.tuples(st.floats(-0.5, 0.5), st.floats(-0.7, 0.7), st.floats(-3, 3)),
+    st.sampled_from([None, 1200]),
+)
+def test_a_planted_pose_is_recovered_anywhere_in_the_picture(head, place, angles, focal):
+    across, down, distance = place
+    pose = np.array([across * distance, down * distance, distance, *angles])
+    (found,) = head.pose(project(head.points, pose, focal or 500), 640, 480, focal)
+    np.testing.assert_allclose(found[:3], pose[:3], atol=0.02 * distance)
+    np.testing.assert_allclose(found[3:], pose[3:], atol=np.radians(3))
+
+
+@pytest.mark.parametrize(("axis", "point", "move"), [(0, 9, 1j), (1, 9, -1), (2, 4, 1j)])
+def test_signs_are_openfaces(head, axis, point, move):
+    """Positive: the nose goes down; the nose goes to the picture's left; the picture's right eye drops."""
+    ahead = np.array([0, 0, 900, 0, 0, 0.0])
+    before, after = (project(head.points, ahead + turn * np.eye(6)[3 + axis], 500) for turn in (0, 0.3))
+    assert ((after - before)[0, point] / move).real > 3
+    assert head.pose(after, 640, 480)[0, 3 + axis] == pytest.approx(0.3, abs=np.radians(2))
+
+
+def test_points_that_stray_hardly_move_the_pose():
+    shapes = photographs()
+    shapes[:, 10] += 1j * np.random.default_rng(1).normal(0, 0.08, len(shapes))  # The jaw drops.
+    head = learn_head(shapes, MIRROR)
+    closed = project(HEAD, np.array([0, 0, 500, 0, 0, 0.0]), 500)
+    opened = closed + 20j * (np.arange(len(HEAD)) == 10)
+    change = head.pose(opened, 640, 480) - head.pose(closed, 640, 480)
+    assert np.abs(change[0, 3:]).max() < np.radians(2)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("shapes", "mirror"),
+    [
+        (photographs(), ()),
+        (photographs(n=5), MIRROR),
+        (photographs(yaw=0), MIRROR),
+        (photographs(HEAD * (1, 1, 0)), MIRROR),
+        (photographs(noise=0)[:1].repeat(50, axis=0), MIRROR),
+        (photographs()[:, [0, 4]], (1, 0)),
+        (photographs()[:, [0, 4, 9]], (1, 0, 2)),
+        (photographs()[:, 8:], (0, 1, 2)),
+        (
+            photographs(np.vstack([HEAD, _EDGE * (-1, 1, 1), _EDGE])),
+            (*MIRROR, *range(17, 23), *range(11, 17)),
+        ),
+    ],
+    ids=["lopsided", "few", "never turned", "flat", "all alike", "2 points", "3 points", "a line", "outline"],
+)
+def test_no_head_where_none_can_be_trusted(shapes, mirror):
+    assert learn_head(shapes, mirror) is None
+
+
+def test_no_faces_and_collapsed_fits(head):
+    assert head.pose(np.zeros((0, 11), np.complex64), 640, 480).shape == (0, 6)
+    assert np.isnan(head.pose(np.zeros((1, 11), np.complex64), 640, 480)).all()
+
+
+def test_the_usual_lens_is_openfaces():
+    assert (usual_focal(640, 480), usual_focal(1920, 1080)) == (500, 1312.5)
