@@ -1,6 +1,5 @@
 import random
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -23,8 +22,7 @@ def read(tmp_path, monkeypatch):
     def read_text(text):
         problems, notes = [], []
         Path("set/boxes.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-        watcher = SimpleNamespace(report=problems.append, note=notes.append)
-        return boxes_for(PHOTOS, Path("set/boxes.csv"), watcher), problems, notes
+        return boxes_for(PHOTOS, Path("set/boxes.csv"), problems.append, notes.append), problems, notes
 
     return read_text
 

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from facefit.aligner import check_boxes
-from facefit.batch.watcher import Watcher
 from facefit.errors import FacefitError
 from facefit.io.tables.delimited import Row, Table
 
@@ -27,8 +26,17 @@ class _Entry(NamedTuple):
     boxes: list[tuple[float, ...]]
 
 
-def boxes_for(photos: Sequence[Path], path: Path, watcher: Watcher) -> list[Boxes]:
-    """Each photo's boxes, in the file's order. The file may also list photos that are not among these."""
+def boxes_for(
+    photos: Sequence[Path],
+    path: Path,
+    report: Callable[[str], None] | None = None,
+    note: Callable[[str], None] | None = None,
+) -> list[Boxes]:
+    """Each photo's boxes, in the file's order. The file may also list photos that are not among these.
+
+    report: is told of a row that seems misspelt. Without it, such a row is an error.
+    note: is told of a row for a missing photo, if all of these photos have rows.
+    """
     key = _photo_keys()
     entries = _read(path, key)
     wanted = set(keys := [key(photo) for photo in photos])
@@ -39,9 +47,12 @@ def boxes_for(photos: Sequence[Path], path: Path, watcher: Watcher) -> list[Boxe
     if not any(matches):
         raise FacefitError(f"{cause}, so no photo has a box; sources are relative to the box file's folder")
     if lost and None in matches:  # A photo without a row has no face, unless its row is just misspelt.
-        watcher.report(f"{cause}, and {photos[matches.index(None)]} has no box")
-    elif lost:
-        watcher.note(f"{cause}; such rows are passed over")
+        problem = f"{cause}, and {photos[matches.index(None)]} has no box"
+        if not report:
+            raise FacefitError(problem)
+        report(problem)
+    elif lost and note:
+        note(f"{cause}; such rows are passed over")
     return [tuple(entry.boxes) if entry else () for entry in matches]
 
 

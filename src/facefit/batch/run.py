@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Protocol
 
 from facefit.arrays import Floats
 from facefit.batch.boxes import Boxes, boxes_for
@@ -15,7 +15,6 @@ from facefit.batch.formats import WRITERS, Output
 from facefit.batch.inputs import find_inputs
 from facefit.batch.jobs import Job
 from facefit.batch.plan import plan, set_drawings_apart, spare_inputs
-from facefit.batch.watcher import Watcher
 from facefit.batch.work import Bench, Outcome, Task, work
 from facefit.batch.workspace import PREFIX, Workspace, workspace
 from facefit.errors import FacefitError
@@ -25,6 +24,17 @@ from facefit.io.atomic import draft_in, flush, put
 _PHOTO_BYTES, _BATCH_BYTES = 100_000, 2_500_000
 # Starting processes pays from this many batches of photos.
 _FEWEST_BATCHES = 4
+
+
+class Watcher(Protocol):
+    def note(self, message: str) -> None:
+        """Something worth knowing, which is no failure."""
+
+    def report(self, problem: str) -> None:
+        """An input that could not be done, or not all of it."""
+
+    def show(self, done: float, total: int | None) -> None:
+        """How many inputs are done, counting shares of a video."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +75,7 @@ def _tasks(command: Command, watcher: Watcher) -> list[Task]:
     boxes: Sequence[Boxes | None] = [None] * len(inputs)
     others = [] if isinstance(job.model, str) else [job.model[0]]
     if command.boxes:
-        boxes = boxes_for([item.path for item in inputs], command.boxes, watcher)
+        boxes = boxes_for([item.path for item in inputs], command.boxes, watcher.report, watcher.note)
         others.append(command.boxes)
     tasks = plan(inputs, boxes, command.output, command.draw, videos)
     spare_inputs(tasks, command.output, others)

@@ -11,7 +11,6 @@ import numpy as np
 from facefit.aligner import Aligner, ModelLike
 from facefit.arrays import Floats
 from facefit.batch.boxes import Boxes, boxes_for
-from facefit.batch.watcher import Watcher
 from facefit.errors import FacefitError
 from facefit.evaluation.matching import Matches, points_of
 from facefit.evaluation.protocol import lies_as
@@ -94,23 +93,10 @@ def _check_count(name: str, n_points: int, labels: Sequence[Label]) -> None:
         )
 
 
-class _Strict(Watcher):
-    """A misspelt row in a box file would pass for a miss, so it stops the evaluation."""
-
-    def report(self, problem: str) -> None:
-        raise FacefitError(problem)
-
-    def note(self, message: str) -> None:
-        pass
-
-    def show(self, done: float, total: int | None) -> None:
-        pass
-
-
 def _listed_boxes(labels: Sequence[Label], path: Path) -> dict[tuple[Path, int | None], Boxes]:
     """Each photo's boxes, and each clip's for its first frame."""
     starts = {label.source: label.frame and 1 for label in labels}
-    return dict(zip(starts.items(), boxes_for(list(starts), path, _Strict()), strict=True))
+    return dict(zip(starts.items(), boxes_for(list(starts), path), strict=True))
 
 
 def _own_boxes(labels: Sequence[Label]) -> dict[tuple[Path, int | None], Boxes]:
