@@ -5,7 +5,7 @@ import numpy as np
 import facefit
 from benchmarks.peers.bench import at_least, at_most
 from facefit.evaluation import measures
-from facefit.evaluation.sources import box_around
+from facefit.evaluation.matching import box_around
 from facefit.io.images.files import as_picture
 from facefit.io.labels import read_labels, with_pictures
 

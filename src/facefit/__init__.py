@@ -9,7 +9,7 @@ from facefit.version import __version__
 
 if TYPE_CHECKING:
     from facefit.aligner import Aligner, align
-    from facefit.evaluation.running import evaluate
+    from facefit.evaluation.pipeline import evaluate
     from facefit.io.model_file import load_model
     from facefit.model import Model
     from facefit.results.faces import Face, Faces
@@ -24,7 +24,7 @@ _HOMES = {
     "Model": "model",
     "Tracker": "tracker",
     "align": "aligner",
-    "evaluate": "evaluation.running",
+    "evaluate": "evaluation.pipeline",
     "load_model": "io.model_file",
     "track": "tracker",
     "train": "training.pipeline",

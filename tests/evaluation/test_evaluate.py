@@ -23,10 +23,6 @@ def test_a_table_with_planted_errors(labelled, face, table):
     summary = score.mean, score.mean_found, score.median, score.auc, score.failure_rate, score.n_missed
     assert summary == pytest.approx((44 / 3, 17, 30, 1 / 6, 2 / 3, 1), abs=1e-3)
     assert " ".join(str(evaluation).splitlines()[1].split()[1:]) == "file 14.67 17.00 30.00 0.167 66.7% 1"
-    assert {name: faces.tolist() for name, faces in evaluation.groups().items()} == {
-        "one": [0],
-        "two": [1, 2],
-    }
 
 
 @pytest.mark.parametrize(
@@ -92,7 +88,7 @@ def test_a_scheme_is_not_guessed_from_its_count(labelled, face, table):
     shuffled = table(
         labelled / "other.csv", [("one/a.png", "", face[np.random.default_rng(0).permutation(68)])]
     )
-    assert facefit.evaluate(shuffled, shuffled).yardstick.unit == "the face's size"
+    assert facefit.evaluate(shuffled, shuffled).protocol.unit == "the face's size"
     for options, cause in [
         ({"models": "default"}, "default: its points are not those of the labels"),
         ({"models": shuffled, "unit": "eyes"}, "needs 300-W's 68 points"),

@@ -8,7 +8,7 @@ import pytest
 
 import facefit
 from facefit.cli import main
-from facefit.evaluation.cases import cut_out
+from facefit.evaluation.cases import crop_faces
 from facefit.io.images.files import write_photo
 from facefit.io.labels import Label
 
@@ -43,6 +43,13 @@ def test_the_command_prints_a_table_and_writes_one_whole_page(labelled, tmp_path
     assert "Missed two/c.png" in page.text
 
 
+def test_errors_are_given_by_folder(labelled, face, table, tmp_path):
+    tool = table(tmp_path / "tool.csv", [("a.png", "", face), ("b.png", "", face)])
+    facefit.evaluate(labelled, tool).save_report(tmp_path / "r.html")
+    rows = re.findall(r"<tr><td>(\w+)</td><td>(\d)</td><td>(.*?)<", (tmp_path / "r.html").read_text("utf-8"))
+    assert rows == [("one", "1", "0.00"), ("two", "2", "10.00")]
+
+
 def test_names_stay_text(labelled, face, table, tmp_path):
     name = "<img src=x onerror=alert(1)> $bound &amp;"
     (labelled / "one").rename(labelled / name)
@@ -72,9 +79,7 @@ def test_points_are_drawn_where_they_lie(side, tmp_path):
     pixels = cv2.circle(np.zeros((1200, 1200, 3), np.uint8), (100, 200), side // 10, (255,) * 3, cv2.FILLED)
     write_photo(tmp_path / "dot.png", pixels)
     label = Label(tmp_path / "dot.png", np.array([[100.0, 200], [100 + side, 200 + side]]), np.ones(2, bool))
-    address, place = cut_out([label])[label]
-    shown = cv2.imdecode(
-        np.frombuffer(base64.b64decode(address.split(",")[1]), np.uint8), cv2.IMREAD_GRAYSCALE
-    )
+    url, to_crop = crop_faces([label])[label]
+    shown = cv2.imdecode(np.frombuffer(base64.b64decode(url.split(",")[1]), np.uint8), cv2.IMREAD_GRAYSCALE)
     y, x = np.argwhere(shown > 128).mean(axis=0)
-    assert abs(complex(x, y) - place(100 + 200j)) < 0.3
+    assert abs(complex(x, y) - to_crop(100 + 200j)) < 0.3

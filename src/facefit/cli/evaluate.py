@@ -45,7 +45,7 @@ def evaluate(
     min_face: MinFaceOption = 32,
 ) -> None:
     """Measure models, or another tool, against labelled photos or clips."""
-    from facefit.evaluation import running
+    from facefit.evaluation import pipeline
     from facefit.evaluation.report import check_report_path
 
     if report is not None:
@@ -56,7 +56,7 @@ def evaluate(
             bar.total = total
             bar.advance(done - bar.done)
 
-        evaluation = running.evaluate(
+        evaluation = pipeline.evaluate(
             data,
             models or "default",
             boxes=boxes,

@@ -8,7 +8,7 @@ import numpy as np
 
 from facefit.arrays import Floats, Points
 from facefit.evaluation import measures
-from facefit.evaluation.results import Score
+from facefit.evaluation.scores import Score
 
 _WIDTH, _HEIGHT = 900, 360
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 16, 14, 46
@@ -28,7 +28,8 @@ def error_curves(scores: Sequence[Score], bound: float) -> str:
     marks = [f'<path class="bound" d="{axes.path([bound, bound], [0, 100])}"/>']
     for number, score in enumerate(scores):
         shares = 100 * measures.share_within(score.errors, errors)
-        marks.append(_series(number, score.name, axes.path(errors, shares)))
+        path, name = axes.path(errors, shares), escape(score.name)
+        marks.append(f'<path class="curve {colour(number)}" d="{path}"><title>{name}</title></path>')
     return axes.chart("Error", "Faces within it, %", marks)
 
 
@@ -63,10 +64,6 @@ def landmark_map(shape: Points, indices: Sequence[int], radii: Floats, number: i
         for index, place, radius in zip(np.array(indices)[known], places[known], radii[known], strict=True)
     )
     return f'<svg class="{colour(number)}" viewBox="0 0 200 200" role="img">{discs}</svg>'
-
-
-def _series(number: int, name: str, path: str) -> str:
-    return f'<path class="curve {colour(number)}" d="{path}"><title>{escape(name)}</title></path>'
 
 
 def _ticks(most: float, n: int = 7) -> list[float]:

@@ -9,7 +9,7 @@ from facefit.evaluation import measures
 from facefit.io.labels import Label
 
 # A fit further than this from a labelled face, in percent of its size, is of something else.
-_ELSEWHERE = 50.0
+_MAX_ERROR = 50.0
 
 
 def assign(shapes: Floats, truth: Floats) -> Integers:
@@ -19,7 +19,7 @@ def assign(shapes: Floats, truth: Floats) -> Integers:
     """
     sizes = measures.face_size(truth)
     gaps = np.array([measures.errors(shapes, face, size) for face, size in zip(truth, sizes, strict=True)])
-    near = np.argwhere(gaps < _ELSEWHERE)
+    near = np.argwhere(gaps < _MAX_ERROR)
     chosen, taken = np.full(len(truth), -1), set()
     for face, shape in near[np.argsort(gaps[tuple(near.T)], kind="stable")].tolist():
         if chosen[face] < 0 and shape not in taken:
@@ -33,17 +33,22 @@ def match(shapes: Floats, truth: Floats) -> Floats:
     return np.concatenate([shapes, np.full_like(truth[:1], np.nan)])[assign(shapes, truth)]
 
 
-class Matches:
-    """points: (n_labels, n_points, 2), the fit of each label so far; NaN where there is none."""
+class Predictions:
+    """One model's or tool's fits, in the labels' order.
 
-    def __init__(self, labels: Sequence[Label]) -> None:
+    start: where the fits began, in words.
+    points: (n_labels, n_points, 2); NaN for a label that has no fit so far.
+    """
+
+    def __init__(self, name: str, start: str, labels: Sequence[Label]) -> None:
+        self.name, self.start = name, start
         self.points: Floats = np.full((len(labels), *labels[0].points.shape), np.nan, np.float32)
-        self._places = {label: index for index, label in enumerate(labels)}
+        self._indices = {label: index for index, label in enumerate(labels)}
 
     def add(self, shapes: Floats, here: Sequence[Label]) -> None:
-        """Share out one picture's fits among its labels."""
+        """Match one picture's fits to its labels."""
         if here:
-            self.points[[self._places[label] for label in here]] = match(shapes, points_of(here))
+            self.points[[self._indices[label] for label in here]] = match(shapes, points_of(here))
 
 
 def successive(labels: Sequence[Label]) -> Integers:
@@ -62,3 +67,9 @@ def successive(labels: Sequence[Label]) -> Integers:
 
 def points_of(labels: Sequence[Label]) -> Floats:
     return np.array([label.points for label in labels])
+
+
+def box_around(points: Floats) -> tuple[float, ...]:
+    """x0, y0, x1, y1 of the labelled points, at least a pixel each way."""
+    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
+    return (*low.tolist(), *np.maximum(high, low + 1).tolist())

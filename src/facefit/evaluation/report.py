@@ -1,5 +1,6 @@
 """An evaluation as one HTML page that needs no other file, and runs no script."""
 
+import os
 from collections.abc import Sequence
 from html import escape
 from importlib import resources
@@ -11,14 +12,16 @@ import numpy as np
 from facefit.arrays import Floats, Points, to_pairs, to_points
 from facefit.errors import FacefitError
 from facefit.evaluation import charts, measures
-from facefit.evaluation.cases import cut_out, draw_case, worst
+from facefit.evaluation.cases import crop_faces, draw_case, worst
 from facefit.evaluation.matching import points_of
-from facefit.evaluation.results import Evaluation, as_text
+from facefit.evaluation.protocol import Protocol
+from facefit.evaluation.scores import Score, as_text, notes, summary
 from facefit.io.atomic import replacing
+from facefit.io.labels import Label
 from facefit.version import __version__
 
 _N_FITS, _N_MISSES = 8, 4
-_MOST_GROUPS = 200
+_MAX_GROUPS = 200
 
 
 def check_report_path(path: Path) -> None:
@@ -27,24 +30,24 @@ def check_report_path(path: Path) -> None:
         raise FacefitError(f"{path}: the report must be a file whose name ends in .html")
 
 
-def save_report(evaluation: Evaluation, path: Path) -> None:
+def write_report(path: Path, labels: Sequence[Label], scores: Sequence[Score], protocol: Protocol) -> None:
     check_report_path(path)
-    scores, yardstick = evaluation.scores, evaluation.yardstick
-    header, *rows = evaluation.table()
+    names = _short_names(labels)
+    header, *rows = summary(labels, scores, protocol)
     page = Template((resources.files("facefit.evaluation") / "report.html").read_text("utf-8")).substitute(
-        notes=escape(" ".join(evaluation.notes())),
+        notes=escape(" ".join(notes(labels, protocol))),
         summary=_table(
             [escape(cell) for cell in header],
             [[_key(number, row[0]), *map(escape, row[1:])] for number, row in enumerate(rows)],
             "summary",
         ),
-        bound=f"{yardstick.bound:g}",
+        bound=f"{protocol.bound:g}",
         legend="".join(_key(number, score.name) for number, score in enumerate(scores)),
-        curves=charts.error_curves(scores, yardstick.bound),
-        groups=_groups(evaluation),
-        landmarks=charts.landmark_errors(scores, yardstick.points),
-        maps=_maps(evaluation),
-        cases=_cases(evaluation),
+        curves=charts.error_curves(scores, protocol.bound),
+        groups=_groups(labels, names, scores),
+        landmarks=charts.landmark_errors(scores, protocol.points),
+        maps=_maps(labels, scores, protocol),
+        cases=_cases(labels, names, scores),
         version=__version__,
     )
     with replacing(path) as draft:
@@ -62,9 +65,19 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]], kind: str) -> s
     return f'<div class="card"><table class="{kind}"><tr>{head}</tr>{body}</table></div>'
 
 
-def _groups(evaluation: Evaluation) -> str:
-    groups, scores = evaluation.groups(), evaluation.scores
-    if not 2 <= len(groups) <= _MOST_GROUPS:
+def _short_names(labels: Sequence[Label]) -> list[Path]:
+    """Each face's photo or clip, below the folder that holds them all."""
+    sources = [label.source.absolute() for label in labels]
+    drives = {source.anchor for source in sources}
+    root = os.path.commonpath({source.parent for source in sources}) if len(drives) == 1 else None
+    return [source.relative_to(root) if root else source for source in sources]
+
+
+def _groups(labels: Sequence[Label], names: Sequence[Path], scores: Sequence[Score]) -> str:
+    groups: dict[str, list[int]] = {}
+    for index, (label, name) in enumerate(zip(labels, names, strict=True)):
+        groups.setdefault((name if label.frame else name.parent).as_posix(), []).append(index)
+    if not 2 <= len(groups) <= _MAX_GROUPS:
         return ""
     header = ["Folder or clip", "Faces", *(_key(number, score.name) for number, score in enumerate(scores))]
     rows = [
@@ -74,15 +87,13 @@ def _groups(evaluation: Evaluation) -> str:
     return "<h2>Mean error by folder or clip</h2>" + _table(header, rows, "groups")
 
 
-def _maps(evaluation: Evaluation) -> str:
-    counted = evaluation.yardstick.points
-    shape = _typical_shape(to_points(points_of(evaluation.labels)), evaluation.yardstick.lengths)[
-        list(counted)
-    ]
+def _maps(labels: Sequence[Label], scores: Sequence[Score], protocol: Protocol) -> str:
+    counted = list(protocol.points)
+    shape = _typical_shape(to_points(points_of(labels)), protocol.lengths)[counted]
     return "".join(
         f"<figure>{charts.landmark_map(shape, counted, score.point_errors / 100, number)}"
         f"<figcaption>{_key(number, score.name)}</figcaption></figure>"
-        for number, score in enumerate(evaluation.scores)
+        for number, score in enumerate(scores)
     )
 
 
@@ -93,18 +104,17 @@ def _typical_shape(shapes: Points, lengths: Floats) -> Points:
     return measures.known_mean(to_pairs(centred[counts == counts.max()]), axis=0) @ (1, 1j)
 
 
-def _cases(evaluation: Evaluation) -> str:
-    labels = evaluation.labels
-    chosen = [worst(labels, score.errors, _N_FITS, _N_MISSES) for score in evaluation.scores]
-    cuts = cut_out([labels[index] for index in sorted(set().union(*chosen))])
+def _cases(labels: Sequence[Label], names: Sequence[Path], scores: Sequence[Score]) -> str:
+    chosen = [worst(labels, score.errors, _N_FITS, _N_MISSES) for score in scores]
+    crops = crop_faces([labels[index] for index in sorted(set().union(*chosen))])
     parts = []
-    for number, (score, indices) in enumerate(zip(evaluation.scores, chosen, strict=True)):
+    for number, (score, indices) in enumerate(zip(scores, chosen, strict=True)):
         parts.append(f'<h3>{_key(number, score.name)}</h3><div class="cases">')
         for index in indices:
             label, error = labels[index], score.errors[index]
-            name = evaluation.names[index].as_posix() + (f", frame {label.frame}" if label.frame else "")
+            name = names[index].as_posix() + (f", frame {label.frame}" if label.frame else "")
             caption = f"<b>{'Missed' if np.isnan(error) else as_text(error)}</b> {escape(name)}"
-            picture = draw_case(cuts[label], label.points, score.points[index])
+            picture = draw_case(crops[label], label.points, score.points[index])
             parts.append(f"<figure>{picture}<figcaption>{caption}</figcaption></figure>")
         parts.append("</div>")
     return "".join(parts)

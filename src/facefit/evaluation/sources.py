@@ -12,9 +12,8 @@ from facefit.aligner import Aligner, ModelLike
 from facefit.arrays import Floats
 from facefit.batch.boxes import Boxes, boxes_for
 from facefit.errors import FacefitError
-from facefit.evaluation.matching import Matches, points_of
-from facefit.evaluation.protocol import lies_as
-from facefit.evaluation.results import Entry
+from facefit.evaluation.matching import Predictions, box_around, points_of
+from facefit.evaluation.protocol import has_scheme
 from facefit.geometry.scheme import IBUG_68
 from facefit.io.labels import Label
 from facefit.io.labels.pictures import by_source
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
     from facefit.tracker import Tracker
 
 
-class FromModel:
+class ModelRunner:
     """Aligns photos and tracks clips. Boxes, if there are any, take the detector's place or start tracks."""
 
     def __init__(
@@ -36,7 +35,7 @@ class FromModel:
         model = self._aligner.model
         name = model.name if isinstance(given, Model) else str(given)
         _check_count(name, model.scheme.n_points, labels)
-        if not lies_as(points_of(labels), model.cascade.mean):
+        if not has_scheme(points_of(labels), model.cascade.mean):
             raise FacefitError(f"{name}: its points are not those of the labels, or in another order")
         self._tracker: Tracker | None = None
         self._boxes: dict[tuple[Path, int | None], Boxes] = {}
@@ -46,14 +45,10 @@ class FromModel:
             start, self._boxes = "labels' boxes", _own_boxes(labels)
         else:
             start = "detector"
-        self._matches = Matches(labels)
-        self.entry = Entry(name, start, self._matches.points)
+        self.predictions = Predictions(name, start, labels)
 
-    def see(self, source: Path, frame: int | None, time: float, picture: Picture, here: list[Label]) -> None:
-        """Fit a photo or a clip's next frame, and fill in `entry` for the faces labelled `here`."""
-        self._matches.add(self._fit(source, frame, time, picture), here)
-
-    def _fit(self, source: Path, frame: int | None, time: float, picture: Picture) -> Floats:
+    def fit(self, source: Path, frame: int | None, time: float, picture: Picture) -> Floats:
+        """(n_faces, n_points, 2), in a photo or in a clip's next frame."""
         boxes = self._boxes.get((source, frame))
         if frame is None:
             return self._aligner(picture, boxes).points
@@ -64,7 +59,9 @@ class FromModel:
         return self._tracker.update(picture, time, boxes).points
 
 
-def from_file(path: Path, labels: Sequence[Label], counted: Sequence[int], near: Sequence[Path]) -> Entry:
+def read_predictions(
+    path: Path, labels: Sequence[Label], counted: Sequence[int], near: Sequence[Path]
+) -> Predictions:
     """Another tool's points, which may be only the `counted` ones. near: where the labels are."""
     shape, real = labels[0].points.shape, cache(Path.resolve)
     found: dict[tuple[Path, int | None], list[Floats]] = defaultdict(list)
@@ -78,11 +75,11 @@ def from_file(path: Path, labels: Sequence[Label], counted: Sequence[int], near:
         found[real(face.source), face.frame].append(points)
     if {source for source, _ in found}.isdisjoint(real(label.source) for label in labels):
         raise FacefitError(f"{path}: it has points for none of the labelled photos or clips")
-    matches = Matches(labels)
+    predictions = Predictions(str(path), "file", labels)
     for source, frames in by_source(labels).items():
         for frame, here in frames.items():
-            matches.add(np.array(found[real(source), frame], np.float32).reshape(-1, *shape), here)
-    return Entry(str(path), "file", matches.points)
+            predictions.add(np.array(found[real(source), frame], np.float32).reshape(-1, *shape), here)
+    return predictions
 
 
 def _check_count(name: str, n_points: int, labels: Sequence[Label]) -> None:
@@ -108,9 +105,3 @@ def _own_boxes(labels: Sequence[Label]) -> dict[tuple[Path, int | None], Boxes]:
             key = label.source, label.frame
             boxes[key] = (*boxes.get(key, ()), label.box or box_around(label.points))
     return boxes
-
-
-def box_around(points: Floats) -> tuple[float, ...]:
-    """x0, y0, x1, y1 of the labelled points, at least a pixel each way."""
-    low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
-    return (*low.tolist(), *np.maximum(high, low + 1).tolist())

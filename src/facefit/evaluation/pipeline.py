@@ -1,15 +1,17 @@
 """`evaluate`: models and other tools against labelled photos and clips."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
 from facefit.aligner import ModelLike
 from facefit.errors import FacefitError
-from facefit.evaluation.matching import points_of
-from facefit.evaluation.protocol import Yardstick
-from facefit.evaluation.results import Evaluation
-from facefit.evaluation.sources import FromModel, from_file
+from facefit.evaluation.matching import points_of, successive
+from facefit.evaluation.protocol import Protocol
+from facefit.evaluation.report import write_report
+from facefit.evaluation.scores import Score, notes, score, summary
+from facefit.evaluation.sources import ModelRunner, read_predictions
 from facefit.io.images.files import as_picture
 from facefit.io.labels import Label, Paths, read_labels
 from facefit.io.labels.pictures import by_source, with_frames
@@ -17,6 +19,34 @@ from facefit.io.labels.reading import as_paths, holds_labels
 from facefit.io.model_file import BUNDLED
 from facefit.model import Model
 from facefit.picture import Picture
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    """A `Score` for each model, in the order given: `evaluation[0]`, or by name, `evaluation["default"]`.
+
+    labels: the faces that were scored, in the order of each score's `errors`.
+    """
+
+    labels: list[Label]
+    scores: list[Score]
+    protocol: Protocol
+
+    def __getitem__(self, key: int | str) -> Score:
+        return {one.name: one for one in self.scores}[key] if isinstance(key, str) else self.scores[key]
+
+    def __repr__(self) -> str:
+        rows = summary(self.labels, self.scores, self.protocol)
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = [
+            "  ".join((str.ljust if i < 2 else str.rjust)(cell, widths[i]) for i, cell in enumerate(row))
+            for row in rows
+        ]
+        return "\n".join([*lines, "", *notes(self.labels, self.protocol)])
+
+    def save_report(self, path: str | PathLike[str]) -> None:
+        """Write one self-contained HTML page, with error curves, error by landmark and the worst cases."""
+        write_report(Path(path), self.labels, self.scores, self.protocol)
 
 
 def evaluate(
@@ -48,26 +78,26 @@ def evaluate(
         raise FacefitError("there is nothing to evaluate: give at least one model")
     if boxes is not None and own_boxes:
         raise FacefitError("start either from a file of boxes or from the labels' own, not from both")
-    paths = as_paths(data)
+    paths, box_file = as_paths(data), None if boxes is None else Path(boxes)
     tools = [_points_file(one) for one in given]
     labels = read_labels(paths, but=[tool for tool in tools if tool])
-    yardstick = Yardstick.choose(points_of(labels), unit, points, bound)
-    entries, fitters = [], []
+    protocol = Protocol.choose(points_of(labels), unit, points, bound)
+    predictions, runners = [], []
     for one, tool in zip(given, tools, strict=True):
         if tool:
-            entries.append(from_file(tool, labels, yardstick.points, paths))
+            predictions.append(read_predictions(tool, labels, protocol.points, paths))
         else:
-            fitters.append(
-                FromModel(one, labels, min_face, None if boxes is None else Path(boxes), own_boxes)
-            )
-            entries.append(fitters[-1].entry)
+            runners.append(ModelRunner(one, labels, min_face, box_file, own_boxes))
+            predictions.append(runners[-1].predictions)
     done = 0
-    for source, frame, time, picture, here in _pictures(labels if fitters else []):
-        for fitter in fitters:
-            fitter.see(source, frame, time, picture, here)
+    for source, frame, time, picture, here in _pictures(labels if runners else []):
+        for runner in runners:
+            runner.predictions.add(runner.fit(source, frame, time, picture), here)
         done += len(here)
         progress(done, len(labels))
-    return Evaluation.of(labels, yardstick, entries)
+    scored = [labels[index] for index in protocol.faces.tolist()]
+    truth, pairs = points_of(scored), successive(scored)
+    return Evaluation(scored, [score(one, truth, pairs, protocol) for one in predictions], protocol)
 
 
 def _points_file(given: ModelLike) -> Path | None:
