@@ -1,3 +1,4 @@
+import io
 import struct
 import subprocess
 import sys
@@ -10,10 +11,12 @@ import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 
 from facefit import FacefitError, example_photo
-from facefit.io.images.files import as_colour, as_picture, photo_size, photos_in, read_rgb, write_photo
+from facefit.io.images import decoder
+from facefit.io.images.decoder import photo_size
+from facefit.io.images.files import as_colour, as_picture, photos_in, read_rgb, write_photo
 
 pillow_heif.register_heif_opener()
 
@@ -66,9 +69,32 @@ def test_every_orientation_is_shown_upright(tmp_path, rgb, ending, orientation):
     Image.fromarray(STORED[orientation](rgb)).save(path, exif=exif(orientation), **quality)
     assert photo_size(path) == (128, 96)
     assert_like(read_rgb(path), rgb, 5)
-    assert_like(as_picture(path).pixels, grey(rgb), 4)
+    assert_like(as_picture(path).resize(128, 96), grey(rgb), 4)
     with Image.open(path) as image:
-        assert_like(as_picture(image).pixels, grey(rgb), 4)
+        assert_like(as_colour(image), rgb, 5)
+
+
+@pytest.mark.parametrize("orientation", [5, 6, 7, 8])
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("zoom", [1, 0.7])
+def test_a_pil_copy_that_keeps_its_tag_is_turned_once(tmp_path, rgb, orientation, turned, zoom):
+    tags = Image.Exif()
+    tags[0x0112], tags[0x8769] = orientation, {0xA002: 96, 0xA003: 128}
+    Image.fromarray(STORED[orientation](rgb)).save(tmp_path / "photo.png", exif=tags)
+    with Image.open(tmp_path / "photo.png") as image:
+        turn = {5: "TRANSPOSE", 6: "ROTATE_270", 7: "TRANSVERSE", 8: "ROTATE_90"}[orientation]
+        copy = image.transpose(Image.Transpose[turn]) if turned else image.convert("RGB")
+    copy = copy.resize([round(side * zoom) for side in copy.size])
+    assert copy.getexif()[0x0112] == orientation
+    assert_like(as_colour(copy), cv2.resize(rgb, None, fx=zoom, fy=zoom), 4)
+
+
+@pytest.mark.parametrize("orientation", STORED)
+def test_without_a_recorded_size_a_pil_copy_follows_its_tag(tmp_path, rgb, orientation):
+    Image.fromarray(STORED[orientation](rgb)).save(tmp_path / "photo.png", exif=exif(orientation))
+    with Image.open(tmp_path / "photo.png") as image:
+        assert np.array_equal(as_colour(image.convert("RGB")), rgb)
+        assert np.array_equal(as_colour(ImageOps.exif_transpose(image)), rgb)
 
 
 @pytest.mark.parametrize(
@@ -210,6 +236,97 @@ def test_bad_files_are_named(tmp_path, content, message):
         (tmp_path / "photo.jpg").write_bytes(content)
     with pytest.raises(FacefitError, match=rf"photo\.jpg: {message}"):
         as_picture(tmp_path / "photo.jpg")
+
+
+class Upload:
+    """A request's body: it cannot seek, and comes in pieces."""
+
+    def __init__(self, data):
+        self._file = io.BytesIO(data)
+
+    def read(self, size):
+        return self._file.read(min(size, 1000))
+
+
+HOLDERS = [bytes, bytearray, memoryview, io.BytesIO, Upload]
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+@pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp", "a.tif", "a.heic", "deep.png"])
+def test_a_file_in_memory_is_read_as_on_disk(tmp_path, rgb, holder, name):
+    path = tmp_path / name
+    if name == "deep.png":
+        cv2.imwrite(path, rgb.astype(np.uint16) * 4)
+    else:
+        Image.fromarray(rgb).save(path, exif=exif(6))
+    assert np.array_equal(as_picture(holder(path.read_bytes())).pixels, as_picture(path).pixels)
+    assert np.array_equal(as_colour(holder(path.read_bytes())), read_rgb(path))
+
+
+@pytest.mark.parametrize("place", [0, 100])
+@pytest.mark.parametrize("ending", ["jpg", "tif", "gif"])
+def test_an_open_file_is_read_whole_and_left_as_it_was(tmp_path, rgb, ending, place):
+    path = tmp_path / f"photo.{ending}"
+    Image.fromarray(rgb).save(path, compression="tiff_lzw")
+    with path.open("rb") as file:
+        file.read(place)
+        assert np.array_equal(as_colour(file), read_rgb(path))
+        assert file.read() == path.read_bytes()[place:]
+
+
+@pytest.mark.parametrize("holder", HOLDERS)
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [(b"", "the file is empty"), (bytes(99), "not a photo"), (png_header(50_000, 50_000), "50000 x 50000")],
+    ids=["empty", "raw pixels", "huge"],
+)
+def test_bad_data_is_named(holder, content, message):
+    with pytest.raises(FacefitError, match=f"^the image data: {message}"):
+        as_picture(holder(content))
+
+
+def test_a_text_or_closed_file_is_named():
+    with example_photo().open() as text, pytest.raises(FacefitError, match=r"astronaut\.jpg: .*binary mode"):
+        as_picture(text)
+    with pytest.raises(FacefitError, match="must be open"):
+        as_picture(text.buffer)
+
+
+def test_a_file_that_cannot_seek_has_a_limit(monkeypatch):
+    monkeypatch.setattr(decoder, "_MAX_UNSEEKABLE_BYTES", 5000)
+    with pytest.raises(FacefitError, match="limit of 5,000 bytes"):
+        as_picture(Upload(example_photo().read_bytes()))
+
+
+SHORT_OF_MEMORY = """
+import resource, sys
+from facefit.io.images.files import as_picture
+for path in sys.argv[1::2]:
+    as_picture(path)
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 24 * 2**20,) * 2)
+for path in sys.argv[2::2]:
+    try:
+        as_picture(path)
+    except MemoryError as error:
+        print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's limit on address space")
+def test_running_out_of_memory_is_not_called_damage(tmp_path):
+    paths = [tmp_path / f"{side}.{ending}" for ending in ("jpg", "png", "webp") for side in (8, 4000)]
+    for path in paths:
+        Image.new("RGB", (int(path.stem),) * 2).save(path, progressive=True, method=0, compress_level=1)
+    said = subprocess.check_output([sys.executable, "-c", SHORT_OF_MEMORY, *paths], text=True)
+    assert said.splitlines() == ["there is not enough memory to decode the photo"] * 3
+
+
+def test_only_heic_needs_pillow_heif(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    monkeypatch.delitem(sys.modules, "pillow_heif.HeifImagePlugin", raising=False)
+    with pytest.raises(FacefitError, match="not a photo"):
+        as_picture(b"some notes")
 
 
 def test_a_phones_200_megapixels_are_within_the_limit(tmp_path):

@@ -1,1 +1,1 @@
-"""Photos: files, PIL images and arrays."""
+"""Photos: files, bytes, PIL images and arrays."""
