@@ -1,5 +1,6 @@
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -8,9 +9,12 @@ import av
 import cv2
 import numpy as np
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from PIL import Image
 
 from facefit import FacefitError
+from facefit.io.video import containers
 from facefit.io.video.reader import VIDEO_ENDINGS, count_frames, read_frames, source_name
 
 
@@ -139,6 +143,115 @@ def test_a_change_of_size_midway(tmp_path, make_clip, rgb):
     assert [frame.time for frame in frames] == pytest.approx(np.arange(20) / 30)
     assert_shows(frames[9], rgb)
     assert_shows(frames[10], large)
+
+
+def restamp(source, path, stamps):
+    """Copy a clip's packets with other times, in frames of 1/25 s."""
+    with av.open(source) as old, av.open(path, "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        packets = [packet for packet in old.demux() if packet.size]
+        lead = max(index - stamp for index, stamp in enumerate(stamps))
+        for index, (packet, stamp) in enumerate(zip(packets, stamps, strict=True)):
+            packet.time_base, packet.pts, packet.dts = Fraction(1, 25), stamp, index - lead
+            packet.stream, packet.duration = stream, 1
+            new.mux(packet)
+    return path
+
+
+def assert_start_agrees(path, frames, starts):
+    for start in starts:
+        picked = [(f.number, f.time, number_shown(f)) for f in read_frames(path, start)]
+        assert picked == [(f.number, f.time, number_shown(f)) for f in frames if f.time > start - 1e-6]
+
+
+@pytest.mark.parametrize("ending", ["mp4", "mkv"])
+@pytest.mark.parametrize("layout", ["bframes=1", "bframes=3", "bframes=8", "bframes=3:open-gop=1"])
+def test_raw_h264_wrapped_with_times_in_decoding_order(tmp_path, make_clip, numbered, ending, layout):
+    options = {"x264-params": f"keyint=12:scenecut=0:b-adapt=0:{layout}"}
+    raw = make_clip(tmp_path / "raw.h264", numbered, rate=25, options=options)
+    path = restamp(raw, tmp_path / f"wrapped.{ending}", range(60))
+    frames = list(read_frames(path))
+    assert [number_shown(frame) for frame in frames] == list(range(1, 61))
+    assert [frame.time for frame in frames] == pytest.approx(np.arange(60) / 25)
+    assert_start_agrees(path, frames, [0.5, 1.3, 2.1])
+
+
+@pytest.fixture(scope="module")
+def plain_clip(tmp_path_factory, make_clip, numbered):
+    path = tmp_path_factory.mktemp("plain") / "plain.mp4"
+    return make_clip(path, numbered[:, :32, :32], rate=25, options={"x264-params": "keyint=6:bframes=0"})
+
+
+@given(place=st.integers(9, 57), shift=st.integers(-30, 30), start=st.floats(0.01, 2.2))
+@example(place=25, shift=-1, start=1.5)
+def test_one_wrong_timestamp_moves_no_other_frame(plain_clip, place, shift, start):
+    stamps = list(range(30, 90))
+    stamps[place] += shift
+    path = restamp(plain_clip, plain_clip.with_suffix(".mkv"), stamps)
+    frames = list(read_frames(path))
+    others = np.abs(np.arange(60) - place) > 1
+    assert np.array([frame.time for frame in frames])[others] == pytest.approx(np.arange(60)[others] / 25)
+    assert_start_agrees(path, frames, [start])
+
+
+def test_a_start_in_a_joined_file(tmp_path, plain_clip):
+    path = restamp(plain_clip, tmp_path / "joined.mkv", [*range(100, 130), *range(30)])
+    frames = list(read_frames(path))
+    assert [frame.time for frame in frames] == pytest.approx(np.arange(60) / 25)
+    assert_start_agrees(path, frames, [0.9, 1.9])
+
+
+@pytest.mark.parametrize("layout", ["bframes=0", "bframes=3", "bframes=3:open-gop=1"])
+def test_a_late_start_skips_decoding(tmp_path, make_clip, numbered, layout):
+    options = {"x264-params": f"keyint=12:scenecut=0:b-adapt=0:{layout}"}
+    point = containers.find_seek_point(make_clip(tmp_path / "clip.mp4", numbered, options=options), 1.3)
+    assert (point.n_packets, point.n_frames) == (pytest.approx(24, abs=3), 36)
+
+
+def hlg_signal(light):
+    """BT.2100's inverse OOTF for 1000 cd/m², then its OETF."""
+    scene = light / 1000 * np.maximum(light @ [0.2627, 0.678, 0.0593] / 1000, 1e-9)[..., None] ** (-1 / 6)
+    bright = 0.17883277 * np.log(np.maximum(12 * scene - 0.28466892, 1e-9)) + 0.55991073
+    return np.where(scene <= 1 / 12, np.sqrt(3 * scene), bright)
+
+
+def pq_signal(light):
+    power = (light / 10_000) ** (2610 / 16384)
+    return ((3424 + 2413 * 32 * power) / (4096 + 2392 * 32 * power)) ** (2523 / 32)
+
+
+@pytest.mark.parametrize(("transfer", "signal"), [(16, pq_signal), (18, hlg_signal)], ids=["PQ", "HLG"])
+def test_hdr_is_shown_in_ordinary_colours(tmp_path, rgb, transfer, signal):
+    to_bt2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]])
+    light = 203 * (rgb / 255) ** 2.4 @ to_bt2020.T
+    light[:8] = np.repeat([200, 400, 800, 1000], 31)[:, None]
+    frame = av.VideoFrame.from_ndarray(np.rint(65535 * signal(light)).astype(np.uint16), "rgb48le")
+    with av.open(tmp_path / "hdr.mkv", "w") as container:
+        stream = container.add_stream("ffv1", 25, width=124, height=96, pix_fmt="yuv444p10le")
+        stream.colorspace, stream.color_primaries, stream.color_trc, stream.color_range = 9, 9, transfer, 1
+        frame = frame.reformat(format="yuv444p10le", dst_colorspace="BT2020", dst_color_range=1)
+        frame.color_trc, frame.color_primaries = transfer, 9
+        container.mux(stream.encode(frame) + stream.encode())
+    shown = next(read_frames(tmp_path / "hdr.mkv")).rgb().astype(int)
+    assert np.abs(shown - rgb)[8:].mean() < 2.5
+    white, *highlights = shown[4, 15::31, 1]
+    assert 225 < white < highlights[0] < highlights[1] <= highlights[2]
+
+
+@pytest.mark.parametrize("first", ["tff", "bff"])
+@pytest.mark.parametrize("ending", ["ts", "mp4", "mkv"])
+def test_interlaced_frames_show_their_first_field(tmp_path, make_clip, rgb, ending, first):
+    woven = np.where(np.arange(96)[:, None, None] % 2 == (first == "tff"), np.roll(rgb, 20, axis=1), rgb)
+    options = {"x264-params": f"{first}=1"}
+    clip = make_clip(tmp_path / f"clip.{ending}", [woven] * 3, pix_fmt="yuv422p", options=options)
+    assert_shows(next(read_frames(clip)), rgb)
+
+
+def test_tags_that_are_not_utf8(tmp_path, make_clip, rgb):
+    path = make_clip(tmp_path / "old.avi", [rgb], prepare=lambda stream: stream.metadata.update(title="cafe"))
+    assert b"cafe" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"cafe", "café".encode("latin-1")))
+    assert_shows(next(read_frames(path)), rgb)
 
 
 PICKS = [
@@ -309,6 +422,24 @@ def test_a_stream_that_is_cut_off(tmp_path, make_clip, numbered, server):
     data = make_clip(tmp_path / "live.flv", numbered).read_bytes()
     (tmp_path / "live.flv").write_bytes(data[: len(data) // 2])
     assert len(read_until_error(f"http://127.0.0.1:{server.server_port}/live.flv", "breaks off")) > 20
+
+
+@pytest.mark.parametrize(("scheme", "n_frames"), [("tcp", 0), ("http", 0), ("rtsp", 0), ("tcp", 60)])
+def test_a_silent_stream_is_named(tmp_path, monkeypatch, make_clip, numbered, scheme, n_frames):
+    monkeypatch.setattr(containers, "_STREAM_TIMEOUT", 0.5)
+    data = make_clip(tmp_path / "live.ts", numbered, rate=5).read_bytes() if n_frames else b""
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as thread:
+
+        def answer():
+            connection, _ = listener.accept()
+            connection.sendall(data)
+            return connection
+
+        answered = thread.submit(answer)
+        address = f"{scheme}://127.0.0.1:{listener.getsockname()[1]}"
+        frames = read_until_error(address, r"the stream was silent for 0\.5 seconds")
+        answered.result().close()
+    assert len(frames) == pytest.approx(n_frames, abs=4)
 
 
 def test_a_stream_that_fails_keeps_its_password():

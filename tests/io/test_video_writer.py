@@ -105,3 +105,16 @@ def test_a_picture_too_wide_for_the_codec_leaves_no_file(tmp_path, make_clip, rg
     ):
         writer.write(next(read_frames(source)), np.zeros((2, 20_000, 3), np.uint8))
     assert [path.name for path in tmp_path.iterdir()] == ["talk.mp4"]
+
+
+def test_repeated_timestamps_do_not_slow_the_drawing(tmp_path, make_clip, rgb):
+    times = np.arange(50) / 25
+    whole = make_clip(tmp_path / "whole.mkv", [rgb[:32, :32]] * 50, rate=25, options={"bf": "0"})
+    with av.open(whole) as old, av.open(tmp_path / "repeats.mkv", "w") as new:
+        stream = new.add_stream_from_template(old.streams.video[0])
+        for index, packet in zip(range(50), old.demux(), strict=False):
+            packet.pts = packet.dts = packet.pts - packet.duration * (index % 10 == 5)
+            packet.stream = stream
+            new.mux(packet)
+    frames = rewrite(tmp_path / "repeats.mkv", tmp_path / "drawn.mp4")
+    assert [frame.time for frame in frames] == pytest.approx(times, abs=1e-3)

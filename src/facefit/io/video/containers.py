@@ -1,15 +1,18 @@
 """Video files and streams, opened through FFmpeg, and what can be told of them without decoding."""
 
+import time
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import av
+import numpy as np
 from av.container import InputContainer
 from av.video.stream import VideoStream
 
 from facefit.errors import FacefitError
 from facefit.io.images.pixels import check_size
+from facefit.io.video.timestamps import LOOKAHEAD
 
 # Only formats that hold their own data. A playlist, under any name, would open other files and addresses.
 _FILE_OPTIONS = {
@@ -17,36 +20,46 @@ _FILE_OPTIONS = {
     "format_whitelist": "mov,matroska,avi,asf,flv,mpegts,mpeg,mpegvideo,ogg,mxf,dv,rm,nut,ivf,"
     "h264,hevc,m4v,mjpeg,jpeg_pipe,gif,yuv4mpegpipe",
 }
-_STREAM_OPTIONS = {"protocol_whitelist": "http,https,tcp,udp,tls,crypto,rtp,srtp,rtmp,rtmps,srt,httpproxy"}
-_STREAM_PATIENCE = 15.0  # Seconds.
+_STREAM_OPTIONS = {"protocol_whitelist": "http,https,tcp,udp,tls,crypto,rtp,srtp,rtmp,rtmps,httpproxy"}
+_STREAM_TIMEOUT = 15.0  # Seconds.
+# Tags need not be UTF-8. PyAV 19 always takes such tags, and no longer has the option.
+_TAG_OPTIONS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
 _MATROSKA_SEGMENT = bytes.fromhex("18538067")
 
 
-class Shortcut(NamedTuple):
-    """A way to a later frame: pass over `n_packets` undecoded. `n_frames` come before that frame.
+class SeekPoint(NamedTuple):
+    """A way into a file: skip `n_packets` undecoded, and count frames from `time` on, after `n_frames`.
 
     origin: the time of the very first frame.
     """
 
     n_packets: int
+    time: float
     n_frames: int
     origin: float
 
 
 def open_container(source: Path | str) -> InputContainer:
     """Open a file, given as a `Path`, or a stream's address."""
+    if isinstance(source, str):
+        name, options, timeout = source, _STREAM_OPTIONS, _STREAM_TIMEOUT
+    else:
+        name, options, timeout = f"file:{source}", _FILE_OPTIONS, None
+    began = time.monotonic()
     try:
-        if isinstance(source, str):
-            return av.open(
-                source, container_options=_STREAM_OPTIONS, timeout=_STREAM_PATIENCE, metadata_errors="replace"
-            )
-        return av.open(f"file:{source}", container_options=_FILE_OPTIONS, metadata_errors="replace")
-    except av.ExitError as error:
-        raise FacefitError(f"no answer in {_STREAM_PATIENCE:.0f} seconds") from error
-    except (av.InvalidDataError, av.EOFError, av.ArgumentError) as error:
-        raise FacefitError("not a video that facefit reads, or one that is damaged or cut short") from error
+        return av.open(name, container_options=options, timeout=timeout, **_TAG_OPTIONS)
     except av.FFmpegError as error:
+        if silence := silence_since(began, name):
+            raise FacefitError(silence) from error
+        if isinstance(error, av.InvalidDataError | av.EOFError | av.ArgumentError):
+            raise FacefitError("not a video that facefit reads, or it is damaged or cut short") from error
         raise FacefitError(error.strerror) from error
+
+
+def silence_since(began: float, name: str) -> str | None:
+    """What to say if a stream has timed out since then. FFmpeg often reports that as bad data, or the end."""
+    timed_out = not name.startswith("file:") and time.monotonic() - began >= _STREAM_TIMEOUT
+    return f"the stream was silent for {_STREAM_TIMEOUT:g} seconds" if timed_out else None
 
 
 def video_stream(container: InputContainer) -> VideoStream:
@@ -97,7 +110,7 @@ def is_short_matroska(path: Path) -> bool:
     return size != unknown and path.stat().st_size < len(before) + len(_MATROSKA_SEGMENT) + width + size
 
 
-def find_shortcut(path: Path, start: float) -> Shortcut | None:
+def find_seek_point(path: Path, start: float) -> SeekPoint | None:
     """Count the way to `start` seconds by packets, if each is sure to be one frame with its true time."""
     with open_container(path) as container:
         stream = video_stream(container)
@@ -107,24 +120,39 @@ def find_shortcut(path: Path, start: float) -> Shortcut | None:
             or stream.codec_context.field_order > 1  # Interlaced: a packet may be half a frame.
         ):
             return None
+        depth, n_beyond = stream.codec_context.reorder_depth, 0
         shown: list[float] = []
         keys: list[tuple[int, float]] = []
         with suppress(av.FFmpegError):
             for index, packet in enumerate(packet for packet in container.demux(stream) if packet.size):
                 if packet.pts is None:
                     return None
-                time = float(packet.pts * packet.time_base)
+                seconds = packet.pts * float(packet.time_base)
                 if packet.is_keyframe:
-                    keys.append((index, time))
-                if not keys or time < keys[0][1]:  # Such frames may or may not decode.
+                    keys.append((index, seconds))
+                if not keys or seconds < keys[0][1]:  # Such frames may or may not decode.
                     return None
                 if not packet.is_discard:
-                    shown.append(time)
-                if shown and len(keys) > 1 and keys[-2][1] > shown[0] + start:
+                    shown.append(seconds)
+                    n_beyond += seconds >= shown[0] + start
+                if n_beyond > 4 * LOOKAHEAD:
                     break
-    if not shown or len(set(shown)) < len(shown):
+    if not shown or not _are_display_times(shown, depth):
         return None
     origin = min(shown)
+    keys = [key for key in keys if key[1] - origin < start]
+    if len(keys) < 3:
+        return None
     # Some keyframes only begin a gradual refresh, so decoding starts at the last but one.
-    earlier = [index for index, time in keys if time - origin < start][-2:]
-    return Shortcut(earlier[0], sum(time - origin < start for time in shown), origin)
+    (n_packets, _), (_, counted_from) = keys[-2:]
+    return SeekPoint(n_packets, counted_from, sum(seconds < counted_from for seconds in shown), origin)
+
+
+def _are_display_times(times: list[float], depth: int) -> bool:
+    """Whether packets' times, in decoding order, fit a decoder that holds `depth` frames back.
+
+    If it holds some and the times only rise, they are likely those of decoding, as in wrapped raw H.264.
+    """
+    delays = np.argsort(times) - np.arange(len(times))
+    in_reach = delays.min() >= -LOOKAHEAD and delays.max() <= depth
+    return bool(len(set(times)) == len(times) and in_reach and delays.any() == bool(depth))

@@ -1,8 +1,10 @@
 """Decoding a video to its true end, with a time for each frame."""
 
+import time
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import av
 from av.container import InputContainer
@@ -11,9 +13,11 @@ from facefit.io.video.containers import (
     declared_seconds,
     format_name,
     is_short_matroska,
+    silence_since,
     usual_interval,
     video_stream,
 )
+from facefit.io.video.timestamps import LOOKAHEAD, rising_times
 
 _BREAKS_OFF = "the video breaks off"
 _DAMAGED = "damaged frames were passed over; the video ends"
@@ -22,55 +26,53 @@ _DAMAGED = "damaged frames were passed over; the video ends"
 class Decoder:
     """Decodes the video of a container. Damage does not stop it: afterwards, `fault` says what was wrong.
 
-    path: the container's file, or None for a stream.
+    path: the container's file, or None for a stream or a pipe.
     ahead: decode in threads, some frames ahead. A stream never is, because that would delay it.
     """
 
     def __init__(self, container: InputContainer, path: Path | None, ahead: bool) -> None:
         self.stream = video_stream(container)
         self.fault: str | None = None
+        self._silence: str | None = None
         self._container, self._path, self._format = container, path, format_name(container)
         self._tick = float(self.stream.time_base or 0)
         self.stream.thread_type = "AUTO" if ahead and path else "NONE"
 
     def frames(self, n_skipped: int = 0) -> Iterator[tuple[av.VideoFrame, float]]:
         """Each frame after `n_skipped` packets, and its time on the container's clock, which always rises."""
-        interval = usual_interval(self.stream)
-        last, offset = None, 0.0
-        for frame in self._decode_all(islice(self._packets(), n_skipped, None)):
-            stamp = self._stamp(frame)
-            if stamp is None:
-                last = 0.0 if last is None else last + interval
-            else:
-                if last is not None and stamp * self._tick + offset <= last:  # Joined files start over.
-                    offset = last + interval - stamp * self._tick
-                last = stamp * self._tick + offset
-            yield frame, last
+        frames = self._decode_all(islice(self._packets(), n_skipped, None))
+        stamped = ((f, None if (stamp := self._stamp(f)) is None else stamp * self._tick) for f in frames)
+        # Looking far ahead would delay a live stream, and only B-frames put timestamps far out of order.
+        lookahead = LOOKAHEAD if self._path or self.stream.codec_context.has_b_frames else 1
+        return rising_times(stamped, usual_interval(self.stream), lookahead)
 
     def _stamp(self, frame: av.VideoFrame) -> int | None:
         # These two formats store only the order of decoding, and FFmpeg's guess at the rest is shuffled.
         return frame.dts if self._format in ("avi", "asf") else frame.pts
 
     def _decode_all(self, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
-        last, begun, patched = None, False, None
+        last, begun, corrupt = None, False, None
         for last in packets:
             for frame in self._decode(last, begun):
-                begun, patched = True, frame.pts if frame.is_corrupt else patched
+                begun, corrupt = True, frame.pts if frame.is_corrupt else corrupt
                 yield frame
         held = self._decode(None, begun)
         if last is not None:
-            # A format that declares no length shows a break only by a last frame that had to be patched up.
-            if last.pts is not None and last.pts in (patched, *(f.pts for f in held if f.is_corrupt)):
+            # A format that declares no length shows a break only by a last frame that had to be concealed.
+            if last.pts is not None and last.pts in (corrupt, *(f.pts for f in held if f.is_corrupt)):
                 self.fault = _BREAKS_OFF
             # After a break, a frame that was sent ahead of its turn may have lost the ones before it.
             if self.fault == _BREAKS_OFF and last.dts is not None:
                 held = [f for f in held if (stamp := self._stamp(f)) is not None and stamp <= last.dts]
         yield from held
+        self.fault = self._silence or self.fault
 
     def _decode(self, packet: av.Packet | None, begun: bool) -> list[av.VideoFrame]:
         try:
             return self.stream.decode(packet)
-        except av.FFmpegError:
+        except av.FFmpegError as error:
+            if isinstance(error, MemoryError):
+                raise
             if begun:  # A recording of a broadcast starts with packets that nothing can decode.
                 self.fault = self.fault or _DAMAGED
             return []
@@ -79,24 +81,36 @@ class Decoder:
         """The video's packets, without a last one that is incomplete."""
         # These two formats declare only the length of the whole file, which may be its sound's.
         streams = list(self._container.streams) if self._format in ("asf", "flv") else [self.stream]
-        reached, doubtful = 0.0, None
+        reached, incomplete = 0.0, None
         try:
-            for packet in self._container.demux(streams):
-                if not packet.size:
-                    continue
+            for packet in self._demux(streams):
                 ticks = (packet.pts or packet.dts or 0) + (packet.duration or 0)
                 reached = max(reached, ticks * float(packet.time_base))
                 if packet.stream_index != self.stream.index:
                     continue
-                if doubtful is not None:
-                    yield doubtful
-                doubtful = packet if packet.is_corrupt else None
-                if doubtful is None:
+                if incomplete is not None:
+                    yield incomplete
+                incomplete = packet if packet.is_corrupt else None
+                if incomplete is None:
                     yield packet
         except av.FFmpegError:
             self.fault = _BREAKS_OFF
-        if doubtful is not None or self._ends_early(reached):
+        if incomplete is not None or self._ends_early(reached):
             self.fault = _BREAKS_OFF
+
+    def _demux(self, streams: list[Any]) -> Iterator[av.Packet]:
+        """The packets that hold data, until a stream falls silent."""
+        packets = self._container.demux(streams)
+        while not self._silence:
+            began = time.monotonic()
+            try:
+                packet = next(packets, None)
+            finally:
+                self._silence = silence_since(began, self._container.name)
+            if packet is None:
+                return
+            if packet.size:
+                yield packet
 
     def _ends_early(self, reached: float) -> bool:
         """Whether the header promises more than the packets gave, which was up to `reached` seconds."""

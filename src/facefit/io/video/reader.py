@@ -27,7 +27,7 @@ VIDEO_ENDINGS = frozenset(
 )
 FOLDER_RATE = 30  # Frames a second, for a folder of photos.
 
-_SLACK = 1e-6  # Seconds. Times this close are the same.
+_TOLERANCE = 1e-6  # Seconds. Times this close are the same.
 _ADDRESS = re.compile(r"((?:rtsps?|rtmps?|https?|rtp|udp|tcp|srt)://)(?:[^/]*@)?([^?#]*)")
 _CAMERA = re.compile(r"(?:/dev/video)?([0-9]{1,3})")
 
@@ -50,7 +50,7 @@ class VideoFrame:
 
 
 @dataclass(frozen=True)
-class _Picks:
+class _Selection:
     """Every `every`th frame of those from `start` up to, but not at, `end`."""
 
     start: float
@@ -65,7 +65,7 @@ class _Picks:
             raise FacefitError(f"every must be a whole number from 1 up, not {self.every}")
 
     def has_begun(self, seconds: float) -> bool:
-        return seconds >= self.start - _SLACK
+        return seconds >= self.start - _TOLERANCE
 
     def expect_begun(self, last: float) -> None:
         if not self.has_begun(last):
@@ -76,7 +76,7 @@ class _Picks:
         return self.has_begun(seconds) and next(self._seen) % self.every == 0
 
     def is_over(self, seconds: float) -> bool:
-        return seconds >= self.end - _SLACK
+        return seconds >= self.end - _TOLERANCE
 
 
 def read_frames(
@@ -95,15 +95,15 @@ def read_frames(
 
     A video that is damaged or breaks off gives its good frames, and then raises `FacefitError`.
     """
-    picks = _Picks(start or 0.0, math.inf if end is None else end, every)
+    selection = _Selection(start or 0.0, math.inf if end is None else end, every)
     place = locate(source)
     if isinstance(place, int):
-        frames = _from_camera(place, picks)
+        frames = _from_camera(place, selection)
     elif isinstance(place, Path) and place.is_dir():
-        frames = _from_folder(place, picks)
+        frames = _from_folder(place, selection)
     else:
-        frames = _from_container(place, picks, ahead)
-    return _naming(source_name(place), frames)
+        frames = _from_container(place, selection, ahead)
+    return _with_name_in_errors(source_name(place), frames)
 
 
 def count_frames(
@@ -146,7 +146,7 @@ def source_name(source: VideoLike) -> str:
     return address[1] + address[2] if address else str(place)
 
 
-def _naming(name: str, frames: Iterator[VideoFrame]) -> Iterator[VideoFrame]:
+def _with_name_in_errors(name: str, frames: Iterator[VideoFrame]) -> Iterator[VideoFrame]:
     try:
         yield from frames
     except FacefitError as error:
@@ -154,48 +154,48 @@ def _naming(name: str, frames: Iterator[VideoFrame]) -> Iterator[VideoFrame]:
         raise FacefitError(f"{name}: {error}") from None
 
 
-def _from_container(place: Path | str, picks: _Picks, ahead: bool) -> Iterator[VideoFrame]:
-    from facefit.io.video.containers import find_shortcut, open_container
+def _from_container(place: Path | str, selection: _Selection, ahead: bool) -> Iterator[VideoFrame]:
+    from facefit.io.video.containers import find_seek_point, open_container
     from facefit.io.video.decoder import Decoder
-    from facefit.io.video.planes import Display
+    from facefit.io.video.display import Display
 
     path = place if isinstance(place, Path) and place.is_file() else None  # A pipe can be read only once.
-    shortcut = find_shortcut(path, picks.start - _SLACK) if path and picks.start > _SLACK else None
-    n_skipped, number, origin = shortcut or (0, 0, None)
+    start = selection.start - _TOLERANCE
+    seek_point = find_seek_point(path, start) if path and start > 0 else None
+    n_skipped, counted_from, number, origin = seek_point or (0, -math.inf, 0, None)
     with open_container(place) as container:
         decoder, display = Decoder(container, path, ahead), None
         for frame, clock in decoder.frames(n_skipped):
             display = display or Display(decoder.stream, frame)
             origin = clock if origin is None else origin
             seconds = round(clock - origin, 9)
-            if picks.is_over(seconds):
+            if selection.is_over(seconds):
                 return
-            if not shortcut or picks.has_begun(seconds):  # A shortcut has counted the frames before.
-                number += 1
-            if picks.takes(seconds):
+            number += clock >= counted_from - _TOLERANCE
+            if selection.takes(seconds):
                 picture = Picture(display.grey(frame))
                 yield VideoFrame(number, seconds, picture, partial(display.rgb, frame), origin)
     if display is None:
         raise FacefitError("it holds no frame that can be decoded")
     if decoder.fault:
         raise FacefitError(f"{decoder.fault} after frame {number}, at {seconds:.2f} s")
-    picks.expect_begun(seconds)
+    selection.expect_begun(seconds)
 
 
-def _from_folder(folder: Path, picks: _Picks) -> Iterator[VideoFrame]:
+def _from_folder(folder: Path, selection: _Selection) -> Iterator[VideoFrame]:
     photos = photos_in(folder)
     if not photos:
         raise FacefitError("the folder holds no photos")
     for index, path in enumerate(photos):
         seconds = index / FOLDER_RATE
-        if picks.is_over(seconds):
+        if selection.is_over(seconds):
             return
-        if picks.takes(seconds):
+        if selection.takes(seconds):
             yield VideoFrame(index + 1, seconds, as_picture(path), partial(read_rgb, path))
-    picks.expect_begun(seconds)
+    selection.expect_begun(seconds)
 
 
-def _from_camera(index: int, picks: _Picks) -> Iterator[VideoFrame]:
+def _from_camera(index: int, selection: _Selection) -> Iterator[VideoFrame]:
     camera = cv2.VideoCapture(index)
     try:
         if not camera.isOpened():
@@ -208,9 +208,9 @@ def _from_camera(index: int, picks: _Picks) -> Iterator[VideoFrame]:
                 raise FacefitError(f"it stopped after {number - 1} frames")
             now = time.perf_counter()
             origin = origin or now
-            if picks.is_over(now - origin):
+            if selection.is_over(now - origin):
                 return
-            if picks.takes(now - origin):
+            if selection.takes(now - origin):
                 picture = Picture(bgr, bgr=True)
                 yield VideoFrame(number, now - origin, picture, partial(as_colour, picture))
     finally:

@@ -9,8 +9,8 @@ import av
 from av.container import InputContainer, OutputContainer
 
 _RATE = 48_000
-_WARM_UP = 1.0  # Seconds that a decoder gets before the start, since packets lean on those before them.
-_LEAST_GAP = 0.15  # Seconds. Timestamps are rough, so sound runs on unless they jump this far.
+_PRE_ROLL = 1.0  # Seconds that a decoder gets before the start, since packets depend on those before them.
+_MIN_GAP = 0.15  # Seconds. Timestamps are rough, so sound runs on unless they jump this far.
 
 
 class Sound:
@@ -32,7 +32,7 @@ class Sound:
             self._stream = output.add_stream(codecs[0], _RATE, layout="stereo")
         self._resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}
         self._due: int | None = None  # The next converted sample's time.
-        self._packets = _from_time(start, 0 if self._copied else _WARM_UP, source.demux(stream))
+        self._packets = _from_time(start, 0 if self._copied else _PRE_ROLL, source.demux(stream))
         self._next = next(self._packets, None)
 
     def carry(self, until: float) -> None:
@@ -57,7 +57,7 @@ class Sound:
             return
         for block in decoded:
             stamp = round((packet.pts if block.pts is None else block.pts) * packet.time_base * _RATE)
-            due = stamp if self._due is None or stamp > self._due + _LEAST_GAP * _RATE else self._due
+            due = stamp if self._due is None or stamp > self._due + _MIN_GAP * _RATE else self._due
             for samples in self._resample(block):
                 if due >= 0:
                     samples.pts, samples.time_base = due, Fraction(1, _RATE)

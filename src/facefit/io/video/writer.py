@@ -58,16 +58,16 @@ class VideoWriter:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
-        with self._giving_up():
+        with self._discarding_on_error():
             self._open.__exit__(kind, error, trace)
 
     def write(self, frame: VideoFrame, rgb: Pixels) -> None:
         """Add (height, width, 3) pixels at `frame`'s time."""
-        with self._giving_up():
+        with self._discarding_on_error():
             self._write(frame, rgb)
 
     @contextmanager
-    def _giving_up(self) -> Iterator[None]:
+    def _discarding_on_error(self) -> Iterator[None]:
         """Drop the draft at FFmpeg's first error, so that a caller who carries on gets no broken file."""
         try:
             yield

@@ -1,4 +1,4 @@
-"""Decoded video frames as arrays, turned and stretched as a player shows them."""
+"""Decoded video frames as arrays, deinterlaced, stretched and turned as a player shows them."""
 
 from functools import cache
 from threading import Lock
@@ -12,6 +12,9 @@ from av.video.stream import VideoStream
 
 from facefit.arrays import Pixels
 from facefit.io.images.pixels import Orientation, check_size
+from facefit.io.video.hdr import HLG, PQ, tone_map
+
+_BOTTOM_FIELD_FIRST = (3, 5)  # FFmpeg's field orders BB and BT.
 
 
 class Display:
@@ -20,32 +23,43 @@ class Display:
     def __init__(self, stream: VideoStream, first: av.VideoFrame) -> None:
         self._stretch = float(stream.sample_aspect_ratio or 1)
         self._orientation = _orientation(first)
+        self._first_field = int(stream.codec_context.field_order in _BOTTOM_FIELD_FIRST)
         self._to_grey, self._to_rgb = VideoReformatter(), VideoReformatter()
         self._lock = Lock()
 
     def grey(self, frame: av.VideoFrame) -> Pixels:
         """(height, width). Most video stores this plane, and it is then neither converted nor copied."""
         bits = _luma_bits(frame.format.name)
-        if bits is None:
-            frame, bits = self._to_grey.reformat(frame, format="gray"), 8
         plane: Any = frame.planes[0]
+        if bits is None or plane.line_size < 0:  # A negative size means from the bottom row up.
+            return self._show(self._to_grey.reformat(frame, format="gray").to_ndarray(), frame)
         kind = np.dtype("u1" if bits == 8 else "<u2")
-        if plane.line_size < 0:  # Stored from the bottom row up.
-            return self._show(self._to_grey.reformat(frame, format="gray").to_ndarray())
         luma: Any = np.ndarray((plane.height, plane.width), kind, plane, 0, (plane.line_size, kind.itemsize))
-        return self._show(luma if bits == 8 else cv2.convertScaleAbs(luma, alpha=2.0 ** (8 - bits)))
+        return self._show(luma if bits == 8 else cv2.convertScaleAbs(luma, alpha=2.0 ** (8 - bits)), frame)
 
     def rgb(self, frame: av.VideoFrame) -> Pixels:
-        """(height, width, 3). Any thread may ask."""
-        with self._lock:
-            converted = self._to_rgb.reformat(frame, format="rgb24")
-        return self._show(converted.to_ndarray())
+        """(height, width, 3), in standard dynamic range. Any thread may ask."""
+        with self._lock:  # Reformatting changes the frame's tags while it lasts.
+            rgb: Any = self._to_rgb.reformat(frame, format="rgb24").to_ndarray()
+            transfer = frame.color_trc
+        return self._show(tone_map(rgb, transfer) if transfer in (PQ, HLG) else rgb, frame)
 
-    def _show(self, pixels: Any) -> Pixels:
+    def _show(self, pixels: Any, frame: av.VideoFrame) -> Pixels:
+        if frame.interlaced_frame and len(pixels) >= 4:
+            pixels = _deinterlace(pixels, self._first_field)
         height, stored = pixels.shape[:2]
         width = max(round(stored * self._stretch), 1)
         check_size(width, height)
         return self._orientation(pixels if width == stored else cv2.resize(pixels, (width, height)))
+
+
+def _deinterlace(pixels: Pixels, field: int) -> Pixels:
+    """Keep the even (0) or odd (1) rows, and interpolate the others, which show a later moment."""
+    kept = pixels[field::2]
+    whole = np.empty_like(pixels)
+    whole[0], whole[-1], whole[field::2] = kept[0], kept[-1], kept
+    whole[field + 1 : -1 : 2] = cv2.addWeighted(kept[:-1], 0.5, kept[1:], 0.5, 0)
+    return whole
 
 
 @cache
