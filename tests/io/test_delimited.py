@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from facefit import FacefitError, limits
@@ -51,6 +51,8 @@ def test_spreadsheet_forms_read_alike(table, text):
         ("n;x\na;1,234\nb;0,5\n", 1.234),
         ("n;x\na;1.234\nb;0,5\n", 1234),
         ("n;x\na;1.234\nb;0.5\n", 1.234),
+        ('n,x\na,1.234\n"3,4",0.5\n', 1.234),
+        ("n;x\na;1.234\nb;1.000,5\n", 1234),
         ("n;x\na;0,234\n", 0.234),
         ("n;x\na;−,5\n", -0.5),
     ],
@@ -64,6 +66,10 @@ def test_other_numbers_settle_three_digits_after_a_mark(table, text, first):
     [
         ("n;x\na;1.234\n", "line 2: x is '1.234', which may hold decimals or thousands"),
         ('n,x\na,"1,234"\n', "decimals or thousands"),
+        ("n;x\na;1.234\n2,1;0.5\n", "decimals or thousands"),
+        ("n;x\na;1.2.3\n", "must be a number"),
+        ("n;x\na;1,23.4\n", "must be a number"),
+        ("n;x\na;1_0\n", "must be a number"),
         ("n,x\na,1,5\n", "line 2: has more cells than the header's 2"),
         ("n,x\n\na,12 px\n", "line 3: x must be a number, not '12 px'"),
         ("n,x\na,inf\n", "must be a number"),
@@ -81,6 +87,19 @@ def test_doubtful_files_are_refused_with_the_cause(table, text, message):
 @pytest.mark.parametrize("cell", ["", " ", "NaN", "#N/A"])
 def test_an_empty_cell_is_nan(table, cell):
     assert math.isnan(next(iter(table(f"n,x\na,{cell}\n"))).number("x"))
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.floats(-1e7, 1e7),
+    st.integers(0, 5),
+    st.sampled_from([",.", ".,", " ,", "\u202f,", "'."]),
+    st.booleans(),
+)
+def test_any_number_is_read_as_it_is_formatted(table, value, n_decimals, marks, grouped):
+    cells = [f"{value:{',' * grouped}.{n_decimals}f}", "0.5"]
+    rows = table("x;n\n" + ";".join(cells).translate(str.maketrans(",.", marks)))
+    assert next(iter(rows)).number("x") == round(value, n_decimals)
 
 
 def test_another_table_is_told_from_a_broken_one(table):

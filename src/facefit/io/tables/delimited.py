@@ -5,6 +5,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
@@ -14,18 +15,12 @@ from facefit import limits
 from facefit.errors import FacefitError
 
 _DELIMITERS = ",;\t|"
-_MOST_TITLE_ROWS = 50
-_LONGEST_LINE = 1024**2
+_MAX_TITLE_ROWS = 50
+_MAX_LINE = 1024**2
 
-# How a number is written under each decimal mark, with or without marks between its thousands.
-_NUMBERS = {
-    mark: re.compile(
-        rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{groups}]\d{{3}})+)([{mark}]\d*)?(e[+-]?\d+)?",
-        re.ASCII | re.IGNORECASE,
-    )
-    for mark, groups in ((".", ", '’\xa0\u202f"), (",", ". '’\xa0\u202f"))
-}
-_PLAIN = re.compile(r"-?\d+(\.(\d{1,2}|\d{4,}))?", re.ASCII)
+# A number that may have marks between its thousands, and one whose only mark may as well be a decimal one.
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’ \xa0\u202f])\d{3}(\1\d{3})*((?!\1)[.,]\d*)?")
+_AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
 _NO_VALUE = frozenset(("", "nan", "na", "n/a", "#n/a", "null", "none"))
 
 
@@ -36,7 +31,7 @@ class NoHeader(FacefitError):
 class Table:
     """A CSV file whose rows are read one at a time, by iterating.
 
-    Its header is the first row for which `is_header(names)` holds, with the names in lower case. Rows above
+    Its header is the first row for which `is_header(names)` holds, with Box X0 spelled box_x0. Rows above
     it, blank rows and repeats of it are passed over.
     expected: what the header should hold, in words, for the message if no row does.
     """
@@ -48,9 +43,9 @@ class Table:
             raise FacefitError(f"{path}: a table must be a file, not a folder or a pipe")
         self.path = path
         for delimiter in _DELIMITERS:
-            self._delimiter = delimiter
-            for line, cells in islice(self._records(), _MOST_TITLE_ROWS):
-                self.names = _names(cells)
+            self.delimiter = delimiter
+            for line, cells in islice(self._records(), _MAX_TITLE_ROWS):
+                self.header, self.names = tuple(map(str.strip, cells)), _names(cells)
                 if is_header(self.names):
                     self._header_line = line
                     self._columns = _columns(cells)
@@ -68,7 +63,7 @@ class Table:
             if any(cell.strip() for cell in cells[width:]):
                 raise FacefitError(
                     f"{row.origin}: has more cells than the header's {width}; "
-                    f"put a name or number that holds {self._delimiter!r} in double quotes"
+                    f"put a name or number that holds {self.delimiter!r} in double quotes"
                 )
             yield row
 
@@ -79,20 +74,15 @@ class Table:
             raise FacefitError(f"{self.path}: the header has {amount} column named {name}")
         return columns[0]
 
-    def decimal_mark(self, cell: str) -> str:
-        """The decimal mark for a cell that can be read under either; empty if nothing settles it."""
-        plain = "," not in cell and ("." not in cell or self._delimiter == ",")
-        return self._shown_mark or ("." if plain else "")
-
     @cached_property
-    def _shown_mark(self) -> str:
-        """The decimal mark of the first number in the file that can be read in only one way."""
-        found = (_possible_marks(cell.strip()) for row in self for cell in row.cells)
-        return next((marks for marks in found if len(marks) == 1), "")
+    def decimal_mark(self) -> str:
+        """The mark that the file's unambiguous numbers have; empty if they have none, or both."""
+        marks = [mark for mark in ".," if any(_has_decimals(row.cells, mark) for row in self)]
+        return marks[0] if len(marks) == 1 else ""
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """The line number and cells of each row that is not blank."""
-        reader = csv.reader(self._lines(), delimiter=self._delimiter, skipinitialspace=True)
+        reader = csv.reader(self._lines(), delimiter=self.delimiter, skipinitialspace=True)
         try:
             yield from ((reader.line_num, cells) for cells in reader if any(map(str.strip, cells)))
         except csv.Error as error:
@@ -102,16 +92,14 @@ class Table:
 
     def _lines(self) -> Iterator[str]:
         with self.path.open(encoding="utf-8-sig", newline="") as file:
-            while line := file.readline(_LONGEST_LINE):
-                if len(line) == _LONGEST_LINE:
-                    raise FacefitError(
-                        f"{self.path}: a line is over the limit of {_LONGEST_LINE:,} characters"
-                    )
+            while line := file.readline(_MAX_LINE):
+                if len(line) == _MAX_LINE:
+                    raise FacefitError(f"{self.path}: a line is over the limit of {_MAX_LINE:,} characters")
                 yield line
 
 
 class Row(NamedTuple):
-    """One row of a `Table`. Its cells are fetched by their column's name, in lower case."""
+    """One row of a `Table`. Its cells are fetched by their column's name, as in `Table.names`."""
 
     table: Table
     line: int
@@ -127,21 +115,24 @@ class Row(NamedTuple):
     def number(self, name: str) -> float:
         """NaN if the cell is empty. The file's other numbers settle whether 1.234 is 1234."""
         cell = self.text(name).replace("−", "-")
-        if _PLAIN.fullmatch(cell):
-            return float(cell)
         if cell.lower() in _NO_VALUE:
             return math.nan
-        mark = _possible_marks(cell)
-        if not mark:
-            raise FacefitError(f"{self.origin}: {name} must be a number, not {cell[:40]!r}")
-        if len(mark) > 1:
-            mark = self.table.decimal_mark(cell)
-        if not mark:
-            raise FacefitError(
-                f"{self.origin}: {name} is {cell!r}, which may hold decimals or thousands; "
-                "give it a fourth decimal, or no mark"
-            )
-        return float(re.sub(rf"[^\d{mark}eE+-]", "", cell).replace(",", "."))
+        ambiguous = _AMBIGUOUS.fullmatch(cell)
+        digits = cell if ambiguous and self._is_decimal(ambiguous[1], name) else _ungrouped(cell)
+        with suppress(ValueError):
+            if math.isfinite(value := float(digits.replace(",", "."))) and "_" not in cell:
+                return value
+        raise FacefitError(f"{self.origin}: {name} must be a number, not {cell[:40]!r}")
+
+    def _is_decimal(self, mark: str, name: str) -> bool:
+        if self.table.decimal_mark:
+            return mark == self.table.decimal_mark
+        if mark == "." and self.table.delimiter == ",":
+            return True
+        raise FacefitError(
+            f"{self.origin}: {name} is {self.text(name)!r}, which may hold decimals or thousands; "
+            "give it a fourth decimal, or no mark"
+        )
 
     def file(self, name: str) -> Path:
         """The file that a cell names, relative to the table. Windows' backslashes are understood."""
@@ -163,7 +154,7 @@ def path_cell(path: str) -> str:
 
 
 def _name(cell: str) -> str:
-    return cell.strip().lower()
+    return "_".join(cell.lower().replace("-", " ").split())
 
 
 def _names(cells: Sequence[str]) -> tuple[str, ...]:
@@ -179,5 +170,13 @@ def _columns(header: Sequence[str]) -> dict[str, list[int]]:
     return other | lower
 
 
-def _possible_marks(cell: str) -> str:
-    return "".join(mark for mark, pattern in _NUMBERS.items() if pattern.fullmatch(cell))
+def _ungrouped(cell: str) -> str:
+    """1,234.5 as 1234.5, and so too 1,234 as 1234."""
+    grouped = _GROUPED.fullmatch(cell)
+    return cell.replace(grouped[1], "") if grouped else cell
+
+
+def _has_decimals(cells: Sequence[str], mark: str) -> bool:
+    """Whether a cell is a number in which `mark` can only be the decimal one."""
+    numbers = (_ungrouped(cell.strip()) for cell in cells if mark in cell)
+    return any(re.fullmatch(rf"[+−-]?\d*[{mark}]\d+", number) for number in numbers)
