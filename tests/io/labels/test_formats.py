@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from facefit import FacefitError
 from facefit.io.labels import read_labels
 
 NAN = [np.nan, np.nan]
@@ -49,6 +50,9 @@ def test_every_format_gives_the_same_points(name, samples, write, points, tmp_pa
             "p.csv",
             "source,success,x_0,y_0,x_1,y_1,x_2,y_2\na.png,0,1,2,9,9,5,5\na.png,TRUE,10,20,30,21,19,35",
         ),
+        ("p.csv", "V1,source,x1,y1,x2,y2,x3,y3\n7,a.png,10,20,30,21,19,35"),
+        ("p.csv", "source,x_0,y_0,x_1,y_1,x_2,y_2,x0,y0,x1,y1\na.png,10,20,30,21,19,35,5,6,45,41"),
+        ("p.csv", "source,x1,y1,x2,y2,x3,y3,x_1,y_1,width,height\na.png,10,20,30,21,19,35,5,6,40,35"),
         # OpenFace names its table after the photo, and has 3-D points in capitals.
         ("a.csv", "face, gaze_0_x, x_0, x_1, x_2, y_0, y_1, y_2, X_0\n0, 0.1, 10, 30, 19, 20, 21, 35, -70.5"),
     ],
@@ -65,6 +69,9 @@ def test_files_as_people_have_them(name, text, write, points):
         ("a.pts", "31 22", "-1 -1"),
         ("a.ljson", "[21, 30]", "[null, null]"),
         ("a.ljson", "[21, 30]", "null"),
+        ("a.ljson", "[21, 30]", "[-1, -1]"),
+        ("imglab.xml", "x='30' y='21'", "x='-1' y='-1'"),
+        ("coco.json", "30, 21, 1", "-1, -1, 2"),
         ("coco.json", "30, 21, 1", "0, 0, 0"),
         ("points.csv", "30.0,21.0", ","),
         ("points.csv", "30.0,21.0", "-1,-1"),
@@ -100,6 +107,44 @@ def test_coco_passes_over_crowds_and_objects_without_points(coco, write):
     assert len(read_labels(write("coco.json", coco))) == 1
 
 
+@pytest.mark.parametrize(
+    ("states", "info", "visible"),
+    [
+        ((1, 1, 1), {}, [True, True, True]),
+        ((1, 0, 1), None, [True, False, True]),
+        ((1, 1, 1), {"facefit_version": "0.1.0"}, [False, False, False]),
+    ],
+)
+def test_in_coco_without_any_2_a_1_is_visible_unless_facefit_wrote_it(states, info, visible, coco, write):
+    coco["annotations"][0]["keypoints"][2::3] = states
+    (label,) = read_labels(write("coco.json", coco | {"info": info}))
+    assert label.visible.tolist() == visible
+
+
+def test_a_wholly_hidden_face_stays_hidden_beside_others(coco, write):
+    coco["annotations"].append({"image_id": 7, "keypoints": [40, 20, 1, 60, 21, 1, 49, 35, 1]})
+    assert [label.visible.sum() for label in read_labels(write("coco.json", coco))] == [2, 0]
+
+
+def ljson(**groups):
+    groups = {name: {"landmarks": {"points": np.fliplr(xy).tolist()}} for name, xy in groups.items()}
+    return {"version": 3, "groups": groups}
+
+
+def test_an_ljson_face_with_several_sets_gives_its_largest(points, write):
+    second = np.add(points, (30, 0))
+    groups = ljson(pupils=points[:2] - (0, 1), face=points, second=second, blank=np.full((9, 2), None))
+    labels = read_labels(write("a.ljson", groups))
+    np.testing.assert_array_equal([label.points for label in labels], [points, second])
+
+
+def test_ljson_groups_that_conflict_are_named(points, write):
+    with pytest.raises(FacefitError, match=r"group 'new': .*group 'old' has other points for the same face"):
+        read_labels(write("a.ljson", ljson(old=points, new=points + 1)))
+    with pytest.raises(FacefitError, match="group 'two': it has 2 points"):
+        read_labels(write("a.ljson", ljson(one=points, two=np.add(points[:2], (30, 0)))))
+
+
 @pytest.mark.parametrize("spelling", ["x_{0},y_{0},visibility_{0}", "X {0},Y {0},Visibility {0}"])
 def test_a_table_gives_visibility_and_boxes(spelling, write):
     names = f"source,{','.join(map(spelling.format, range(3)))},box_x0,box_y0,box_x1,box_y1"
@@ -110,7 +155,7 @@ def test_a_table_gives_visibility_and_boxes(spelling, write):
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.tuples(st.floats(0, 63, width=32), st.floats(0, 47, width=32)), max_size=30))
 def test_pixel_origins_are_exact_for_any_points(write, pairs):
-    pairs = [(0.0, 0.0), (63.0, 47.0), *pairs]
+    pairs = [(0.0, 1.0), (63.0, 47.0), *(pair for pair in pairs if max(pair) > 1e-3)]
     keypoints = [value for x, y in pairs for value in (x, y, 2)]
     header = ",".join(f"x_{i},y_{i}" for i in range(len(pairs)))
     files = {

@@ -49,11 +49,14 @@ def test_a_missing_photo_is_not_replaced_by_its_namesake_in_another_set(write, t
 
 
 @pytest.mark.parametrize(("on_disk", "written"), [("\xe9", "e\u0301"), ("e\u0301", "\xe9")])
-def test_accents_match_however_they_are_composed(on_disk, written, write):
-    photo = write(f"{on_disk}.png")
-    assert read_labels(write("p.csv", f"source,x_0,y_0,x_1,y_1\n{written}.png,1,2,9,9"))[0].source.samefile(
-        photo
+@pytest.mark.parametrize("folder", ["labels", "images", "photos/day"])
+@pytest.mark.parametrize("kind", ["csv", "pts"])
+def test_accents_match_however_they_are_composed(on_disk, written, folder, kind, write, tmp_path):
+    photo = write(f"{folder}/{on_disk}.png")
+    write(
+        f"labels/{written}.{kind}", PTS if kind == "pts" else f"source,x_0,y_0,x_1,y_1\n{written}.png,1,2,9,9"
     )
+    assert read_labels(tmp_path)[0].source.samefile(photo)
 
 
 def test_two_photos_of_one_name_are_ambiguous(write):

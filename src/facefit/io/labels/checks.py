@@ -19,7 +19,7 @@ _SAME_FACE = 0.1
 _ROUNDING = 0.51
 
 
-def sound_labels(labels: Sequence[Label], sources: Sources, problems: Problems) -> list[Label]:
+def valid_labels(labels: Sequence[Label], sources: Sources, problems: Problems) -> list[Label]:
     """The labels that have the usual number of points and lie on their pictures, each face once."""
     counts = Counter(len(label.points) for label in labels)
     usual = max(counts, key=counts.__getitem__, default=0)
@@ -30,11 +30,11 @@ def sound_labels(labels: Sequence[Label], sources: Sources, problems: Problems) 
                 raise FacefitError(f"it has {len(label.points)} points, where most labels have {usual}")
             _check_place(label, *sources.size(label.source))
             by_picture[label.source.absolute(), label.frame].append(label)
-    return [label for group in by_picture.values() for label in _each_once(group, problems)]
+    return [label for group in by_picture.values() for label in _without_copies(group, problems)]
 
 
 def _check_place(label: Label, width: int, height: int) -> None:
-    points = label.points[~np.isnan(label.points[:, 0])]
+    points = label.points[label.labelled]
     if len(points) < 2:
         raise FacefitError("fewer than two of its points are labelled")
     if np.ptp(points, axis=0).max() < 2:
@@ -45,7 +45,7 @@ def _check_place(label: Label, width: int, height: int) -> None:
         raise FacefitError(f"the point ({x:g}, {y:g}) is far off {label.source}, which is {width}x{height}")
 
 
-def _each_once(labels: list[Label], problems: Problems) -> Iterator[Label]:
+def _without_copies(labels: list[Label], problems: Problems) -> Iterator[Label]:
     """One picture's labels without the copies, such as those of a set that is kept in two formats."""
     if len(labels) > limits.MAX_FACES:
         problems.add(labels[-1].origin, f"its picture has more than the limit of {limits.MAX_FACES:,} faces")
@@ -59,12 +59,12 @@ def _each_once(labels: list[Label], problems: Problems) -> Iterator[Label]:
     kept = np.arange(len(labels)) == 0
     for i, label in enumerate(labels[1:], 1):
         near = np.flatnonzero(kept[:i] & (np.abs(centres[:i] - centres[i]).max(axis=1) < extents[i] / 2))
-        twin = next((j for j in near if _mean_gap(points[i], points[j]) < _SAME_FACE * extents[i]), None)
-        if twin is None:
+        same = next((j for j in near if _mean_gap(points[i], points[j]) < _SAME_FACE * extents[i]), None)
+        if same is None:
             kept[i] = True
             yield label
-        elif np.nanmax(np.abs(points[i] - points[twin])) > _ROUNDING:
-            problems.add(label.origin, f"{labels[twin].origin} has other points for the same face; keep one")
+        elif np.nanmax(np.abs(points[i] - points[same])) > _ROUNDING:
+            problems.add(label.origin, f"{labels[same].origin} has other points for the same face; keep one")
 
 
 def _mean_gap(one: Floats, other: Floats) -> float:

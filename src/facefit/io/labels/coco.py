@@ -1,5 +1,6 @@
 """COCO keypoints: x, y, v for each point, from 0; v is 0 unlabelled, 1 hidden, 2 visible."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,15 @@ import numpy as np
 
 from facefit.errors import FacefitError
 from facefit.io.labels.documents import member, read_json
-from facefit.io.labels.label import Label, NotLabels, Problems, as_numbers, make_label
+from facefit.io.labels.label import (
+    Label,
+    NotLabels,
+    Problems,
+    as_numbers,
+    check_count,
+    make_label,
+    plain_placeholders,
+)
 from facefit.io.labels.sources import Sources, is_clip
 
 
@@ -27,14 +36,19 @@ def read_coco(path: Path, sources: Sources, problems: Problems) -> list[Label]:
             if annotation.get("iscrowd") in (1, "1") or not annotation.get("keypoints"):
                 continue
             points, states = _keypoints(annotation)
-            if np.count_nonzero(states) < 2:  # COCO lists objects that nobody has put points on.
+            # COCO lists objects that nobody has put points on.
+            if np.count_nonzero((states > 0) & ~plain_placeholders(points)) < 2:
                 continue
             if image_id not in images:
                 raise FacefitError(f"no image has the id {image_id[:40]}")
             source, frame = _source(images[image_id], path, sources)
             box = _box(annotation)
             labels.append(make_label(source, points, origin, hidden=states == 1, box=box, frame=frame))
-    return labels
+    info = document.get("info")
+    if any(label.visible.any() for label in labels) or (isinstance(info, dict) and "facefit_version" in info):
+        return labels
+    # MMPose's face sets, among others, have v = 1 for every labelled point.
+    return [replace(label, visible=label.labelled) for label in labels]
 
 
 def _by_id(images: list[Any]) -> dict[str, Any]:
@@ -51,6 +65,7 @@ def _keypoints(annotation: dict[str, Any]) -> tuple[Any, Any]:
     if values.size % 3:
         raise FacefitError(f'"keypoints" has {values.size} numbers; it needs x, y, v for each point')
     values = values.reshape(-1, 3)
+    check_count(len(values))
     states = values[:, 2]
     if not np.isin(states, (0, 1, 2)).all():
         raise FacefitError('every third number of "keypoints" must be 0, 1 or 2')

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +14,9 @@ from facefit.arrays import Floats
 from facefit.errors import FacefitError
 
 Box = tuple[float, float, float, float]
+Mask = NDArray[np.bool_]
 
-_MOST_LISTED = 20
+_MAX_LISTED = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,14 +32,24 @@ class Label:
 
     source: Path
     points: Floats
-    visible: NDArray[np.bool_]
+    visible: Mask
     box: Box | None = None
     frame: int | None = None
     origin: str = ""
 
+    @property
+    def labelled(self) -> Mask:
+        return ~np.isnan(self.points[:, 0])
+
+    def without(self, points: Mask) -> "Label":
+        """The same face with those points unlabelled."""
+        return replace(
+            self, points=np.where(points[:, None], np.nan, self.points), visible=self.visible & ~points
+        )
+
 
 class NotLabels(FacefitError):
-    """A sound file that holds something else. In a folder it is passed over."""
+    """A readable file that holds something else. In a folder it is passed over."""
 
 
 class Problems:
@@ -64,8 +75,8 @@ class Problems:
         if len(self._lines) == 1:
             raise FacefitError(self._lines[0])
         if self._lines:
-            n_more = len(self._lines) - _MOST_LISTED
-            lines = self._lines[:_MOST_LISTED] + [f"and {n_more:,} more"] * (n_more > 0)
+            n_more = len(self._lines) - _MAX_LISTED
+            lines = self._lines[:_MAX_LISTED] + [f"and {n_more:,} more"] * (n_more > 0)
             raise FacefitError("\n  ".join([f"{len(self._lines):,} bad labels:", *lines]))
 
 
@@ -90,17 +101,18 @@ def make_label(
     hidden: ArrayLike = False,
     box: Sequence[float] | None = None,
     frame: int | None = None,
+    first_pixel: int = 0,
 ) -> Label:
-    """Check what a reader found. points: (n_points, 2), counted from 0."""
+    """Check what a reader found. points: (n_points, 2), as written, counted from `first_pixel`."""
     check_count(len(points))
-    labelled = ~np.isnan(points[:, 0]) & ~np.isnan(points[:, 1])
+    labelled = ~np.isnan(points).any(axis=1) & ~plain_placeholders(points, first_pixel)
     if not (np.abs(points[labelled]) <= limits.MAX_COORDINATE).all():
         raise FacefitError(f"points must be finite, and within {limits.MAX_COORDINATE:,.0f} pixels")
     if frame is not None and frame < 1:
         raise FacefitError(f"frames count from 1, so there is no frame {frame}")
     return Label(
         source=source,
-        points=np.where(labelled[:, None], points, np.nan).astype(np.float32),
+        points=np.where(labelled[:, None], points - first_pixel, np.nan).astype(np.float32),
         visible=labelled & ~np.asarray(hidden, bool),
         box=None if box is None else _checked_box(box),
         frame=frame,
@@ -108,9 +120,18 @@ def make_label(
     )
 
 
-def without_markers(points: Floats) -> Floats:
-    """Blank the points written as -1, -1: the usual mark for "unlabelled" in formats that have no other."""
-    return np.where((points == -1).all(axis=1, keepdims=True), np.nan, points)
+def possible_placeholders(points: Floats, first_pixel: int = 0) -> Mask:
+    """The points written as tools write a missing one: the first pixel, 0,0, -1,-1, -999,-999 and so on."""
+    x, y = points.T
+    return (x == y) & (x <= first_pixel) & (x == np.floor(x)) & np.isfinite(x)
+
+
+def plain_placeholders(points: Floats, first_pixel: int = 0) -> Mask:
+    """Those that need no look at the face's shape: -1,-1, and any that two points share."""
+    possible, x = possible_placeholders(points, first_pixel), points[:, 0]
+    if not possible.any():
+        return possible
+    return possible & ((x == -1) | ((x[:, None] == x[possible]).sum(axis=1) > 1))
 
 
 def _checked_box(box: Sequence[float]) -> Box | None:

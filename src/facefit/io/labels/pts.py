@@ -8,25 +8,25 @@ import numpy as np
 from facefit import limits
 from facefit.arrays import Floats
 from facefit.errors import FacefitError
-from facefit.io.labels.label import Label, Problems, check_count, make_label, without_markers
+from facefit.io.labels.label import Label, Problems, check_count, make_label
 from facefit.io.labels.sources import Sources, is_clip
 
-_MOST_BYTES = 256 * limits.MAX_POINTS
+_MAX_BYTES = 256 * limits.MAX_POINTS
 _FRAME = re.compile(r"([0-9]{1,9})(_[0-9]+)?")  # A frame's further faces are 000001_2.pts and so on.
 _HEADER = re.compile(r"(version|n_points)\s*:?\s*(\S{1,9})", re.IGNORECASE)
 
 
 def read_pts(path: Path, sources: Sources, problems: Problems) -> list[Label]:
-    if path.stat().st_size > _MOST_BYTES:
+    if path.stat().st_size > _MAX_BYTES:
         raise FacefitError(f"the file is too large for the limit of {limits.MAX_POINTS:,} points")
-    points = without_markers(parse_pts(path.read_text("utf-8-sig", "replace"))) - 1
+    points = parse_pts(path.read_text("utf-8-sig", "replace"))
     frame = _FRAME.fullmatch(path.stem) if path.parent.name.lower() == "annot" else None
     if frame and (clip := sources.clip_of(path.parent.parent)):
-        return [make_label(clip, points, str(path), frame=int(frame[1]))]
+        return [make_label(clip, points, str(path), frame=int(frame[1]), first_pixel=1)]
     source = sources.namesake(path)
     if is_clip(source):
         raise FacefitError(f"labels for the clip {source} belong beside it, as annot/000001.pts and so on")
-    return [make_label(source, points, str(path))]
+    return [make_label(source, points, str(path), first_pixel=1)]
 
 
 def parse_pts(text: str) -> Floats:

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from facefit import limits
 from facefit.errors import FacefitError, explain
-from facefit.io.labels.checks import sound_labels
+from facefit.io.labels.checks import valid_labels
 from facefit.io.labels.coco import read_coco
 from facefit.io.labels.imglab import read_imglab
 from facefit.io.labels.label import Label, NotLabels, Problems
 from facefit.io.labels.ljson import read_ljson
+from facefit.io.labels.placeholders import without_placeholders
 from facefit.io.labels.pts import read_pts
 from facefit.io.labels.sources import Sources, files_under
 from facefit.io.labels.table import read_table
@@ -36,7 +37,7 @@ def read_labels(paths: Paths, but: Sequence[Path] = ()) -> list[Label]:
     """
     given = as_paths(paths)
     sources, problems = Sources([path for path in given if path.is_dir()]), Problems()
-    labels = sound_labels(_read(given, but, sources, problems), sources, problems)
+    labels = valid_labels(_read(given, but, sources, problems), sources, problems)
     problems.raise_any()
     if not labels:
         raise FacefitError(f"{', '.join(map(str, given))}: no labelled faces found; facefit reads {_KINDS}")
@@ -72,7 +73,7 @@ def _read(paths: Iterable[Path], but: Sequence[Path], sources: Sources, problems
                 except NotLabels:
                     if not in_folder:
                         raise
-    return labels
+    return without_placeholders(labels, problems)
 
 
 def _label_files(folder: Path, but: Sequence[Path], problems: Problems) -> Iterator[Path]:

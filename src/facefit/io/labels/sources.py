@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
-from pathlib import Path, PurePath, PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from unicodedata import normalize
 
 from facefit.errors import FacefitError
@@ -43,7 +43,7 @@ class Sources:
             raise FacefitError("it names no photo or clip")
         if (label_file, name) not in self._named:
             found = next(filter(os.path.exists, self._places(label_file, name)), None)
-            matches = [_tidy(found)] if found else self._candidates(label_file).get(name)
+            matches = [_tidy(found)] if found else self._namesakes(label_file, name)
             if not matches:
                 raise FacefitError(f"the photo or clip {name!r} is missing")
             self._named[label_file, name] = _only(matches)
@@ -52,7 +52,7 @@ class Sources:
     def namesake(self, label_file: Path) -> Path:
         """The file that shares `label_file`'s name: a.jpg for a.pts, a.jpg.pts or, failing those, a_1.pts."""
         for name in (label_file.stem, re.sub(r"_\d+$", "", label_file.stem)):
-            if matches := self._candidates(label_file).get(name):
+            if matches := self._namesakes(label_file, name):
                 return _only(matches)
         hint = "" if self._candidates(label_file) else "; if it is in another folder, give that folder too"
         raise FacefitError(f"its photo or clip is missing{hint}")
@@ -79,14 +79,15 @@ class Sources:
 
     def _places(self, label_file: Path, name: str) -> Iterator[Path]:
         here, written = label_file.parent, PureWindowsPath(name)  # It takes either kind of slash.
-        relative = written.as_posix()
-        yield from (here / name, here / relative, Path(relative))
-        yield from (here / normalize(form, relative) for form in ("NFC", "NFD"))  # macOS splits accents off.
-        for folder in (here / "images", here / ".." / "images", here / "..", *self._folders):
-            yield folder / relative
+        yield here / name
+        for folder in (here, Path(), here / "images", here / ".." / "images", here / "..", *self._folders):
+            yield from (folder / spelling for spelling in _spellings(written.as_posix()))
         if written.anchor:  # A full path from another machine: its tail may still hold.
             for start in range(1, len(written.parts)):
-                yield here / PurePath(*written.parts[start:])
+                yield from (here / spelling for spelling in _spellings("/".join(written.parts[start:])))
+
+    def _namesakes(self, label_file: Path, name: str) -> list[Path] | None:
+        return next(filter(None, map(self._candidates(label_file).get, _spellings(name))), None)
 
     def _candidates(self, label_file: Path) -> ByName:
         """Labels kept beside their photos are never matched to a photo of the same name somewhere else."""
@@ -100,6 +101,11 @@ class Sources:
     @cached_property
     def _everywhere(self) -> ByName:
         return _by_name(sorted({_tidy(path) for folder in self._folders for path in files_under(folder)}))
+
+
+def _spellings(name: str) -> Iterable[str]:
+    """As written, then with its accents joined and split: macOS splits them off."""
+    return dict.fromkeys((name, normalize("NFC", name), normalize("NFD", name)))
 
 
 def _is_photo(path: Path) -> bool:
