@@ -91,7 +91,7 @@ def test_one_2_makes_the_whole_table_coco_s(write):
     header, first = "x_0,y_0,v_0,x_1,y_1,v_1,x_2,y_2,v_2", "10,20,1,30,21,1,19,35,0"
     (label,) = read_labels(write("a.csv", f"{header}\n{first}"))
     assert (label.visible.tolist(), label.labelled.all()) == ([True, True, False], True)
-    label, _ = read_labels(write("a.csv", f"{header}\n{first}\n40,20,2,60,21,2,49,35,2"))
+    label, _ = read_labels(write("a.csv", f"{header}\n{first}\n40,20,2,60,21,2,49,35,2\n1,2,0,3,4,0,5,6,0"))
     assert (label.visible.any(), label.labelled.tolist()) == (False, [True, True, False])
 
 

@@ -36,7 +36,8 @@ def read_table(path: Path, sources: Sources, problems: Problems) -> list[Label]:
             if label := reader.label(row):
                 faces.append((label, reader.visibility(row, label)))
     as_coco = any((visibility == 2).any() for _, visibility in faces)
-    return [_with_visibility(label, visibility, as_coco) for label, visibility in faces]
+    labels = (_with_visibility(label, visibility, as_coco) for label, visibility in faces)
+    return [label for label in labels if label.labelled.any()]
 
 
 def _with_visibility(label: Label, visibility: Floats, as_coco: bool) -> Label:

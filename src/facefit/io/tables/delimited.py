@@ -119,9 +119,9 @@ class Row(NamedTuple):
             return math.nan
         ambiguous = _AMBIGUOUS.fullmatch(cell)
         digits = cell if ambiguous and self._is_decimal(ambiguous[1], name) else _ungrouped(cell)
-        with suppress(ValueError):
-            if math.isfinite(value := float(digits.replace(",", "."))) and "_" not in cell:
-                return value
+        if not cell[-1].isalpha() and "_" not in cell:  # `float` also takes inf and 1_0.
+            with suppress(ValueError):
+                return float(digits.replace(",", "."))
         raise FacefitError(f"{self.origin}: {name} must be a number, not {cell[:40]!r}")
 
     def _is_decimal(self, mark: str, name: str) -> bool:
