@@ -25,6 +25,8 @@ def faces(*confidences):
         boxes=np.tile(np.float32([0, 1, 21, 31]), (n, 1)),
         pose=np.tile(np.float32([1, 2, 3, 0.5, 0.25, np.nan]), (n, 1)),
         ids=np.arange(n) + 7,
+        irises=np.tile(np.float32([[4, 5, 1.5], [np.nan] * 3]), (n, 1, 1)),
+        view=np.tile(np.float32([0.125, 0, -1]), (n, 1)),
         scheme=PAIR,
     )
 
@@ -43,26 +45,29 @@ def written(writer, blocks, layout=TIMED):
 
 def test_csv_is_exactly_this(blocks):
     face = "1.000,2.000,3.000,0.5000,0.2500,,0.000,20.250,1.500,30.000,1.000,0.250,0.000,1.000,21.000,31.000"
+    rest = '"banana, 5%d.mp4",4.000,5.000,1.500,,,,0.1250,0.0000,-1.0000'
     assert written(write_csv, blocks).decode().splitlines() == [
         "frame,face_id,timestamp,confidence,success,pose_Tx,pose_Ty,pose_Tz,pose_Rx,pose_Ry,pose_Rz,"
-        "x_0,x_1,y_0,y_1,visibility_0,visibility_1,box_x0,box_y0,box_x1,box_y1,source",
-        f'1,7,0.000000,0.7500,1,{face},"banana, 5%d.mp4"',
-        f'1,8,0.000000,0.2500,0,{face},"banana, 5%d.mp4"',
-        f'3,,0.066667,,0{"," * 17}"banana, 5%d.mp4"',
+        "x_0,x_1,y_0,y_1,visibility_0,visibility_1,box_x0,box_y0,box_x1,box_y1,source,"
+        "right_iris_x,right_iris_y,right_iris_r,left_iris_x,left_iris_y,left_iris_r,view_Rx,view_Ry,view_Rz",
+        f"1,7,0.000000,0.7500,1,{face},{rest}",
+        f"1,8,0.000000,0.2500,0,{face},{rest}",
+        f'3,,0.066667,,0{"," * 17}"banana, 5%d.mp4"{"," * 9}',
     ]
 
 
 def test_photos_have_no_time_and_openings_follow_the_source():
     names = written(write_csv, [], Layout(IBUG_68)).decode().strip().split(",")
     assert names[:3] == ["face_id", "confidence", "success"]
-    assert names[-5:] == ["box_y1", "source", "right_eye_opening", "left_eye_opening", "mouth_opening"]
+    assert names[216:221] == ["box_y1", "source", "right_eye_opening", "left_eye_opening", "mouth_opening"]
 
 
 def test_json_lines_and_parquet_hold_what_csv_does_and_the_model(blocks):
     expected = pd.read_csv(io.BytesIO(written(write_csv, blocks)))
     lines = [json.loads(line) for line in written(write_json_lines, blocks).splitlines()]
     parquet = pyarrow.parquet.read_table(io.BytesIO(written(write_parquet, blocks)))
-    for table in (pd.DataFrame(lines).iloc[:, :-2].astype({"pose_Rz": float}), parquet.to_pandas()):
+    empty = dict.fromkeys(expected.columns[expected.isna().all()], float)
+    for table in (pd.DataFrame(lines).iloc[:, :-2].astype(empty), parquet.to_pandas()):
         pd.testing.assert_frame_equal(table, expected, check_dtype=False, atol=1e-6)
     assert (lines[2]["model"], lines[2]["facefit_version"], lines[2]["x_0"]) == (
         "100% :nan",

@@ -66,6 +66,31 @@ def test_openings_are_height_over_width_at_any_pose(faces, angle, scale, gap):
     assert (posed[:0].eye_opening.shape, posed[:0].mouth_opening.shape) == ((0, 2), (0,))
 
 
+def test_what_is_hidden_has_no_opening(faces):
+    visibility = np.ones((3, 68))
+    visibility[0, 36:40] = visibility[1, 60:68] = 0.2
+    visibility[2, 42:45] = 0  # Half of an eye is enough.
+    covered = replace(faces, visibility=visibility)
+    hidden = np.array([[1, 0, 0], [0, 0, 1], [0, 0, 0]], bool)
+    assert np.array_equal(covered.openings, np.where(hidden, np.nan, faces.openings), equal_nan=True)
+    assert np.isnan(covered[0].eye_opening).tolist() == [True, False] and np.isnan(covered[1].mouth_opening)
+    assert np.array_equal(covered.to_pandas().filter(like="_opening").isna(), hidden)
+
+
+def test_irises_and_view_are_unknown_unless_given(faces):
+    assert (faces.irises.shape, faces[0].view.shape) == ((3, 2, 3), (3,))
+    assert np.isnan(faces.irises).all() and np.isnan(faces.view).all()
+    with pytest.raises(FacefitError, match=r"irises must have shape \(3, 2, 3\), not \(3, 6\)"):
+        replace(faces, irises=np.zeros((3, 6)))
+
+
+def test_an_iris_moves_as_a_point_and_its_radius_as_a_length(faces):
+    irises = np.dstack([faces.points[:, :2], np.full((3, 2), 4)])
+    scaled = replace(faces, irises=irises, view=faces.pose[:, 3:]).scaled(3, origin=(20, 10))
+    assert np.allclose(scaled.irises, np.dstack([scaled.points[:, :2], np.full((3, 2), 12)]))
+    assert np.array_equal(scaled.view, faces.pose[:, 3:])
+
+
 def test_another_scheme_has_no_openings(faces):
     other = replace(faces, scheme=Scheme("other", 68))
     assert other.openings.shape == (3, 0)

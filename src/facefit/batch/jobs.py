@@ -19,7 +19,6 @@ from facefit.io.images.files import as_picture, read_rgb, write_photo
 from facefit.io.model_file import BUNDLED, load_model
 from facefit.io.video.reader import count_frames, read_frames, source_name
 from facefit.model import Model
-from facefit.results.drawing import draw
 from facefit.results.rows import Layout, Result
 
 if TYPE_CHECKING:
@@ -106,7 +105,7 @@ class Job:
             raise FacefitError(f"{photo}: {error}") from error
         if drawing:
             try:
-                write_photo(drawing, draw(read_rgb(photo), faces))
+                write_photo(drawing, faces.draw(read_rgb(photo)))
             except FacefitError as error:
                 report(f"{error}; the rows are kept")
         return Result(faces, (picture.width, picture.height))
@@ -136,7 +135,7 @@ class Job:
                 faces = tracker.update(picture, frame.time)
                 if writer:
                     try:
-                        writer.write(frame, draw(frame.rgb(), faces, ids=True))
+                        writer.write(frame, faces.draw(frame.rgb(), ids=True))
                     except FacefitError as error:
                         report(f"{error}; the rows are kept")
                         writer = None

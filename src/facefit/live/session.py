@@ -115,7 +115,7 @@ def _describe(faces: Faces) -> list[dict[str, Any]]:
             "seen": seen,
             "box": face.box.tolist(),
             "angles": face.pose[3:].tolist() if np.isfinite(face.pose).all() else None,
-            "openings": face.openings.tolist(),
+            "openings": [ratio if math.isfinite(ratio) else None for ratio in face.openings.tolist()],
         }
         for face, seen in zip(faces, faces.seen.tolist(), strict=True)
     ]

@@ -1,17 +1,17 @@
 """Landmarks drawn on pixels."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
 
 from facefit import limits
-from facefit.arrays import Floats, Pixels
+from facefit.arrays import Floats, Pixels, Points, to_pairs, to_points
+from facefit.geometry.scheme import Indices
+from facefit.results.outlines import curves
 
-if TYPE_CHECKING:
-    from facefit.results.faces import Faces
-
-Colour = tuple[int, int, int]
+Colour = tuple[int, ...]
 
 # RGB, by id. Light and saturated, so that they stand out from any skin.
 PALETTE: tuple[Colour, ...] = (
@@ -27,38 +27,60 @@ _SHIFT = 4  # OpenCV takes positions in sixteenths of a pixel.
 _LINE_OPACITY, _HIDDEN_OPACITY = 0.55, 0.42
 
 
-def draw(rgb: Pixels, faces: "Faces", *, ids: bool = False, bgr: bool = False) -> Pixels:
-    """A copy of (height, width, 3) pixels with the faces' points on it, and their `ids` if asked.
-
-    Hidden points are dimmed, and so is all of a fit that failed.
-    """
-    canvas = np.array(rgb, order="C")
-    for points, seen, box, number in zip(faces.points, faces.seen, faces.boxes, faces.ids, strict=True):
-        if not np.abs(points).max() <= limits.MAX_COORDINATE:
-            continue
-        colour = PALETTE[number % len(PALETTE)]
-        colour = colour[::-1] if bgr else colour
-        size = float(np.sqrt(abs((box[2] - box[0]) * (box[3] - box[1]))))
-        _draw_face(canvas, points, seen, faces.scheme.lines, size, colour)
-        if ids:
-            _draw_label(canvas, str(number), box, size, colour)
-    return canvas
+def colour_of(face_id: int) -> Colour:
+    return PALETTE[face_id % len(PALETTE)]
 
 
-def _draw_face(
-    canvas: Pixels, points: Floats, seen: Any, lines: tuple[tuple[int, ...], ...], size: float, colour: Colour
+def draw_face(
+    canvas: Pixels,
+    points: Floats,
+    seen: Any,
+    lines: Sequence[Indices],
+    irises: Floats,
+    box: Floats,
+    colour: Colour,
+    tag: str,
 ) -> None:
+    """Draw one face on (height, width, 3) pixels. Points that are not `seen` are dimmed."""
+    if not np.abs(points).max() <= limits.MAX_COORDINATE:
+        return
+    size = float(np.sqrt(abs((box[2] - box[0]) * (box[3] - box[1]))))
     radius = max(size / 110, 0.6) * (1.5 if len(points) < 20 else 1)
-    left, top = np.maximum(points.min(axis=0) - radius - 3, 0).astype(int)
-    right, bottom = np.maximum(points.max(axis=0) + radius + 4, 0).astype(int)
+    known = irises[np.abs(irises).max(axis=1) <= limits.MAX_COORDINATE]
+    _draw_marks(canvas, points, seen, curves(to_points(points), lines), known, radius, colour)
+    if tag:
+        _draw_tag(canvas, tag, box, size, colour)
+
+
+def _draw_marks(
+    canvas: Pixels,
+    points: Floats,
+    seen: Any,
+    lines: list[Points],
+    irises: Floats,
+    radius: float,
+    colour: Colour,
+) -> None:
+    chains, centres, radii = [to_pairs(line) for line in lines], irises[:, :2], np.abs(irises[:, 2:])
+    extent = np.concatenate([points, *chains, centres - radii, centres + radii])
+    left, top = corner = np.maximum(extent.min(axis=0) - radius - 3, 0).astype(int)
+    right, bottom = np.maximum(extent.max(axis=0) + radius + 4, 0).astype(int)
     patch = canvas[top:bottom, left:right]
     if not patch.size:
         return
-    places = np.rint((points - (left, top)) * 2**_SHIFT).astype(np.int32)
-    if lines:
-        layer, chains = patch.copy(), [places[list(line)] for line in lines]
-        cv2.polylines(layer, chains, False, colour, max(round(radius / 2), 1), cv2.LINE_AA, _SHIFT)
+
+    def fixed(pixels: Floats) -> Any:
+        return np.rint(pixels * 2**_SHIFT).astype(np.int32)
+
+    if chains or len(irises):
+        layer, width = patch.copy(), max(round(radius / 2), 1)
+        cv2.polylines(
+            layer, [fixed(chain - corner) for chain in chains], False, colour, width, cv2.LINE_AA, _SHIFT
+        )
+        for centre, (reach,) in zip(fixed(centres - corner).tolist(), fixed(radii).tolist(), strict=True):
+            cv2.circle(layer, centre, reach, colour, max(width // 2, 1), cv2.LINE_AA, _SHIFT)
         cv2.addWeighted(layer, _LINE_OPACITY, patch, 1 - _LINE_OPACITY, 0, patch)
+    places = fixed(points - corner)
     if not seen.all():
         layer = patch.copy()
         _draw_dots(layer, places[~seen], radius, colour)
@@ -71,7 +93,7 @@ def _draw_dots(canvas: Pixels, places: Any, radius: float, colour: Colour) -> No
         cv2.circle(canvas, place, round(radius * 2**_SHIFT), colour, cv2.FILLED, cv2.LINE_AA, _SHIFT)
 
 
-def _draw_label(canvas: Pixels, text: str, box: Floats, size: float, colour: Colour) -> None:
+def _draw_tag(canvas: Pixels, text: str, box: Floats, size: float, colour: Colour) -> None:
     """A tag above the box's top-left corner, kept inside the picture."""
     font, scale = cv2.FONT_HERSHEY_SIMPLEX, min(max(size / 260, 0.35), 4.0)
     weight, pad = max(round(scale * 1.6), 1), round(6 * scale)

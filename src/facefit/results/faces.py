@@ -1,47 +1,71 @@
 """The result for one photo or frame, and what people do next with it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Annotated, Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from facefit.arrays import Floats, Integers, Pixels, Points, expect_shape, to_points
+from facefit.arrays import Floats, Integers, Pixels, Points, expect_shape, to_pairs, to_points
 from facefit.errors import FacefitError
-from facefit.geometry.scheme import Scheme
+from facefit.geometry.scheme import Indices, Scheme
 from facefit.geometry.similarity import Similarity
+from facefit.io.images.files import ImageLike, as_colour
+from facefit.results import drawing, outlines, preview
+from facefit.results.crops import cut_crops
+from facefit.results.fields import POINTS, Field, declared
 
 if TYPE_CHECKING:
     import pandas
 
-    from facefit.io.images.files import ImageLike
-
-# A face counts as found from this confidence up.
+# A face counts as found, and a point as visible, from this probability up.
 FOUND = 0.5
 
-_ARRAYS = ("points", "confidence", "visibility", "boxes", "pose", "ids")
+_ALL_NAN: Any = None  # The default of a field that every result has. It becomes an array of NaN.
 _MOST_PRINTED = 10
+_POSE = ("pose_Tx", "pose_Ty", "pose_Tz", "pose_Rx", "pose_Ry", "pose_Rz")
+_BOX = ("box_x0", "box_y0", "box_x1", "box_y1")
+_IRISES = tuple(f"{side}_iris_{axis}" for side in ("right", "left") for axis in "xyr")
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
 class _Landmarks:
-    """What can be read off the points, of one face or of many. Below, `...` is n for `Faces`."""
+    """What `Face` and `Faces` share. Below, `...` is n for `Faces`.
 
-    points: Floats
+    An entry here gives a field to both, and its columns to every table.
+    """
+
     scheme: Scheme
+    pose: Annotated[Floats, Field(5, _POSE, (6,), decimals=(3, 3, 3, 4, 4, 4))]
+    points: Annotated[Floats, Field(6, ("x", "y"), (POINTS, 2), pixels="xy")]
+    visibility: Annotated[Floats, Field(7, ("visibility",), (POINTS,))]
+    irises: Annotated[Floats, Field(10, _IRISES, (2, 3), pixels="xyr")] = _ALL_NAN
+    view: Annotated[Floats, Field(11, ("view_Rx", "view_Ry", "view_Rz"), (3,), decimals=4)] = _ALL_NAN
 
     def region(self, name: str) -> Floats:
         """(..., k, 2): the points of a part such as "left_eye". Left and right are the person's own."""
+        return self.points[..., list(self._region(name)), :]
+
+    def outline(self, region: str) -> Floats:
+        """(..., m, 2): a smooth closed curve around a region, such as `cv2.fillPoly` takes once rounded."""
+        return to_pairs(outlines.outline(to_points(self.points), self._region(region), self.scheme.lines))
+
+    def _region(self, name: str) -> Indices:
         if name not in self.scheme.regions:
             known = ", ".join(self.scheme.regions) or "none"
             raise FacefitError(f"there is no region {name!r}; this model's points have: {known}")
-        return self.points[..., list(self.scheme.regions[name]), :]
+        return self.scheme.regions[name]
 
     @property
-    def openings(self) -> Floats:
-        """(..., n_openings): height over width, for each of `scheme.openings`."""
-        return self.scheme.measure_openings(self.points)
+    def openings(self) -> Annotated[Floats, Field(9, lambda scheme: list(scheme.openings))]:
+        """(..., n_openings): height over width, for each of `scheme.openings`; NaN for one that is hidden."""
+        ratios = self.scheme.measure_openings(self.points)
+        for column, outline in enumerate(self.scheme.openings.values()):
+            ratios[..., column][self.visibility[..., list(outline)].mean(axis=-1) < FOUND] = np.nan
+        return ratios
 
     @property
     def eye_opening(self) -> Floats:
@@ -59,17 +83,13 @@ class _Landmarks:
         return self.openings.take(list(self.scheme.openings).index(name), axis=-1)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Face(_Landmarks):
     """One of `Faces`, with the same fields, less their first axis."""
 
-    points: Floats
-    confidence: float
-    visibility: Floats
-    box: Floats
-    pose: Floats
     id: int
-    scheme: Scheme
+    confidence: float
+    box: Floats
 
     def __repr__(self) -> str:
         return f"<Face {self._summary()}>"
@@ -83,7 +103,7 @@ class Face(_Landmarks):
         return text
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Faces(_Landmarks):
     """The n faces in a picture; n is 0 if there are none. Index it as an array, or loop over it.
 
@@ -92,29 +112,33 @@ class Faces(_Landmarks):
     visibility: (n, n_points), the probability that each point can be seen.
     boxes: (n, 4) as x0, y0, x1, y1.
     pose: (n, 6) as Tx, Ty, Tz in millimetres and pitch, yaw, roll in radians; NaN if the model has no head.
+    view: (n, 3), the pose's angles, but along the line of sight.
+    irises: (n, 2, 3) as the centre's x, y and the radius, in pixels. The person's right is first.
     ids: (n,). In a video, an id stays with its face.
     mean: (n_points,), the model's mean shape, to which crops are aligned.
     photo: the file that the faces were found in, if any, for a notebook to show. Pixels are never kept.
     """
 
-    points: Floats
-    confidence: Floats
-    visibility: Floats
-    boxes: Floats
-    pose: Floats
-    ids: Integers
-    scheme: Scheme
+    # In `Face`, these have another name or type.
+    ids: Annotated[Integers, Field(1, ("face_id",), decimals=0, singular="id")]
+    confidence: Annotated[Floats, Field(3, ("confidence",), decimals=4)]
+    boxes: Annotated[Floats, Field(8, _BOX, (4,), pixels="xyxy", singular="box")]
+
     mean: Points | None = None
     photo: Path | None = None
 
     def __post_init__(self) -> None:
-        n, n_points = len(self.points), self.scheme.n_points
-        expect_shape("points", self.points, n, n_points, 2)
-        expect_shape("confidence", self.confidence, n)
-        expect_shape("visibility", self.visibility, n, n_points)
-        expect_shape("boxes", self.boxes, n, 4)
-        expect_shape("pose", self.pose, n, 6)
-        expect_shape("ids", self.ids, n)
+        values = vars(self)
+        for name, shape in _shapes(len(self.points), self.scheme.n_points):
+            array = values[name]
+            if array is None:
+                if not FIELDS[name].only:
+                    values[name] = np.full(shape, np.nan, np.float32)
+            elif array.shape != shape:
+                expect_shape(name, array, *shape)
+
+    def _arrays(self) -> dict[str, Any]:
+        return {name: array for name in _STORED if (array := getattr(self, name)) is not None}
 
     def __len__(self) -> int:
         return len(self.points)
@@ -126,11 +150,14 @@ class Faces(_Landmarks):
     def __getitem__(self, index: Any) -> "Face | Faces":
         """A number gives one `Face`; a slice, a mask or a list of numbers gives `Faces`."""
         if not isinstance(index, int | np.integer):
-            return replace(self, **{name: getattr(self, name)[index] for name in _ARRAYS})
+            return replace(self, **{name: array[index] for name, array in self._arrays().items()})
         if not -len(self) <= index < len(self):
             raise IndexError(f"there is no face {index}: {len(self)} were found")
-        points, confidence, visibility, box, pose, number = (getattr(self, name)[index] for name in _ARRAYS)
-        return Face(points, float(confidence), visibility, box, pose, int(number), self.scheme)
+        values = {
+            FIELDS[name].singular or name: array[index] if array.ndim > 1 else array[index].item()
+            for name, array in self._arrays().items()
+        }
+        return Face(scheme=self.scheme, **values)
 
     def __iter__(self) -> Iterator[Face]:
         return (self[index] for index in range(len(self)))
@@ -144,36 +171,51 @@ class Faces(_Landmarks):
         return "\n  ".join([f"<Faces: {len(self):,}, with {self.scheme.n_points} points each", *lines]) + ">"
 
     def _repr_jpeg_(self) -> bytes | None:
-        from facefit.results.preview import preview
+        ground = preview.ground(self.photo, self.boxes)
+        if ground is None:
+            return None
+        return preview.to_jpeg(self.scaled(ground.scale, ground.origin).draw(ground.rgb, ids=len(self) > 1))
 
-        return preview(self)
+    @property
+    def _success(self) -> Annotated[NDArray[np.bool_], Field(4, ("success",), decimals=0)]:
+        return self.confidence >= FOUND
 
     @property
     def seen(self) -> NDArray[np.bool_]:
         """(n, n_points): whether each point is more likely visible than not, on a face that was found."""
-        return (self.visibility >= FOUND) & (self.confidence >= FOUND)[:, None]
+        return (self.visibility >= FOUND) & self._success[:, None]
 
     def scaled(self, factor: float, origin: ArrayLike = (0, 0)) -> "Faces":
         """The same faces in a picture that was cut at the pixel `origin` and then resized by `factor`."""
         shift = (0.5 - np.asarray(origin)) * factor - 0.5
-        points, boxes = self.points * factor + shift, self.boxes * factor + np.tile(shift, 2)
-        return replace(self, points=points, boxes=boxes, photo=None)
+        moved: dict[str, Any] = {
+            name: FIELDS[name].scaled(array, factor, shift)
+            for name, array in self._arrays().items()
+            if FIELDS[name].pixels
+        }
+        return replace(self, **moved, photo=None)
 
-    def draw(self, image: "ImageLike", *, ids: bool = False, bgr: bool = False) -> Pixels:
-        """A colour copy of `image` with the points on it. bgr: the array is in OpenCV's order."""
-        from facefit.io.images.files import as_colour
-        from facefit.results.drawing import draw
+    def draw(self, image: ImageLike, *, ids: bool = False, bgr: bool = False) -> Pixels:
+        """A colour copy of `image` with the points on it. Hidden points and failed fits are dimmed.
 
-        return draw(as_colour(image), self, ids=ids, bgr=bgr and isinstance(image, np.ndarray))
+        ids: tag each face with its id. bgr: the array is in OpenCV's order.
+        """
+        canvas, order = (
+            np.array(as_colour(image), order="C"),
+            -1 if bgr and isinstance(image, np.ndarray) else 1,
+        )
+        for face, seen in zip(self, self.seen, strict=True):
+            colour, tag = drawing.colour_of(face.id)[::order], str(face.id) if ids else ""
+            drawing.draw_face(
+                canvas, face.points, seen, self.scheme.lines, face.irises, face.box, colour, tag
+            )
+        return canvas
 
-    def crops(self, image: "ImageLike", size: int = 112, margin: float = 0.15) -> Pixels:
+    def crops(self, image: ImageLike, size: int = 112, margin: float = 0.15) -> Pixels:
         """(n, size, size, 3): each face of `image`, upright and at one scale, in its order of channels.
 
         margin: the room on each side of the face's box, as a share of the box's size.
         """
-        from facefit.io.images.files import as_colour
-        from facefit.results.crops import cut_crops
-
         if self.mean is None:
             frames = [Similarity.of_box(box) for box in self.boxes.tolist()]
         else:
@@ -184,11 +226,31 @@ class Faces(_Landmarks):
         """A row for each face, with the numeric columns of `facefit align`'s table."""
         import pandas
 
-        from facefit.results.rows import WHOLE_NUMBERS, Layout, Result
+        table = {}
+        for name, field in FIELDS.items():
+            if (values := getattr(self, name)) is not None:
+                for column, cells in zip(field.columns(self.scheme), field.cells(values).T, strict=True):
+                    # A whole number that may be unknown is held in floats, and stays so.
+                    table[column.name] = cells.astype(float if cells.dtype.kind == "f" else int)
+        return pandas.DataFrame(table).replace([-np.inf, np.inf], np.nan)
 
-        layout = Layout(self.scheme)
-        rows = layout.rows([Result(self)])[: len(self), : len(layout.names)]
-        table = pandas.DataFrame(rows, columns=layout.names)
-        for name in set(WHOLE_NUMBERS) & set(layout.names):
-            table[name] = table[name].astype(int)
-        return table
+
+FIELDS = declared(Faces)
+_STORED = [field.name for field in fields(Faces) if field.name in FIELDS]
+
+
+def concatenate(parts: Sequence[Faces]) -> Faces:
+    """The faces of several results, which have the same scheme and measures, as one."""
+    if len(parts) == 1:
+        return parts[0]
+    # A result without faces need not have the optional fields.
+    filled = [part for part in parts if part] or parts[:1]
+    joined: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in filled]) for name in filled[0]._arrays()
+    }
+    return Faces(scheme=parts[0].scheme, **joined)
+
+
+@lru_cache(maxsize=256)
+def _shapes(n: int, n_points: int) -> list[tuple[str, tuple[int, ...]]]:
+    return [(name, (n, *(n_points if k == POINTS else k for k in FIELDS[name].shape))) for name in _STORED]

@@ -34,10 +34,10 @@ def write_coco(file: IO[bytes], layout: Layout, blocks: Blocks) -> None:
             images.write(_comma(image_id) + _json(image | ({"frame": frame} if layout.timed else {})))
             for row in faces:
                 n_faces += 1
-                x0, y0, x1, y1 = row[spans["box"]].tolist()
+                x0, y0, x1, y1 = row[spans["boxes"]].tolist()
                 state = 1 + (row[spans["visibility"]] >= FOUND)
-                keypoints = np.stack([row[spans["x"]], row[spans["y"]], state], axis=1).ravel().tolist()
-                head = n_faces, image_id, row[spans["face_id"].start], row[spans["confidence"].start]
+                keypoints = np.stack([*row[spans["points"]].reshape(2, -1), state], axis=1).ravel().tolist()
+                head = n_faces, image_id, row[spans["ids"].start], row[spans["confidence"].start]
                 box = x0, y0, x1 - x0, y1 - y0, (x1 - x0) * (y1 - y0)
                 file.write(_comma(n_faces) + annotation % (*head, *box, *keypoints))
         file.write(b'\n],\n"images": [')
@@ -52,7 +52,7 @@ def pts_files(layout: Layout, blocks: Blocks) -> Iterator[tuple[int, int, bytes]
     text = b"version: 1\nn_points: %d\n{\n%b}\n" % (n_points, b"%.3f %.3f\n" * n_points)
     for _, frame, _, faces in _pictures(layout, blocks):
         for place, row in enumerate(faces, 1):
-            points = np.stack([row[spans["x"]], row[spans["y"]]], axis=1) + 1  # .pts counts pixels from 1.
+            points = row[spans["points"]].reshape(2, -1).T + 1  # .pts counts pixels from 1.
             yield frame, place, text % tuple(points.ravel().tolist())
 
 
@@ -60,9 +60,10 @@ def _pictures(layout: Layout, blocks: Blocks) -> Iterator[tuple[str, int, list[i
     """The source, frame number, size and faces' rows of each photo or frame."""
     spans = layout.spans
     named = ((source, row) for source, rows in blocks for row in rows)
-    for (source, frame), group in groupby(named, lambda pair: (pair[0], pair[1][spans["frame"]].tolist())):
+    when = spans.get("frame", slice(0))
+    for (source, frame), group in groupby(named, lambda pair: (pair[0], pair[1][when].tolist())):
         rows = [row for _, row in group]
-        faces = [row for row in rows if row[spans["face_id"].start] >= 0]
+        faces = [row for row in rows if row[spans["ids"].start] >= 0]
         yield source, int(frame[0]) if frame else 1, rows[0][spans["size"]].astype(int).tolist(), faces
 
 

@@ -8,11 +8,9 @@ import numpy as np
 
 from facefit.arrays import Floats
 from facefit.io.tables.delimited import path_cell
-from facefit.results.rows import WHOLE_NUMBERS, Blocks, Layout
+from facefit.results.rows import Blocks, Layout
 from facefit.version import __version__
 
-_DECIMALS = dict.fromkeys(WHOLE_NUMBERS, 0) | {"timestamp": 6, "confidence": 4}
-_DECIMALS |= {"pose_Rx": 4, "pose_Ry": 4, "pose_Rz": 4}
 _GROUP_ROWS = 2048
 # Stands for the source while numbers are formatted, so that a % or "nan" in a name comes to no harm.
 _SOURCE = b"\0"
@@ -44,7 +42,11 @@ def write_parquet(file: IO[bytes], layout: Layout, blocks: Blocks) -> None:
     import pyarrow
     import pyarrow.parquet
 
-    kinds = dict.fromkeys(WHOLE_NUMBERS, "int64") | {"timestamp": "float64", "source": "string"}
+    # Six decimals, as of a timestamp, are more than 32 bits hold.
+    kinds = {
+        name: "float64" if decimals else "int64" for name, decimals in layout.columns if not 0 < decimals < 6
+    }
+    kinds["source"] = "string"
     fields = [(name, kinds.get(name, "float32")) for name in _cells(layout)[0]]
     schema = pyarrow.schema(fields, metadata=provenance(layout))
     options = {"use_dictionary": ["source"], "write_statistics": [*kinds, "confidence"]}
@@ -57,7 +59,7 @@ def write_parquet(file: IO[bytes], layout: Layout, blocks: Blocks) -> None:
         for sources, rows in _groups(blocks, layout.width):
             filled = np.ascontiguousarray(np.packbits(~np.isnan(rows.T), axis=1, bitorder="little"))
             arrays = []
-            for name, mask, column in zip(layout.names, filled, np.nan_to_num(rows).T, strict=False):
+            for (name, _), mask, column in zip(layout.columns, filled, np.nan_to_num(rows).T, strict=False):
                 kind = kinds.get(name, "float32")
                 arrays.append(array(kind, len(rows), mask, column.astype(kind)))
             starts = np.cumsum([0, *map(len, sources)], dtype=np.int32)
@@ -71,14 +73,15 @@ def provenance(layout: Layout) -> dict[str, str]:
 
 def _cells(layout: Layout) -> tuple[list[str], list[bytes]]:
     """Each column's name, and its %-format."""
-    names, cells = list(layout.names), [b"%%.%df" % _DECIMALS.get(name, 3) for name in layout.names]
+    names = [column.name for column in layout.columns]
+    cells = [b"%%.%df" % column.decimals for column in layout.columns]
     names.insert(layout.source_column, "source")
     cells.insert(layout.source_column, _SOURCE)
     return names, cells
 
 
 def _fill(line: bytes, rows: Floats, layout: Layout) -> bytes:
-    return (line * len(rows)) % tuple(rows[:, : len(layout.names)].ravel().tolist())
+    return (line * len(rows)) % tuple(rows[:, : len(layout.columns)].ravel().tolist())
 
 
 def _groups(blocks: Blocks, width: int) -> Iterator[tuple[list[bytes], Floats]]:
