@@ -1,9 +1,14 @@
+import io
 import os
 import subprocess
 import sys
 
 import numba
+import numpy as np
+import pandas as pd
+import pytest
 
+from facefit import track
 from facefit.compiling import compiled
 
 
@@ -24,6 +29,27 @@ def test_a_loop_runs_where_nothing_can_be_written(monkeypatch):
     monkeypatch.setattr("tempfile.TemporaryFile", refuse)  # This is how numba tries each folder.
     loop = compiled()(double)
     assert (loop(2), loop.stats.cache_path) == (4, None)
+
+
+@pytest.mark.parametrize("model", ["default", "sift"])
+def test_tracking_runs_without_compiling(tmp_path, astronaut, make_clip, model):
+    clip = make_clip(tmp_path / "talk.mp4", [astronaut[30:230, 125 - x : 325 - x] for x in range(3)])
+    command = [
+        sys.executable,
+        "-W",
+        "error::RuntimeWarning",
+        "-m",
+        "facefit",
+        "track",
+        clip,
+        "--model",
+        model,
+    ]
+    output = subprocess.check_output(
+        [*command, "--particles", "3"], env=os.environ | {"NUMBA_DISABLE_JIT": "1"}
+    )
+    expected = [frame.faces.points[0, :, 0] for frame in track(clip, model=model, particles=3)]
+    np.testing.assert_allclose(pd.read_csv(io.BytesIO(output)).filter(regex="^x_"), expected, atol=0.5)
 
 
 def test_the_run_that_compiles_gives_the_same_bytes_as_later_ones(tmp_path, astronaut, make_clip):

@@ -1,8 +1,24 @@
-"""The error that facefit raises for bad input."""
+"""The error that facefit raises for bad input, and the words for other failures."""
+
+import errno
+import re
+
+OUT_OF_MEMORY = "there is not enough memory"
+# OpenCV and ONNX Runtime have no class for it.
+_ALLOCATION_FAILED = re.compile(r"Insufficient memory|Failed to allocate|bad_alloc|bad allocation")
 
 
 class FacefitError(ValueError):
     """Input that facefit cannot use. The message names the input and the cause, and is fit to show a user."""
+
+
+def is_out_of_memory(error: Exception) -> bool:
+    if isinstance(error, OSError):
+        return error.errno == errno.ENOMEM
+    library = type(error).__module__.partition(".")[0]
+    return isinstance(error, MemoryError) or (
+        library in ("cv2", "onnxruntime") and bool(_ALLOCATION_FAILED.search(str(error)))
+    )
 
 
 def explain(error: FacefitError | OSError) -> str:

@@ -2,8 +2,10 @@ import io
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pandas as pd
 import pytest
@@ -106,7 +108,7 @@ def test_bad_files_are_reported_and_the_rest_go_on(facefit, save):
         ("a.jpg --boxes boxes.csv -o link.csv", "link.csv: this is one of the inputs"),
         ("a.jpg --model m.facefit -o m.facefit --format csv", "m.facefit: this is one of the inputs"),
         (". --draw day", "day/a.jpg: this is one of the inputs"),
-        ("a.jpg -o . --format pts", "a.pts: it holds other points"),
+        ("a.jpg -o . --format pts", "a.pts: it exists and differs"),
     ],
 )
 def test_a_refusal_is_one_line_and_changes_nothing(facefit, save, files, line, message):
@@ -124,7 +126,7 @@ def test_a_refusal_is_one_line_and_changes_nothing(facefit, save, files, line, m
     assert files(".") == before
 
 
-def test_namesakes_get_their_own_outputs(facefit, save, files):
+def test_inputs_of_one_name_get_their_own_outputs(facefit, save, files):
     for name in ("x/a.jpg", "y/a.jpg", "y/day/b.gif"):
         save(name)
     assert facefit("align x y -o out --draw out").code == 0
@@ -145,6 +147,31 @@ def test_a_device_is_written_to(facefit, save):
     with os.fdopen(os.open("pipe", os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         assert facefit("align a.jpg -o pipe").code == 0
         assert reader.read() == facefit("align a.jpg").out
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [("align a.jpg", "--boxes"), ("track .", "Tracker.update"), ("align a.jpg --boxes b.csv", None)],
+)
+def test_a_model_that_learned_from_boxes_asks_for_them(facefit, save, face, options, advice):
+    save("a.jpg", np.full_like(face, 90))
+    Path("b.csv").write_text(BOXES)
+    model = load_model("default")
+    replace(model, info={**model.info, "boxes": "labels"}).save("m.facefit")
+    code, _, errors = facefit(f"{options} --model m.facefit")
+    assert (code, [advice in line for line in errors]) == (0, [True] * bool(advice))
+
+
+def too_much_for_opencv(*_):
+    cv2.resize(np.zeros((1, 1, 4)), (2**28, 2**28), interpolation=cv2.INTER_NEAREST)
+
+
+@pytest.mark.parametrize("allocate", [lambda *_: np.empty(2**60, np.uint8), too_much_for_opencv])
+@pytest.mark.parametrize(("place", "name"), [("as_picture", "a.jpg: "), ("Job.checked", "")])
+def test_a_lack_of_memory_is_called_that(facefit, save, monkeypatch, allocate, place, name):
+    save("a.jpg")
+    monkeypatch.setattr(f"facefit.batch.jobs.{place}", allocate)
+    assert facefit("align a.jpg") == (1, b"", [f"facefit: {name}there is not enough memory"])
 
 
 def test_version_and_usage(facefit):

@@ -59,6 +59,7 @@ def test_a_misspelt_source_is_never_lost_in_silence(read):
     ("text", "message"),
     [
         ("source,x,y,w,h\na.jpg,1,2,3,4\n", "no header row with source, x0"),
+        (HEADER, "no rows"),
         (HEADER + "set/a.jpg,1,2,30,40\n", "relative to the box file's folder"),
         (HEADER + "a.jpg,30,2,1,40\n", "line 2: box .* is empty"),
         (HEADER + "a.jpg,0.1,0.2,0.5,0.6\n", "in pixels"),

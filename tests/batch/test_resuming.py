@@ -51,19 +51,62 @@ def test_a_stopped_run_ends_as_an_unbroken_one(
     assert not list(Path("out").rglob(".*"))
 
 
-@pytest.mark.parametrize(("output", "most_bytes"), [("all.csv", 60_000), ("tables", 8_000)])
-def test_a_full_disk_stops_the_run_and_loses_nothing(facefit, start, photos, files, output, most_bytes):
+@pytest.mark.parametrize("output", ["all.csv", "tables"])
+def test_a_full_disk_stops_the_run_and_loses_nothing(facefit, start, photos, files, output):
     facefit(f"align photos -o unbroken/{output}")
     line = f"align photos -o out/{output}"
     process = start(
-        f"facefit {line}", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes,) * 2)
+        f"facefit {line}", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (400_000,) * 2)
     )
-    assert process.communicate()[1].decode() == f"facefit: out/{output}: File too large\n"
+    assert process.communicate()[1].decode() == f"facefit: out/{output}: disk I/O error\n"
     assert process.returncode == 1
     assert not Path("out/all.csv").exists()
     code, _, errors = facefit(line)
     assert (code, files("out")) == (0, files("unbroken"))
     assert n_passed_over(errors) > 10
+
+
+def test_a_damaged_record_is_named(facefit, save, monkeypatch):
+    save("a.jpg")
+    save("b.jpg")
+    read = jobs.as_picture
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs, "as_picture", lambda p: signal.raise_signal(2) if p.stem == "b" else read(p))
+        facefit("align . -o all.csv")
+    (journal,) = Path().glob(".facefit-*/*.sqlite")
+    journal.write_bytes(b"?" * 5000)
+    code, _, (error,) = facefit("align . -o all.csv")
+    assert code == 1
+    assert error.endswith(f"{journal.parent}: this record of an earlier run is damaged; delete it")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "refused"),
+    [
+        ("out/all.csv", "out/all.csv", True),
+        ("out", "out", True),
+        ("out", "out --format jsonl", False),
+        ("out/all.csv", "out/all.json", False),
+    ],
+)
+def test_two_runs_at_once_do_not_mix(facefit, start, save, face, files, first, second, refused):
+    save("a.jpg")
+    save("b.jpg", face[::-1])
+    for output in {first, second}:
+        facefit(f"align a.jpg b.jpg -o {output.replace('out', 'alone')}")
+    # The first run stops itself, with one photo done.
+    Path("pausing.py").write_text(
+        "import signal; from facefit.batch import jobs; from facefit.cli import main\n"
+        "read = jobs.as_picture\n"
+        "jobs.as_picture = lambda p: (p.stem == 'b' and signal.raise_signal(signal.SIGSTOP)) or read(p)\n"
+        "main()"
+    )
+    process = start(f"pausing align a.jpg b.jpg -o {first}")
+    os.waitpid(process.pid, os.WUNTRACED)
+    message = f"facefit: {second}: another facefit command is writing this now"
+    assert facefit(f"align a.jpg b.jpg -o {second}") == (refused, b"", [message] * refused)
+    process.send_signal(signal.SIGCONT)
+    assert (process.wait(), files("out")) == (0, files("alone"))
 
 
 def change_boxes():
@@ -101,6 +144,6 @@ def test_what_has_changed_is_done_again(facefit, save, face, files, monkeypatch,
         assert facefit(f"{line} -o out").code == 130
     if change:
         change()
-    assert n_passed_over(facefit(f"{line} {options} -o out").errors) == n_reused
+    assert n_passed_over(facefit(f"{line} {options} -o out --overwrite").errors) == n_reused
     facefit(f"{line} {options} -o unbroken")
     assert files("out") == files("unbroken")

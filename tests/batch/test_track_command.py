@@ -124,7 +124,12 @@ def test_ctrl_c_ends_a_camera_and_keeps_its_rows(facefit, face, monkeypatch):
                 signal.raise_signal(signal.SIGINT)
             return True, np.ascontiguousarray(face[..., ::-1])
 
+    monkeypatch.setattr("facefit.batch.jobs._BLOCK_FRAMES", 1)
     monkeypatch.setattr("cv2.VideoCapture", Camera)
     assert facefit("track 0 -o me.csv") == (0, b"", [])
     rows = pd.read_csv("me.csv")
     assert rows[["frame", "success", "source"]].values.tolist() == [[n, 1, "camera 0"] for n in range(1, 6)]
+
+    assert facefit("track 0 -o out").code == 0
+    code, _, (error,) = facefit("track 0 -o out")
+    assert (code, error) == (1, "facefit: out/live.csv: it exists; choose another place, or give --overwrite")

@@ -3,13 +3,17 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 from distributed import Client
 
 from facefit.batch import jobs
+from facefit.batch.workers import Processes
+from facefit.io.video.reader import read_frames
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
@@ -34,6 +38,12 @@ def test_a_file_that_brings_down_its_worker_costs_only_itself(facefit, photos, m
     assert list(pd.read_csv("all.csv").source) == [f"photos/{n}.jpg" for n in range(100) if n != 85]
 
 
+def test_windows_gets_no_more_processes_than_it_allows(monkeypatch):
+    monkeypatch.setattr("facefit.batch.workers.sys", SimpleNamespace(platform="win32"))
+    with closing(Processes(128)) as processes:
+        assert processes.capacity == 2 * 61
+
+
 def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(facefit, start, wait_until, photos, talk, files):
     Path("elsewhere").mkdir()
     quiet = {"cwd": "elsewhere", "stderr": subprocess.DEVNULL}
@@ -56,11 +66,21 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_bytes(facefit, start, wait
     assert facefit(f"{lines[1].format('dask')} --cluster {address}") == (0, b"", [])
     assert files("dask") == files("local")
 
+    Path("long").mkdir()
+    for number in range(5000):
+        Path(f"long/{number}.jpg").symlink_to("../photos/0.jpg")
+    command = start(f"facefit track long -o long.csv --draw long.mp4 --cluster {address}")
+    wait_until(lambda: any(path.stat().st_size for path in Path().glob(".facefit-*/videos/*/rows-*")))
+    command.send_signal(signal.SIGINT)
+    assert command.wait(120) == 130
+    assert 0 < len(pd.read_csv("long.partial.csv")) == len(list(read_frames("long.partial.mp4"))) < 5000
+
     os.mkfifo("photos/100.jpg")  # Reading it blocks, so this run cannot end before the scheduler does.
     command = start(f"facefit {lines[0].format('lost')} --cluster {address}")
     wait_until(lambda: any(Path("lost/drawn").glob("*.jpg")))
     scheduler.kill()
-    assert b"the cluster failed" in command.communicate(timeout=120)[1].splitlines()[-1]
+    (error,) = command.communicate(timeout=120)[1].splitlines()
+    assert b"the cluster failed" in error
 
 
 def _read_when_whole(path, wait_until):

@@ -104,4 +104,4 @@ def test_coco_counts_from_0_and_lists_frames_without_faces(blocks):
 
 def test_pts_counts_from_1(blocks):
     text = b"version: 1\nn_points: 2\n{\n1.000 2.500\n21.250 31.000\n}\n"
-    assert list(pts_files(TIMED, blocks)) == [(1, 1, text), (1, 2, text)]
+    assert list(pts_files(TIMED, blocks)) == [(1, [text, text]), (3, [])]

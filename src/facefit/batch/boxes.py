@@ -39,6 +39,8 @@ def boxes_for(
     """
     key = _photo_keys()
     entries = _read(path, key)
+    if not entries:
+        raise FacefitError(f"{path}: it has a header, but no rows")
     wanted = set(keys := [key(photo) for photo in photos])
     matches = [entries.get(name) for name in keys]
     others = (entry for name, entry in entries.items() if name not in wanted)

@@ -1,15 +1,17 @@
 """Workers on a Dask cluster. They must see the inputs, the model and the output folder at the same paths."""
 
+import logging
 from collections.abc import Sequence
 from concurrent.futures import Future
 
-from facefit.batch.work import Bench, Outcome, Task
-from facefit.batch.workers import WorkerDied, work_through
+from facefit.batch.tasks import Context, Outcome, Stopped, Task
+from facefit.batch.workers import WorkerDied, run_batch
 from facefit.errors import FacefitError
 from facefit.version import __version__
 
 try:
     from distributed import Client, KilledWorker
+    from distributed.comm import CommClosedError
 except ImportError as error:
     raise FacefitError('--cluster needs facefit\'s cluster extra: pip install "dask[distributed]"') from error
 
@@ -20,6 +22,9 @@ class Cluster:
     """Dask itself hands a lost worker's batches to another, and gives up on one that kills several."""
 
     def __init__(self, address: str) -> None:
+        # The client logs a traceback for each failure that it then raises, or that a retry gets over.
+        for name in ("distributed", "distributed.client", "tornado.application"):
+            logging.getLogger(name).setLevel(logging.CRITICAL + 1)
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -28,11 +33,11 @@ class Cluster:
         self.n_threads = sum(self._client.nthreads().values())
         self.capacity = max(4 * self.n_threads, 64)  # More workers may join.
 
-    def submit(self, bench: Bench, batch: Sequence[Task]) -> "Future[list[Outcome]]":
+    def submit(self, context: Context, batch: Sequence[Task]) -> "Future[list[Outcome]]":
         # Workers have a working directory of their own.
         batch = [task._replace(input=task.input._replace(place=task.input.path.absolute())) for task in batch]
         try:
-            return self._executor.submit(_work_through, __version__, bench, batch)
+            return self._executor.submit(_run_batch, __version__, context, batch)
         except Exception as error:
             raise self._failure(error) from error
 
@@ -41,12 +46,14 @@ class Cluster:
             return future.result()
         except KilledWorker as error:
             raise WorkerDied from error
-        except (FacefitError, OSError):
+        except CommClosedError as error:
+            raise self._failure(error) from error
+        except (FacefitError, OSError, Stopped):
             raise
         except Exception as error:  # Dask has many errors for a lost scheduler or an unfit worker.
             raise self._failure(error) from error
 
-    def under_way(self) -> float:
+    def progress(self) -> float:
         return 0
 
     def close(self) -> None:
@@ -59,7 +66,7 @@ class Cluster:
         )
 
 
-def _work_through(version: str, bench: Bench, batch: Sequence[Task]) -> list[Outcome]:
+def _run_batch(version: str, context: Context, batch: Sequence[Task]) -> list[Outcome]:
     if version != __version__:
         raise FacefitError(f"a worker has facefit {__version__}, but this command is from {version}")
-    return work_through(bench, batch)
+    return run_batch(context, batch)

@@ -6,6 +6,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from facefit.errors import FacefitError, explain
+from facefit.io.atomic import is_device
 from facefit.io.folders import walk
 from facefit.io.images.files import PHOTO_ENDINGS, photos_in
 from facefit.io.video.reader import VIDEO_ENDINGS, locate
@@ -45,6 +46,11 @@ class Input(NamedTuple):
     @property
     def is_live(self) -> bool:
         return not isinstance(self.place, Path)
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether it can be read again, as a camera, a stream or a pipe cannot."""
+        return not self.is_live and not is_device(self.path)
 
 
 def find_inputs(arguments: Sequence[str], videos: bool, report: Callable[[str], None]) -> list[Input]:

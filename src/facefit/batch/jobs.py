@@ -1,9 +1,10 @@
 """Aligning and tracking, each as a stream of rows from one input."""
 
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,13 +12,12 @@ from typing import TYPE_CHECKING, Any
 from facefit.aligner import Aligner
 from facefit.arrays import Floats
 from facefit.batch.boxes import Boxes
-from facefit.batch.frames import read_ahead, until_broken, until_stopped
 from facefit.batch.inputs import Stamp
 from facefit.errors import FacefitError
 from facefit.io.atomic import is_device
 from facefit.io.images.files import as_picture, read_rgb, write_photo
 from facefit.io.model_file import BUNDLED, load_model
-from facefit.io.video.reader import count_frames, read_frames, source_name
+from facefit.io.video.reader import VideoFrame, count_frames, read_frames, source_name
 from facefit.model import Model
 from facefit.results.rows import Layout, Result
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 # Frames become rows in blocks, which is cheaper. A block is cut short sooner than keep a reader waiting.
 _BLOCK_FRAMES, _BLOCK_SECONDS = 64, 0.05
+_MAX_FRAMES_AHEAD, _MAX_PIXELS_AHEAD = 16, 24_000_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,27 @@ class Picks:
     start: float | None
     end: float | None
     every: int
+
+
+@dataclass
+class Status:
+    """How the work on one input is going.
+
+    problems: the faults that leave the rows good.
+    broke_off, stopped: a video ended early, at a fault or on request.
+    """
+
+    on_advance: Callable[[float], None]
+    should_stop: Callable[[], bool]
+    problems: list[str] = field(default_factory=list)
+    broke_off: bool = False
+    stopped: bool = False
+    left: float = 1.0
+
+    def advance(self, share: float) -> None:
+        share = min(share, self.left)  # A video's length is only an estimate.
+        self.left -= share
+        self.on_advance(share)
 
 
 @dataclass(frozen=True)
@@ -69,23 +91,22 @@ class Job:
         return self._opened[1]
 
     @property
+    def needs_boxes(self) -> bool:
+        """Whether the model may be of something that the face detector does not find."""
+        return self._opened[0].info.get("boxes") == "labels"
+
+    @property
     def _opened(self) -> tuple[Model, Layout]:
         return _open(self.model, self.picks is not None)
 
     def rows(
-        self,
-        place: Path | str | int,
-        boxes: Boxes | None,
-        drawing: Path | None,
-        advance: Callable[[float], None],
-        report: Callable[[str], None],
+        self, place: Path | str | int, boxes: Boxes | None, drawing: Path | None, status: Status
     ) -> Generator[Floats, None, None]:
-        """At least one block of rows, or an error. A fault that leaves the rows good is only reported."""
+        """At least one block of rows, or an error."""
         if self.picks:
-            with closing(self._track(place, self.picks, drawing, advance, report)) as results:
-                yield from map(self.layout.rows, _in_blocks(results))
+            yield from self._track(place, self.picks, drawing, status)
         else:
-            yield self.layout.rows([self._align(Path(str(place)), boxes, drawing, report)])
+            yield self.layout.rows([self._align(Path(str(place)), boxes, drawing, status)])
 
     def _aligner(self) -> Aligner:
         return Aligner(self._opened[0], **self.options)
@@ -95,9 +116,7 @@ class Job:
 
         return Tracker(self._opened[0], **self.options)
 
-    def _align(
-        self, photo: Path, boxes: Boxes | None, drawing: Path | None, report: Callable[[str], None]
-    ) -> Result:
+    def _align(self, photo: Path, boxes: Boxes | None, drawing: Path | None, status: Status) -> Result:
         picture = as_picture(photo)
         try:
             faces = self._aligner()(picture, boxes)
@@ -107,17 +126,12 @@ class Job:
             try:
                 write_photo(drawing, faces.draw(read_rgb(photo)))
             except FacefitError as error:
-                report(f"{error}; the rows are kept")
+                status.problems.append(f"{error}; the rows are kept")
         return Result(faces, (picture.width, picture.height))
 
     def _track(
-        self,
-        video: Path | str | int,
-        picks: Picks,
-        drawing: Path | None,
-        advance: Callable[[float], None],
-        report: Callable[[str], None],
-    ) -> Generator[Result, None, None]:
+        self, video: Path | str | int, picks: Picks, drawing: Path | None, status: Status
+    ) -> Generator[Floats, None, None]:
         tracker, frames = self._tracker(), read_frames(video, picks.start, picks.end, picks.every)
         with ExitStack() as stack:
             writer = None
@@ -125,23 +139,30 @@ class Job:
                 from facefit.io.video.writer import VideoWriter
 
                 writer = stack.enter_context(VideoWriter(drawing, video))
-            if not isinstance(video, Path):
-                frames = stack.enter_context(closing(until_stopped(frames)))
             # A pipe may stall, and Ctrl-C cannot reach another thread. An encoder needs the memory.
-            elif not is_device(video) and not drawing:
-                frames = stack.enter_context(closing(read_ahead(frames)))
-            for done, frame in enumerate(until_broken(frames, source_name(video), report), 1):
+            elif isinstance(video, Path) and not is_device(video):
+                frames = stack.enter_context(closing(_read_ahead(frames)))
+            block, due = [], 0.0
+            for frame in _until_broken(frames, source_name(video), status):
                 picture = frame.picture
                 faces = tracker.update(picture, frame.time)
                 if writer:
                     try:
                         writer.write(frame, faces.draw(frame.rgb(), ids=True))
                     except FacefitError as error:
-                        report(f"{error}; the rows are kept")
+                        status.problems.append(f"{error}; the rows are kept")
                         writer = None
-                if done % 16 == 0:
-                    advance(16 * _share(video, picks))
-                yield Result(faces, (picture.width, picture.height), frame.number, frame.time)
+                block.append(Result(faces, (picture.width, picture.height), frame.number, frame.time))
+                if len(block) == _BLOCK_FRAMES or time.monotonic() >= due:
+                    yield self.layout.rows(block)
+                    if due:  # Counting a video's frames takes a moment, which a short one is spared.
+                        status.advance(len(block) * _share(video, picks))
+                    block, due = [], time.monotonic() + _BLOCK_SECONDS
+                    if status.should_stop():
+                        status.stopped = True
+                        break
+            if block:
+                yield self.layout.rows(block)
 
 
 @lru_cache(maxsize=4)
@@ -158,12 +179,29 @@ def _share(video: Path | str | int, picks: Picks) -> float:
     return 1 / total if total else 0
 
 
-def _in_blocks(results: Iterable[Result]) -> Iterator[list[Result]]:
-    block, due = [], 0.0
-    for result in results:
-        block.append(result)
-        if len(block) == _BLOCK_FRAMES or time.monotonic() >= due:
-            yield block
-            block, due = [], time.monotonic() + _BLOCK_SECONDS
-    if block:
-        yield block
+def _read_ahead(frames: Iterator[VideoFrame]) -> Generator[VideoFrame, None, None]:
+    """Decode in another thread, far enough ahead that it carries on through a search for new faces."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as reader:
+        ahead = deque([reader.submit(next, frames, None)])
+        while (frame := ahead.popleft().result()) is not None:
+            room = min(_MAX_PIXELS_AHEAD // frame.picture.pixels.size, _MAX_FRAMES_AHEAD)
+            while len(ahead) < max(room, 1):
+                ahead.append(reader.submit(next, frames, None))
+            yield frame
+
+
+def _until_broken(frames: Iterator[VideoFrame], name: str, status: Status) -> Iterator[VideoFrame]:
+    """After the first frame, an error or Ctrl-C in the reader only ends the frames."""
+    first = next(frames, None)
+    if first is None:
+        raise FacefitError(f"{name}: it has no frame between --start and --end")
+    yield first
+    try:
+        yield from frames
+    except FacefitError as error:
+        status.broke_off = True
+        status.problems.append(f"{error}; the rows up to there are kept")
+    except KeyboardInterrupt:  # A second Ctrl-C, for a stream that has stalled.
+        status.stopped = True

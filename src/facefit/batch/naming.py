@@ -1,5 +1,6 @@
 """What each input is called in a table, and what its own outputs are called."""
 
+import hashlib
 import os
 import unicodedata
 from collections import defaultdict
@@ -7,9 +8,33 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count, takewhile
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from facefit.batch.inputs import Input, full_path
 from facefit.io.video.reader import source_name
+
+
+class PtsNames(NamedTuple):
+    """The .pts files of one picture's faces: a.pts, then a.jpg_2.pts, as a_2.pts may be another photo's."""
+
+    first: Path
+    prefix: str
+
+    @classmethod
+    def of(cls, table: Path, item: Input, frame: int | None) -> "PtsNames":
+        """A video's frames have 300-VW's layout."""
+        if frame is None:
+            return cls(table, table.stem.removesuffix(item.name.suffix) + item.name.suffix)
+        clip = table.parent if table.stem == "vid" else table.with_suffix("")
+        return cls(clip / "annot" / f"{frame:06}.pts", f"{frame:06}")
+
+    def path(self, number: int) -> Path:
+        return self.first if number == 1 else self.first.with_name(f"{self.prefix}_{number}.pts")
+
+
+def digest(value: object) -> str:
+    """A name that stands for a value."""
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:32]
 
 
 def source_cell(item: Input, folder: str) -> str:
@@ -25,10 +50,10 @@ def source_cell(item: Input, folder: str) -> str:
 def output_names(inputs: Sequence[Input]) -> list[str]:
     """A name without an ending for each input. No two are alike, even where letter case does not count.
 
-    Namesakes take on the folders that tell them apart, then their endings, then numbers.
+    Inputs of one name take on the folders that tell them apart, then their endings, then numbers.
     """
     names = [str(item.name) if _is_folder(item) else str(item.name.with_suffix("")) for item in inputs]
-    for group in _namesakes(names):
+    for group in _duplicates(names):
         folders = [PurePath(full_path(inputs[i].place)).parent.parts for i in group]
         roots = [
             parts[: len(parts) + 1 - len(inputs[i].name.parts)]
@@ -39,11 +64,11 @@ def output_names(inputs: Sequence[Input]) -> list[str]:
         for i, root in zip(group, roots, strict=True):
             path = PurePath(names[i])
             names[i] = str(path.with_name("_".join([*root[shared:], path.name])))
-    for group in _namesakes(names):
+    for group in _duplicates(names):
         for i in group:
             names[i] += "" if _is_folder(inputs[i]) else inputs[i].name.suffix
     taken = set(map(_folded, names))
-    for _, *others in _namesakes(names):
+    for _, *others in _duplicates(names):
         for i in others:
             names[i] = next(name for n in count(2) if _folded(name := f"{names[i]}-{n}") not in taken)
             taken.add(_folded(names[i]))
@@ -54,7 +79,7 @@ def _is_folder(item: Input) -> bool:
     return isinstance(item.place, Path) and item.place.is_dir()
 
 
-def _namesakes(names: Sequence[str]) -> list[list[int]]:
+def _duplicates(names: Sequence[str]) -> list[list[int]]:
     groups = defaultdict(list)
     for index, name in enumerate(names):
         groups[_folded(name)].append(index)

@@ -1,24 +1,27 @@
 """A command's work as one task for each input, checked before anything is written."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from pathlib import Path
 
 from facefit.batch.boxes import Boxes
 from facefit.batch.formats import ENDINGS, Output, names_folder
-from facefit.batch.inputs import Input, Stamp
-from facefit.batch.naming import output_names, source_cell
-from facefit.batch.work import Task
+from facefit.batch.inputs import Input, Stamp, full_path
+from facefit.batch.jobs import Job
+from facefit.batch.naming import PtsNames, digest, output_names, source_cell
+from facefit.batch.tasks import Task
 from facefit.errors import FacefitError
 from facefit.io.folders import DRAWN_MARK
 from facefit.io.images.files import PHOTO_ENDINGS, WRITTEN_PHOTO_ENDINGS
 from facefit.io.video.reader import VIDEO_ENDINGS
+from facefit.version import __version__
 
 
 def plan(
-    inputs: Sequence[Input], boxes: Sequence[Boxes | None], output: Output, draw: str | None, videos: bool
+    inputs: Sequence[Input], boxes: Sequence[Boxes | None], output: Output, draw: str | None, job: Job
 ) -> list[Task]:
+    videos, settings = job.picks is not None, digest((__version__, job, output.format))
     names = output_names(inputs) if output.is_folder or draw else []
     tables = _tables(inputs, names, output, videos)
     drawings = [None] * len(inputs) if draw is None else _drawings(inputs, names, draw, videos)
@@ -26,11 +29,14 @@ def plan(
     tasks = []
     for item, its_boxes, table, drawing in zip(inputs, boxes, tables, drawings, strict=True):
         home = Path() if output.is_stream else (table or output.path or Path()).parent
-        tasks.append(Task(item, source_cell(item, real(home)), its_boxes, table, drawing))
+        fields = source_cell(item, real(home)), its_boxes, table, drawing
+        # A file's identity is left out, as a restart may renumber the disks.
+        stamps = [(stamp.size, stamp.times) for stamp in item.stamps]
+        tasks.append(Task(item, *fields, digest((settings, full_path(item.place), stamps, fields))))
     return tasks
 
 
-def spare_inputs(tasks: Sequence[Task], output: Output, others: Sequence[Path]) -> None:
+def protect_inputs(tasks: Sequence[Task], output: Output, others: Sequence[Path]) -> None:
     """Refuse a plan that would write over an input, or over one of the `others` that the command reads."""
     read = {stamp.identity for task in tasks for stamp in task.input.stamps}
     read.update(Stamp.of(path).identity for path in others)
@@ -39,7 +45,25 @@ def spare_inputs(tasks: Sequence[Task], output: Output, others: Sequence[Path]) 
             raise FacefitError(f"{path}: this is one of the inputs; choose another place for the output")
 
 
-def set_drawings_apart(tasks: Sequence[Task], arguments: Sequence[str], draw: str) -> None:
+def check_existing(
+    videos: Sequence[Task], output: Output, named: Collection[Path], note: Callable[[str], None]
+) -> None:
+    """Results that differ from a file in their place are dropped, so say so before hours go into them."""
+    existing = []
+    for task in videos:
+        table = task.table
+        if table and output.format == "pts":
+            table = PtsNames.of(table, task.input, 1).first.parent
+        paths = [path for path in (table, task.drawing) if path and path not in named and path.exists()]
+        if paths and not task.input.is_repeatable:
+            raise FacefitError(f"{paths[0]}: it exists; choose another place, or give --overwrite")
+        existing += paths
+    if existing:
+        others = f", like {len(existing) - 1:,} more," * (len(existing) > 1)
+        note(f"{existing[0]}{others} exists already, and will not be changed without --overwrite")
+
+
+def mark_drawings_folder(tasks: Sequence[Task], arguments: Sequence[str], draw: str) -> None:
     """Keep drawings that go inside an input folder from becoming the next run's inputs."""
     folder = Path(draw).resolve()
     searched = (Path(argument).resolve() for argument in arguments if Path(argument).is_dir())

@@ -1,9 +1,10 @@
 """A whole `align` or `track` command."""
 
 import os
+import signal
 import sys
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -14,19 +15,20 @@ from facefit.batch.boxes import Boxes, boxes_for
 from facefit.batch.formats import WRITERS, Output
 from facefit.batch.inputs import find_inputs
 from facefit.batch.jobs import Job
-from facefit.batch.plan import plan, set_drawings_apart, spare_inputs
-from facefit.batch.work import Bench, Outcome, Task, work
-from facefit.batch.workspace import PREFIX, Workspace, workspace
+from facefit.batch.outputs import Outputs
+from facefit.batch.plan import check_existing, mark_drawings_folder, plan, protect_inputs
+from facefit.batch.tasks import Context, Outcome, Stopped, Task, run_task
+from facefit.batch.workspace import PREFIX, Workspace, open_workspace
 from facefit.errors import FacefitError
-from facefit.io.atomic import draft_in, flush, put
+from facefit.io.locking import InUse
 
 # A photo's cost is reckoned as its bytes plus this many. A batch is about 50 ms of work.
 _PHOTO_BYTES, _BATCH_BYTES = 100_000, 2_500_000
 # Starting processes pays from this many batches of photos.
-_FEWEST_BATCHES = 4
+_MIN_BATCHES = 4
 
 
-class Watcher(Protocol):
+class Reporter(Protocol):
     def note(self, message: str) -> None:
         """Something worth knowing, which is no failure."""
 
@@ -48,16 +50,26 @@ class Command:
     boxes: Path | None = None
     n_processes: int | None = None
     cluster: str | None = None
+    overwrite: bool = False
+
+    @property
+    def named(self) -> set[Path]:
+        """The outputs whose names the user typed, as against those that facefit derives."""
+        return {Path(name) for name in (self.output.path, self.draw) if name}
 
 
-def run(command: Command, watcher: Watcher) -> None:
+def run(command: Command, reporter: Reporter) -> None:
     """Bad inputs are reported, and the rest go on. A fault that would hit them all is raised."""
-    tasks, output = _tasks(command, watcher), command.output
+    tasks, output = _tasks(command, reporter), command.output
     if not tasks:
         return
     try:
-        with workspace(command.job, output, command.arguments, command.cluster is not None) as space:
-            _Run(command, tasks, space, watcher).finish()
+        with open_workspace(command.job, output, command.arguments, bool(command.cluster)) as workspace:
+            _Run(command, tasks, workspace, reporter).finish()
+    except InUse as error:
+        raise FacefitError(f"{output.path}: another facefit command is writing this now") from error
+    except Stopped as error:
+        raise KeyboardInterrupt from error
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -67,38 +79,61 @@ def run(command: Command, watcher: Watcher) -> None:
         raise FacefitError(f"{name}: {error.strerror or error}") from error
 
 
-def _tasks(command: Command, watcher: Watcher) -> list[Task]:
+def _tasks(command: Command, reporter: Reporter) -> list[Task]:
     job, videos = command.job, command.job.picks is not None
-    inputs = find_inputs(command.arguments, videos, watcher.report)
+    inputs = find_inputs(command.arguments, videos, reporter.report)
     if not inputs:
         return []
     boxes: Sequence[Boxes | None] = [None] * len(inputs)
     others = [] if isinstance(job.model, str) else [job.model[0]]
     if command.boxes:
-        boxes = boxes_for([item.path for item in inputs], command.boxes, watcher.report, watcher.note)
+        boxes = boxes_for([item.path for item in inputs], command.boxes, reporter.report, reporter.note)
         others.append(command.boxes)
-    tasks = plan(inputs, boxes, command.output, command.draw, videos)
-    spare_inputs(tasks, command.output, others)
+    tasks = plan(inputs, boxes, command.output, command.draw, job)
+    protect_inputs(tasks, command.output, others)
+    if job.needs_boxes and not command.boxes:
+        remedy = "give boxes to Tracker.update in Python" if videos else "give them with --boxes"
+        reporter.note(f"this model learned from its labels' boxes; if the face detector finds none, {remedy}")
     if command.draw:
-        set_drawings_apart(tasks, command.arguments, command.draw)
+        mark_drawings_folder(tasks, command.arguments, command.draw)
     return tasks
 
 
 class _Run:
-    def __init__(self, command: Command, tasks: list[Task], space: Workspace, watcher: Watcher) -> None:
+    def __init__(self, command: Command, tasks: list[Task], workspace: Workspace, reporter: Reporter) -> None:
         self.command, self.output, self.tasks = command, command.output, tasks
-        self.space, self.watcher = space, watcher
-        self.bench = Bench(command.job, command.output.format, space.drafts)
-        self.entries = {task.input.place: entry for task in tasks if (entry := space.done_before(task))}
-        self.to_do = [task for task in tasks if task.input.place not in self.entries]
-        self.n_passed = len(self.entries)
+        self.workspace, self.context, self.reporter = workspace, workspace.context, reporter
+        self.outputs = Outputs(workspace, self.output, tasks, command.overwrite, command.named, reporter.note)
+        self.attempted = set(self.outputs.done)
+        self.to_do = [task for task in tasks if task.key not in self.attempted]
+        self.n_passed = len(tasks) - len(self.to_do)
 
     def finish(self) -> None:
         if self.n_passed:
-            self.watcher.note(f"{self.n_passed:,} of {len(self.tasks):,} inputs were done by an earlier run")
+            self.reporter.note(f"{self.n_passed:,} of {len(self.tasks):,} inputs were done by an earlier run")
+        self.outputs.save_unfinished()  # What a kill or a full disk has left.
+        videos = self.command.job.picks is not None
+        if videos and not self.command.overwrite:
+            check_existing(self.to_do, self.output, self.command.named, self.reporter.note)
+        try:
+            with _stopping_gently(self.context, self.tasks[0].input.is_live) if videos else nullcontext():
+                self._write_all()
+        except BaseException:
+            self.context.stop()
+            self.workspace.free_space()
+            try:
+                self.outputs.save_unfinished()
+            except OSError:
+                self.reporter.note(
+                    f"the rows so far stay in {self.workspace.folder}; "
+                    "the same command will first write them as a partial table"
+                )
+            raise
+
+    def _write_all(self) -> None:
         if self.output.is_stream and len(self.tasks) == 1 and not self.command.cluster:
             with self._stream() as stream:
-                self._accept(*next(self._work_here(stream)))
+                self._accept(*next(self._run_here(stream)))
             return
         with closing(self._outcomes()) as outcomes:
             if self.tasks[0].table:
@@ -108,30 +143,32 @@ class _Run:
                 self._join(self._rows_in_order(outcomes))
 
     def _accept(self, task: Task, outcome: Outcome) -> None:
-        try:
-            self.entries[task.input.place] = self.space.accept(task, outcome)
-        except FacefitError as error:
-            self.watcher.report(str(error))
-        if outcome.problem:
-            self.watcher.report(outcome.problem)
+        self.outputs.accept(task, outcome, self.reporter.report)
+        self.attempted.add(task.key)
 
     def _rows_in_order(self, outcomes: Iterator[tuple[Task, Outcome]]) -> Iterator[tuple[str, Floats]]:
         """Each task's rows, as soon as it and all before it are done."""
-        for task in self.tasks:
-            while task.input.place not in self.entries:
-                self._accept(*next(outcomes))
-            yield from ((task.source, rows) for rows in self.space.rows(self.entries.pop(task.input.place)))
+        for index, task in enumerate(self.tasks):
+            try:
+                while task.key not in self.attempted:
+                    self._accept(*next(outcomes))
+            except Stopped:
+                if not self.output.is_stream:
+                    raise
+                yield from self.outputs.blocks(self.tasks[index:])  # A stream is its own partial table.
+                return
+            yield from self.outputs.blocks([task])
 
     def _join(self, blocks: Iterator[tuple[str, Floats]]) -> None:
         """Write one table for all inputs. If they all failed, there is none."""
-        if (first := next(blocks, None)) is None:
-            return
-        draft = draft_in(self.space.drafts)
-        with self._stream() if self.output.is_stream else draft.open("wb") as file:
-            WRITERS[self.output.format](file, self.command.job.layout, chain([first], blocks))
-        if self.output.path and not self.output.is_stream:
-            flush(draft)
-            put(draft, self.output.path)
+        if first := next(blocks, None):
+            if self.output.path and not self.output.is_stream:
+                self.outputs.write_joined(chain([first], blocks), self.output.path)
+            else:
+                with self._stream() as stream:
+                    WRITERS[self.output.format](stream, self.command.job.layout, chain([first], blocks))
+        if len(self.attempted) < len(self.tasks):
+            raise Stopped
 
     def _stream(self) -> AbstractContextManager[IO[bytes]]:
         return self.output.path.open("wb") if self.output.path else nullcontext(sys.stdout.buffer)
@@ -140,11 +177,11 @@ class _Run:
         videos, address = self.command.job.picks is not None, self.command.cluster
         batches = [[task] for task in self.to_do] if videos else _photo_batches(self.to_do)
         n_processes = min(self.command.n_processes or _count_cores(), len(batches))
-        few = n_processes < 2 or (not videos and len(batches) < _FEWEST_BATCHES)
+        few = n_processes < 2 or (not videos and len(batches) < _MIN_BATCHES)
         if not batches or self.tasks[0].input.is_live or (few and not address):
-            yield from self._work_here()
+            yield from self._run_here()
             return
-        from facefit.batch.workers import Processes, Workers, share_out
+        from facefit.batch.workers import Processes, Workers, distribute
 
         workers: Workers
         if address:
@@ -152,13 +189,13 @@ class _Run:
 
             workers = Cluster(address)
             if not workers.n_threads:
-                self.watcher.note(f"waiting for a worker to join {address}")
+                self.reporter.note(f"waiting for a worker to join {address}")
         else:
             workers = Processes(n_processes)
         with closing(workers):
-            yield from share_out(workers, self.bench, batches, self._show)
+            yield from distribute(workers, self.context, batches, self._show)
 
-    def _work_here(self, stream: IO[bytes] | None = None) -> Iterator[tuple[Task, Outcome]]:
+    def _run_here(self, stream: IO[bytes] | None = None) -> Iterator[tuple[Task, Outcome]]:
         done = 0.0
 
         def advance(share: float) -> None:
@@ -167,10 +204,31 @@ class _Run:
             self._show(done)
 
         for task in self.to_do:
-            yield task, work(self.bench, task, advance, stream)
+            yield task, run_task(self.context, task, advance, stream)
 
     def _show(self, done: float) -> None:
-        self.watcher.show(self.n_passed + done, None if self.tasks[0].input.is_live else len(self.tasks))
+        self.reporter.show(self.n_passed + done, None if self.tasks[0].input.is_live else len(self.tasks))
+
+
+@contextmanager
+def _stopping_gently(context: Context, live: bool) -> Iterator[None]:
+    """The first Ctrl-C or `kill` ends each video after a whole frame, so that its files can be closed."""
+
+    def stop(*_: object) -> None:
+        context.stop()
+        for number in handlers:  # A second one does not wait.
+            signal.signal(number, signal.default_int_handler)
+
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    if not live and handlers[signal.SIGINT] == signal.SIG_IGN:  # A script's job in the background.
+        del handlers[signal.SIGINT]
+    try:
+        for number in handlers:
+            signal.signal(number, stop)
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
 
 def _photo_batches(tasks: Sequence[Task]) -> list[list[Task]]:

@@ -15,7 +15,7 @@ from typing import Annotated
 import typer
 
 from facefit.cli.console import say
-from facefit.errors import FacefitError, explain
+from facefit.errors import OUT_OF_MEMORY, FacefitError, explain, is_out_of_memory
 from facefit.version import __version__
 
 _COMMANDS = ("align", "track", "train", "evaluate", "live")
@@ -46,6 +46,11 @@ def main(arguments: list[str] | None = None) -> None:
         app(arguments, prog_name="facefit")  # Typer itself ends quietly on Ctrl-C and on a closed pipe.
     except (FacefitError, OSError) as error:
         say(explain(error))
+        sys.exit(1)
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        say(OUT_OF_MEMORY)
         sys.exit(1)
 
 

@@ -5,17 +5,17 @@ from typing import Annotated
 
 import typer
 
-from facefit.cli import collection
+from facefit.cli import common
 from facefit.examples import example_photo
 
 
 def align(
     inputs: Annotated[
         list[str] | None,
-        typer.Argument(metavar="INPUT", callback=collection.not_empty, help="Photos, and folders of photos."),
+        typer.Argument(metavar="INPUT", callback=common.not_empty, help="Photos, and folders of photos."),
     ] = None,
-    output: collection.OutputOption = None,
-    format: collection.FormatOption = None,
+    output: common.OutputOption = None,
+    format: common.FormatOption = None,
     boxes: Annotated[
         Path | None,
         typer.Option(
@@ -25,14 +25,15 @@ def align(
     draw: Annotated[
         str | None,
         typer.Option(
-            metavar="FOLDER", callback=collection.not_empty, help="Draw the points on a copy of each photo."
+            metavar="FOLDER", callback=common.not_empty, help="Draw the points on a copy of each photo."
         ),
     ] = None,
-    model: collection.ModelOption = "default",
-    min_face: collection.MinFaceOption = 32,
-    focal: collection.FocalOption = None,
-    jobs: collection.JobsOption = None,
-    cluster: collection.ClusterOption = None,
+    model: common.ModelOption = "default",
+    min_face: common.MinFaceOption = 32,
+    focal: common.FocalOption = None,
+    overwrite: common.OverwriteOption = False,
+    jobs: common.JobsOption = None,
+    cluster: common.ClusterOption = None,
     example: Annotated[bool, typer.Option("--example", help="Use the bundled photo as an input.")] = False,
 ) -> None:
     """Find the landmarks in photos."""
@@ -45,5 +46,5 @@ def align(
     from facefit.batch.run import Command
 
     job = Job.checked(model, {"min_face": min_face, "focal": focal})
-    command = Command(arguments, job, Output.parse(output, format), draw, boxes, jobs, cluster)
-    collection.carry_out(command, "Aligning")
+    command = Command(arguments, job, Output.parse(output, format), draw, boxes, jobs, cluster, overwrite)
+    common.run_command(command, "Aligning")

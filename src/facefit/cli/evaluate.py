@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from facefit.cli.collection import MinFaceOption
+from facefit.cli.common import MinFaceOption
 from facefit.cli.console import Progress, say
 
 

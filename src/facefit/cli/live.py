@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from facefit.cli.collection import ModelOption
+from facefit.cli.common import ModelOption
 from facefit.cli.console import say
 from facefit.errors import FacefitError
 

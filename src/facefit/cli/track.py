@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from facefit.cli import collection
+from facefit.cli import common
 
 
 def track(
@@ -12,26 +12,26 @@ def track(
         list[str],
         typer.Argument(
             metavar="INPUT",
-            callback=collection.not_empty,
+            callback=common.not_empty,
             help="Videos, folders of videos or of frames, a camera's number, or a stream's address.",
         ),
     ],
-    output: collection.OutputOption = None,
-    format: collection.FormatOption = None,
+    output: common.OutputOption = None,
+    format: common.FormatOption = None,
     draw: Annotated[
         str | None,
         typer.Option(
             metavar="OUT.mp4|FOLDER",
-            callback=collection.not_empty,
+            callback=common.not_empty,
             help="Draw the points on a copy of each video.",
         ),
     ] = None,
-    model: collection.ModelOption = "default",
-    min_face: collection.MinFaceOption = 32,
+    model: common.ModelOption = "default",
+    min_face: common.MinFaceOption = 32,
     max_faces: Annotated[
         int | None, typer.Option(metavar="N", help="Follow at most this many faces.")
     ] = None,
-    focal: collection.FocalOption = None,
+    focal: common.FocalOption = None,
     start: Annotated[float | None, typer.Option(metavar="SECONDS", help="Begin at this time.")] = None,
     end: Annotated[float | None, typer.Option(metavar="SECONDS", help="Stop before this time.")] = None,
     every: Annotated[int, typer.Option(metavar="N", help="Take every Nth frame.")] = 1,
@@ -44,8 +44,9 @@ def track(
     ] = None,
     adapt: Annotated[bool, typer.Option(help="Learn each person's looks while tracking.")] = True,
     smooth: Annotated[bool, typer.Option(help="Remove jitter.")] = True,
-    jobs: collection.JobsOption = None,
-    cluster: collection.ClusterOption = None,
+    overwrite: common.OverwriteOption = False,
+    jobs: common.JobsOption = None,
+    cluster: common.ClusterOption = None,
 ) -> None:
     """Follow the faces through videos."""
     from facefit.batch.formats import Output
@@ -61,5 +62,5 @@ def track(
         "smooth": smooth,
     }
     job = Job.checked(model, options, Picks(start, end, every))
-    command = Command(inputs, job, Output.parse(output, format), draw, None, jobs, cluster)
-    collection.carry_out(command, "Tracking")
+    command = Command(inputs, job, Output.parse(output, format), draw, None, jobs, cluster, overwrite)
+    common.run_command(command, "Tracking")

@@ -14,7 +14,7 @@ from facefit.io.tables.writers import provenance
 from facefit.results.faces import FOUND
 from facefit.results.rows import Blocks, Layout
 
-_MOST_BYTES_HELD = 1024**2
+_MAX_BYTES_IN_MEMORY = 1024**2
 
 
 def write_coco(file: IO[bytes], layout: Layout, blocks: Blocks) -> None:
@@ -28,7 +28,7 @@ def write_coco(file: IO[bytes], layout: Layout, blocks: Blocks) -> None:
         + b'"num_keypoints": %d, "keypoints": [%b]}'
         % (n_points, b", ".join([b"%.3f,%.3f,%d"] * n_points))
     )
-    with SpooledTemporaryFile(_MOST_BYTES_HELD) as images:
+    with SpooledTemporaryFile(_MAX_BYTES_IN_MEMORY) as images:
         for image_id, (source, frame, size, faces) in enumerate(_pictures(layout, blocks), 1):
             image = {"id": image_id, "file_name": source, "width": size[0], "height": size[1]}
             images.write(_comma(image_id) + _json(image | ({"frame": frame} if layout.timed else {})))
@@ -46,14 +46,13 @@ def write_coco(file: IO[bytes], layout: Layout, blocks: Blocks) -> None:
     file.write(b"\n]}\n")
 
 
-def pts_files(layout: Layout, blocks: Blocks) -> Iterator[tuple[int, int, bytes]]:
-    """For each face: its frame, its place among that frame's faces, from 1, and its .pts file."""
+def pts_files(layout: Layout, blocks: Blocks) -> Iterator[tuple[int, list[bytes]]]:
+    """For each picture: its frame, and a .pts file for each of its faces."""
     n_points, spans = layout.scheme.n_points, layout.spans
     text = b"version: 1\nn_points: %d\n{\n%b}\n" % (n_points, b"%.3f %.3f\n" * n_points)
     for _, frame, _, faces in _pictures(layout, blocks):
-        for place, row in enumerate(faces, 1):
-            points = row[spans["points"]].reshape(2, -1).T + 1  # .pts counts pixels from 1.
-            yield frame, place, text % tuple(points.ravel().tolist())
+        points = (row[spans["points"]].reshape(2, -1).T + 1 for row in faces)  # .pts counts pixels from 1.
+        yield frame, [text % tuple(xy.ravel().tolist()) for xy in points]
 
 
 def _pictures(layout: Layout, blocks: Blocks) -> Iterator[tuple[str, int, list[int], list[Floats]]]:

@@ -50,6 +50,9 @@ MinFaceOption = Annotated[
 FocalOption = Annotated[
     float | None, typer.Option("--focal", metavar="PX", help="The lens's focal length, for head pose.")
 ]
+OverwriteOption = Annotated[
+    bool, typer.Option("--overwrite", help="Replace files in output folders that exist and differ.")
+]
 JobsOption = Annotated[
     int | None,
     typer.Option(
@@ -79,7 +82,7 @@ class _Console:
             self.progress.advance(done - self.progress.done)
 
 
-def carry_out(command: "Command", title: str) -> None:
+def run_command(command: "Command", title: str) -> None:
     from facefit.batch.run import run
 
     rows_on_screen = command.output.path is None and sys.stdout.isatty()
