@@ -51,19 +51,14 @@ def write_parquet(file: IO[bytes], layout: Layout, blocks: Blocks) -> None:
     schema = pyarrow.schema(fields, metadata=provenance(layout))
     options = {"use_dictionary": ["source"], "write_statistics": [*kinds, "confidence"]}
 
-    def array(kind: str, length: int, *parts: Any) -> Any:  # pyarrow.array would load pandas: 60 MB, 0.3 s.
-        buffers = [part if part is None else pyarrow.py_buffer(part) for part in parts]
-        return pyarrow.Array.from_buffers(pyarrow.type_for_alias(kind), length, buffers)
-
     with pyarrow.parquet.ParquetWriter(file, schema, **options) as writer:
         for sources, rows in _groups(blocks, layout.width):
-            filled = np.ascontiguousarray(np.packbits(~np.isnan(rows.T), axis=1, bitorder="little"))
-            arrays = []
-            for (name, _), mask, column in zip(layout.columns, filled, np.nan_to_num(rows).T, strict=False):
-                kind = kinds.get(name, "float32")
-                arrays.append(array(kind, len(rows), mask, column.astype(kind)))
-            starts = np.cumsum([0, *map(len, sources)], dtype=np.int32)
-            arrays.insert(layout.source_column, array("string", len(rows), None, starts, b"".join(sources)))
+            columns: list[Any] = list(rows.T[: len(layout.columns)])
+            columns.insert(layout.source_column, sources)
+            arrays = [
+                pyarrow.array(column, kind, from_pandas=True)  # Which takes NaN for null.
+                for column, kind in zip(columns, schema.types, strict=True)
+            ]
             writer.write_table(pyarrow.Table.from_arrays(arrays, schema=schema))
 
 

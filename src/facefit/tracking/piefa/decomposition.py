@@ -11,8 +11,6 @@ import numpy as np
 from facefit.arrays import Floats
 from facefit.tracking.kernels import add_scaled, dot, kernel
 
-_MOST_SWEEPS = 12
-
 
 class Decomposition(NamedTuple):
     """codes: (n_shapes, n_dimensions), Cᵀ.
@@ -158,40 +156,11 @@ def shrink_groups(errors: Floats, part_size: int, threshold: float) -> Floats:
 @kernel
 def shrink_singular_values(matrix: Floats, threshold: float) -> Floats:
     """Pull each singular value towards zero (J in Eq. 15)."""
-    directions, shrunk = _singular_rows(matrix), np.zeros(matrix.shape, np.float32)
-    for i in range(len(directions)):
-        value = math.sqrt(dot(directions[i], directions[i]))
-        for k in range(len(matrix) if value > threshold else 0):
-            along = dot(matrix[k], directions[i]) / value**2
-            add_scaled(shrunk[k], np.float32((1 - threshold / value) * along), directions[i])
+    shrunk = np.zeros(matrix.shape, np.float32)
+    # No singular value exceeds the Frobenius norm. The test also keeps out NaN, which the SVD refuses.
+    if dot(matrix.ravel(), matrix.ravel()) > threshold**2:
+        left, values, right = np.linalg.svd(matrix, full_matrices=False)
+        for k in range(len(matrix)):
+            for i in range(len(values)):
+                add_scaled(shrunk[k], np.float32(left[k, i] * max(values[i] - threshold, 0)), right[i])
     return shrunk
-
-
-@kernel
-def _singular_rows(matrix: Floats) -> Floats:
-    """ΣVᵀ, by rotations of pairs of rows. numba's own SVD would need SciPy.
-
-    Givens' rotations leave no more rows than there are columns, and Jacobi's make those orthogonal.
-    """
-    rows, rank = matrix.copy(), min(matrix.shape[0], matrix.shape[1])
-    for column in range(rank if len(rows) > rank else 0):
-        for k in range(column + 1, len(rows)):
-            _rotate(rows[column], rows[k], math.atan2(rows[k, column], rows[column, column]))
-    for _ in range(_MOST_SWEEPS):
-        settled = True
-        for i in range(rank):
-            for j in range(i):
-                first, second, overlap = dot(rows[i], rows[i]), dot(rows[j], rows[j]), dot(rows[i], rows[j])
-                if abs(overlap) > 3e-6 * math.sqrt(first * second) + 1e-12:
-                    _rotate(rows[i], rows[j], 0.5 * math.atan(2 * overlap / (first - second)))
-                    settled = False
-        if settled:
-            break
-    return rows[:rank]
-
-
-@kernel
-def _rotate(one: Floats, other: Floats, angle: float) -> None:
-    cos, sin = np.float32(math.cos(angle)), np.float32(math.sin(angle))
-    for i in range(len(one)):
-        one[i], other[i] = cos * one[i] + sin * other[i], cos * other[i] - sin * one[i]
