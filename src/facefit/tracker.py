@@ -20,8 +20,8 @@ from facefit.results.faces import FOUND, Faces
 from facefit.results.findings import Finding, collect
 from facefit.tracking.identity import Identity, recognise
 from facefit.tracking.neighbours import Neighbours
-from facefit.tracking.search import Lookout
-from facefit.tracking.shots import Scene
+from facefit.tracking.search import SearchSchedule
+from facefit.tracking.shots import ShotDetector
 from facefit.tracking.track import Method, Track
 
 _SHORTEST_INTERVAL, _USUAL_INTERVAL, _LONGEST_INTERVAL = 1e-6, 1 / 30, 60.0  # Between frames, in seconds.
@@ -77,7 +77,7 @@ class Tracker:
         """Forget every face, as before the first frame."""
         self._tracks: dict[Identity, Track] = {}
         self._lost: list[Identity] = []
-        self._scene, self._lookout = Scene(), Lookout(self._aligner.min_face)
+        self._shots, self._schedule = ShotDetector(), SearchSchedule(self._aligner.min_face)
         self._n_ids, self._size = 0, (0, 0)
         # The caller's clock, and one that only runs forwards.
         self._stamp, self._time = -_USUAL_INTERVAL, 0.0
@@ -105,7 +105,7 @@ class Tracker:
         findings, identities = [], sorted(self._tracks, key=lambda identity: identity.number)
         for identity in identities:
             face = self._tracks[identity]
-            identity.see(picture, face.frame, self._time, face.clear)
+            identity.observe(picture, face.frame, self._time, face.clear)
             findings.append(Finding(face.points, face.frame, face.confidence, face.visibility))
         ids = [identity.number for identity in identities]
         return collect(findings, ids, self.model, picture, self._aligner.focal)
@@ -118,7 +118,7 @@ class Tracker:
         for face in moved.values():
             face.advance(picture, elapsed)
         steady = bool(moved) and all(face.unbroken for face in moved.values())
-        cut = self._scene.cuts_to(picture, self._time, steady) or rewound
+        cut = self._shots.cuts_to(picture, self._time, steady) or rewound
         for identity, face in moved.items():
             if face.unbroken:
                 followed = face.confidence >= FOUND
@@ -131,7 +131,7 @@ class Tracker:
         dropped = [identity for identity in before if identity not in self._tracks]
         self._lost = [lost for lost in self._lost + dropped if not cut and self._time - lost.time <= _MEMORY]
         if dropped or cut or resized:
-            self._lookout.alarm(self._time, new_scene=cut or resized)
+            self._schedule.trigger(self._time, new_scene=cut or resized)
 
     def _keep(self, picture: Picture, identity: Identity, face: Track) -> None:
         """Where two tracks have come to lie on one face, it goes to the person whom it looks more like."""
@@ -143,13 +143,13 @@ class Tracker:
         self._tracks[identity] = face
 
     def _claim(self, picture: Picture, identity: Identity, face: Track) -> float:
-        return identity.claim(picture, face.frame, self._time)
+        return identity.match_score(picture, face.frame, self._time)
 
     def _search(self, picture: Picture) -> list[Finding]:
         if len(self._tracks) >= self._max_faces:
             return []
         lost = self._lost[-1].last_frame(picture) if self._lost else None
-        search = self._lookout.due(picture, self._time, lost, idle=not self._tracks)
+        search = self._schedule.due(picture, self._time, lost, idle=not self._tracks)
         if search is None:
             return []
         outward = Similarity(1, search.origin)

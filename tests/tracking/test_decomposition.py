@@ -34,6 +34,10 @@ def test_singular_values_shrink_as_by_numpys_svd(seed, rows, columns, rank, thre
     np.testing.assert_allclose(shrink_singular_values(matrix, threshold), expected, atol=2e-3)
 
 
+def test_a_matrix_with_nan_does_not_end_a_track():
+    assert not shrink_singular_values(np.float32([[1, np.nan], [2, 3]]), 0.5).any()
+
+
 @pytest.mark.parametrize(
     ("group", "threshold", "expected"),
     [((3, 4), 1, (2.4, 3.2)), ((3, 4), 5, (0, 0)), ((3, 4), 0, (3, 4)), ((0, 0), 0, (0, 0))],

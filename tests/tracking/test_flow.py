@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 import facefit
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
+from facefit.tracking.flow import Motion
 from facefit.tracking.kernels import quantile
-from facefit.tracking.motion import Motion
 from facefit.tracking.neighbours import Neighbours
 
 
@@ -28,7 +28,7 @@ def follow(astronaut):
     def run(move, change=lambda pixels: pixels):
         move = face.frame.after(move).after(face.frame.inverse())
         moved = Picture(np.uint8(change(cv2.warpAffine(grey, move.matrix(), grey.shape))))
-        motion = Motion(Picture(grey), face.frame, neighbours.nearness)
+        motion = Motion(Picture(grey), face.frame, neighbours.affinity)
         flow = motion.follow(moved, 1 / 30, face.frame, face.points, neighbours.shares)
         return flow, flow and np.abs(flow.move(face.points) + flow.own - move(face.points)).mean()
 
@@ -54,7 +54,7 @@ def test_moves_and_jumps_are_followed_to_a_fraction_of_a_pixel(follow, turn, shi
 def test_a_change_of_light_is_no_motion(follow):
     flow, error = follow(Similarity(1, 0.02), lambda pixels: 0.3 * pixels + 20)
     assert error < 0.2
-    assert flow.unrest < 0.01
+    assert flow.residual < 0.01
 
 
 def test_change_marks_the_part_that_changed(follow):
@@ -86,8 +86,8 @@ line = [np.nan, np.inf, -np.inf, 1e30, -1e30, *np.arange(-3, 26, 0.49)]
 places = np.array([complex(x, y) for x in line for y in line], np.complex64)
 for before, after in [(22, 22), (22, 9), (9, 22), (1, 1)]:
     pictures = (255 * rng.random((side, side), np.float32) for side in (before, after))
-    misses, precision, change = match_windows(*pictures, places, rng.permutation(places))
-    assert np.isfinite(misses).all() and np.isfinite(precision).all() and (change <= 1).all()
+    offsets, precision, change = match_windows(*pictures, places, rng.permutation(places))
+    assert np.isfinite(offsets).all() and np.isfinite(precision).all() and (change <= 1).all()
 """
     checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0", "NUMBA_CACHE_DIR": str(tmp_path)}
     subprocess.run([sys.executable, "-c", script], env=os.environ | checked, check=True)

@@ -9,8 +9,8 @@ from facefit.tracking.kernels import dot, kernel, square
 
 _SIDE = 8
 _AREA = _SIDE * _SIDE
-_ROOM = 3.0  # A window starts at least this far inside its picture. Lengths are in pixels.
-_SETTLED, _LONGEST_STEP, _MOST_STEPS = 0.35, 2.0, 3
+_MARGIN = 3.0  # A window starts at least this far inside its picture. Lengths are in pixels.
+_CONVERGED, _LONGEST_STEP, _MOST_STEPS = 0.35, 2.0, 3
 _LEAST_ENERGY = _AREA * 0.15**2  # Keeps a flat window from being blown up.
 LEAST_CHANGE = 0.004  # Even a perfect match is taken to differ by this share of the window's energy.
 
@@ -25,12 +25,12 @@ def match_windows(
     inverse covariance, (n, 3); and how much each has changed, (n,), from 0 to 1 for beyond recognition.
     """
     n_windows = min(len(places), len(guesses))
-    misses, precision = np.zeros(n_windows, np.complex64), np.zeros((n_windows, 3), np.float32)
+    offsets, precision = np.zeros(n_windows, np.complex64), np.zeros((n_windows, 3), np.float32)
     change, work = np.ones(n_windows, np.float32), np.empty((4, _AREA), np.float32)
     template, across, down, target = work[0], work[1], work[2], work[3]
     for n in range(n_windows):
-        x = min(max(places[n].real - _SIDE / 2 + 1, _ROOM), before.shape[1] - _SIDE - _ROOM)
-        y = min(max(places[n].imag - _SIDE / 2 + 1, _ROOM), before.shape[0] - _SIDE - _ROOM)
+        x = min(max(places[n].real - _SIDE / 2 + 1, _MARGIN), before.shape[1] - _SIDE - _MARGIN)
+        y = min(max(places[n].imag - _SIDE / 2 + 1, _MARGIN), before.shape[0] - _SIDE - _MARGIN)
         if not _fits(before, complex(x, y)):
             continue
         _read_template(before, int(x), int(y), template, across, down)
@@ -38,21 +38,21 @@ def match_windows(
         xx, xy, yy = dot(across, across), dot(across, down), dot(down, down)
         damping, start = _LEAST_ENERGY + 0.01 * (xx + yy), complex(int(x), int(y)) + guesses[n] - places[n]
         for _ in range(_MOST_STEPS):
-            if not _fits(after, start + misses[n]):
+            if not _fits(after, start + offsets[n]):
                 break
-            _read_between(after, start + misses[n], target)
+            _read_between(after, start + offsets[n], target)
             gain = np.float32(math.sqrt(energy / (dot(target, target) + _LEAST_ENERGY)))
             for i in range(len(target)):
                 target[i] = template[i] - gain * target[i]
             x, y = dot(across, target), dot(down, target)
             step = solve_2x2(xx + damping, xy, yy + damping, x, y)
-            misses[n] += step * min(1, _LONGEST_STEP / math.sqrt(square(step) + 1e-12))
+            offsets[n] += step * min(1, _LONGEST_STEP / math.sqrt(square(step) + 1e-12))
             change[n] = min(max(dot(target, target) - x * step.real - y * step.imag, 0) / energy, 1)
-            sureness = 1 / (energy * (change[n] + LEAST_CHANGE))
-            precision[n, 0], precision[n, 1], precision[n, 2] = sureness * xx, sureness * xy, sureness * yy
-            if square(step) < _SETTLED**2:
+            weight = 1 / (energy * (change[n] + LEAST_CHANGE))
+            precision[n, 0], precision[n, 1], precision[n, 2] = weight * xx, weight * xy, weight * yy
+            if square(step) < _CONVERGED**2:
                 break
-    return misses, precision, change
+    return offsets, precision, change
 
 
 @kernel

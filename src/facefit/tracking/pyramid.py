@@ -1,4 +1,4 @@
-"""A small smoothed crop of a face, for optical flow to compare with the next frame's."""
+"""An image pyramid of a small crop of a face, for optical flow to compare with the next frame's."""
 
 from typing import NamedTuple
 
@@ -8,41 +8,41 @@ import numpy as np
 from facefit.arrays import Floats, Pixels
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
+from facefit.tracking.correlation import correlation
 from facefit.tracking.kernels import kernel
-from facefit.tracking.likeness import likeness
 
 FACE = 60.0  # The face's size at the finest level, in pixels.
 _SIDE = 88
 
 
-class Glance(NamedTuple):
+class Pyramid(NamedTuple):
     """The crop through `frame`, whole, halved and quartered."""
 
     frame: Similarity
     levels: tuple[Floats, Floats, Floats]
 
     @classmethod
-    def at(cls, picture: Picture, frame: Similarity) -> "Glance":
-        return cls(frame, _pyramid(picture.crop(frame, _SIDE, FACE)))
+    def at(cls, picture: Picture, frame: Similarity) -> "Pyramid":
+        return cls(frame, _levels(picture.crop(frame, _SIDE, FACE)))
 
     def contrast(self) -> float:
         """The standard deviation of the face's grey levels, with the noise averaged out."""
         return float(cv2.meanStdDev(self.levels[2][5:-5, 5:-5])[1].item())
 
-    def likeness(self, other: "Glance", halves: bool = False) -> float:
+    def correlation(self, other: "Pyramid", halves: bool = False) -> float:
         """That of the two faces at half size, which noise and dimming hardly lower."""
-        return likeness(self.levels[1][8:-8, 8:-8].copy(), other.levels[1][5:-5, 5:-5].copy(), halves)
+        return correlation(self.levels[1][8:-8, 8:-8].copy(), other.levels[1][5:-5, 5:-5].copy(), halves)
 
-    def find_again(self, picture: Picture) -> Similarity:
+    def relocate(self, picture: Picture) -> Similarity:
         """The frame in `picture`, up to a face's size away, whose crop looks most like this one."""
         face, reach = self.levels[2][3:-3, 3:-3], round(FACE / 4)
-        wide = _pyramid(picture.crop(self.frame, 2 * (len(face) + 2 * reach), FACE / 2))[1]
+        wide = _levels(picture.crop(self.frame, 2 * (len(face) + 2 * reach), FACE / 2))[1]
         x, y = cv2.minMaxLoc(cv2.matchTemplate(wide, face, cv2.TM_CCOEFF_NORMED))[3]
         return self.frame.after(Similarity(1, complex(x - reach, y - reach) * 4 / FACE))
 
 
 @kernel
-def _pyramid(crop: Pixels) -> tuple[Floats, Floats, Floats]:
+def _levels(crop: Pixels) -> tuple[Floats, Floats, Floats]:
     fine = _smooth(crop)
     middle = _halve(fine)
     return fine, middle, _halve(middle)

@@ -7,15 +7,16 @@ from facefit import limits
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
 
-_ROUND = 0.49  # Seconds from one full search to the next.
-_PATIENCE, _WAIT_FOR_LOST = 0.3, 0.09  # A quick search waits this share of the time since the alarm, at most.
+_FULL_INTERVAL = 0.49  # Seconds from one full search to the next.
+# A quick search waits this share of the time since the trigger; for a lost face, at most this many seconds.
+_BACK_OFF, _WAIT_FOR_LOST = 0.3, 0.09
 _REACH, _SHRINKAGE = 2.5, 0.7  # A lost face is looked for this many of its sizes away, from this share up.
 
 
 class Search(NamedTuple):
     """Look for faces from `min_face` up in `picture`, whose first pixel is the whole frame's `origin`.
 
-    routine: no face is expected, so the search may be hasty.
+    routine: no face is expected, so the search may be coarse.
     """
 
     picture: Picture
@@ -24,19 +25,19 @@ class Search(NamedTuple):
     routine: bool = False
 
 
-class Lookout:
-    """A full search is the dearest thing that a tracker does, so it comes twice a second.
+class SearchSchedule:
+    """A full search is the costliest thing that a tracker does, so it comes twice a second.
 
     Quick ones come in between: around a face that has been lost, or for large faces in an empty new scene.
     """
 
     def __init__(self, min_face: float) -> None:
         self._min_face = min_face
-        self._alarmed = self._searched = self._searched_fully = -math.inf
+        self._triggered = self._searched = self._searched_fully = -math.inf
 
-    def alarm(self, time: float, new_scene: bool) -> None:
+    def trigger(self, time: float, new_scene: bool) -> None:
         """Note that a face was lost, or that a scene has begun."""
-        self._alarmed, self._searched = time, -math.inf
+        self._triggered, self._searched = time, -math.inf
         if new_scene:
             self._searched_fully = -math.inf
 
@@ -45,8 +46,8 @@ class Lookout:
 
         lost: where a missing face was last seen. idle: no face is being followed.
         """
-        wait = _PATIENCE * (time - self._alarmed)
-        if time - self._searched_fully >= _ROUND:
+        wait = _BACK_OFF * (time - self._triggered)
+        if time - self._searched_fully >= _FULL_INTERVAL:
             search = Search(picture, 0, self._min_face, routine=math.isfinite(self._searched_fully))
             self._searched_fully = time
         elif lost is not None and time - self._searched >= min(wait, _WAIT_FOR_LOST):

@@ -5,7 +5,7 @@ import numpy as np
 
 from facefit.arrays import Floats
 from facefit.picture import Picture
-from facefit.tracking.likeness import likeness
+from facefit.tracking.correlation import correlation
 
 _WIDTH, _HEIGHT = 32, 24
 _STEADY_WAIT = 0.11  # In seconds.
@@ -15,8 +15,8 @@ _SAME_SCENE = 0.55  # The least correlation between two frames of one scene.
 _EDGE, _UNCHANGED, _KEPT_SHARE = 12, 5, 0.4
 
 
-class Scene:
-    """Watches a video's thumbnails."""
+class ShotDetector:
+    """Compares the thumbnails of a video's frames."""
 
     def __init__(self) -> None:
         self._last: Floats | None = None
@@ -34,7 +34,7 @@ class Scene:
         if cv2.meanStdDev(thumbnail)[1].item() < _BLANK:
             return False
         self._last = thumbnail
-        if last is None or likeness(last, thumbnail, False) >= _SAME_SCENE:
+        if last is None or correlation(last, thumbnail, False) >= _SAME_SCENE:
             return False
         edges = cv2.morphologyEx(last, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > _EDGE
         return bool((cv2.absdiff(last, thumbnail)[edges] <= _UNCHANGED).sum() <= _KEPT_SHARE * edges.sum())

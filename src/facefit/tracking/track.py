@@ -10,20 +10,19 @@ from facefit.cascade.confidence import Judge
 from facefit.cascade.fitting import Cascade, Fit
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
-from facefit.tracking.flow import Flow
-from facefit.tracking.kalman import Steadier
-from facefit.tracking.motion import Motion
+from facefit.tracking.flow import Flow, Motion
+from facefit.tracking.kalman import KalmanFilter
 from facefit.tracking.neighbours import Neighbours
-from facefit.tracking.occlusion import doubt_of, fresh_cover, revise_visibility, vouch
+from facefit.tracking.occlusion import appearance_confidence, extra_variance, new_occlusion, revise_visibility
 from facefit.tracking.piefa.ensemble import Ensemble
 from facefit.tracking.piefa.prior import Prior
 
 _SURE, _LITTLE_COVER, _SOME_COVER = 0.9, 0.04, 0.15
-_CALM = 0.025  # The most unrest in an easy frame.
+_CALM = 0.025  # The flow's largest residual in an easy frame.
 # A track that starts in some doubt is trusted as if it was last sure this many seconds ago, times the doubt.
 _AGE_OF_DOUBT, _MOST_DOUBT = 4.0, 0.5
 _LESSON_WAIT = 0.09  # In seconds.
-# A face is not fitted again while it stirs less than this, and was fitted fewer than this many seconds ago.
+# A face is not fitted again while it deforms less than this, and was fitted fewer than this many seconds ago.
 _RESTS = ((0.15, 0.05), (0.012, 0.11))
 
 
@@ -91,34 +90,38 @@ class Track:
         self._learned = -math.inf
 
     def _start_here(self, picture: Picture) -> None:
-        self._motion = Motion(picture, self.frame, self._method.neighbours.nearness)
-        self._steadier = Steadier(self._method.neighbours, self._method.smooth)
-        self._sure_glance = self._motion.glance
+        self._motion = Motion(picture, self.frame, self._method.neighbours.affinity)
+        self._filter = KalmanFilter(self._method.neighbours, self._method.smooth)
+        self._reference = self._motion.pyramid
         doubt = 1 - self.confidence
         self._was_sure = self._time - _AGE_OF_DOUBT * doubt if doubt <= _MOST_DOUBT else -math.inf
 
     def _carry_on(self, picture: Picture, flow: Flow, elapsed: float) -> None:
-        frame, glance, calm = flow.move.after(self.frame), self._motion.glance, flow.unrest < _CALM
-        carried, stir = self._steadier.predict(self.points, flow, frame.size, self._cover, elapsed)
-        if calm and self._may_rest(stir):
+        frame, pyramid, calm = flow.move.after(self.frame), self._motion.pyramid, flow.residual < _CALM
+        carried, deformation = self._filter.predict(self.points, flow, frame.size, self._cover, elapsed)
+        if calm and self._may_rest(deformation):
             self.points, self.frame = carried, frame
             return
         fit = self._fit(picture, frame, carried, easy=calm and self.clear)
-        doubt = np.zeros_like(self._cover) if self._ensemble is None else doubt_of(self._cover, glance)
-        self.points = self._steadier.correct(carried, fit.points[0], frame.size, self._cover, doubt)
+        variance = (
+            np.zeros_like(self._cover) if self._ensemble is None else extra_variance(self._cover, pyramid)
+        )
+        self.points = self._filter.correct(carried, fit.points[0], frame.size, self._cover, variance)
         self.frame = Similarity.between(self._method.cascade.mean, self.points)
         if self.confidence > _SURE and self._covered < _SOME_COVER:
-            self._sure_glance, self._was_sure = glance, self._time
+            self._reference, self._was_sure = pyramid, self._time
         elif self._ensemble is not None and self.confidence < _SURE:
-            vouched = vouch(glance, self._sure_glance, self._time - self._was_sure, self._covered)
-            self.confidence = max(self.confidence, vouched)
+            by_appearance = appearance_confidence(
+                pyramid, self._reference, self._time - self._was_sure, self._covered
+            )
+            self.confidence = max(self.confidence, by_appearance)
 
-    def _may_rest(self, stir: float) -> bool:
+    def _may_rest(self, deformation: float) -> bool:
         """Whether the flow alone will do for this frame, because the face has moved but not changed."""
         method, rested = self._method, self._time - self._fitted
         if not (method.smooth and method.prior and method.n_particles is None and self.confidence > _SURE):
             return False
-        return any(stir < most and rested < longest for most, longest in _RESTS)
+        return any(deformation < most and rested < longest for most, longest in _RESTS)
 
     def _fit(self, picture: Picture, frame: Similarity, predicted: Points, easy: bool) -> Fit:
         """Fit the face, judge the fit, and learn from it if it is clear."""
@@ -130,7 +133,7 @@ class Track:
             fit, errors = self._ensemble.align(picture, frame, predicted, self.unbroken, easy)
             self.confidence, judged = method.judge(fit)
             self.visibility = revise_visibility(judged, errors, method.neighbours.averaging)
-        self._cover = fresh_cover(self.visibility, self._usual_visibility, self._time - self._fitted)
+        self._cover = new_occlusion(self.visibility, self._usual_visibility, self._time - self._fitted)
         self._fitted = self._time
         self.clear = self.confidence > _SURE and self._covered < _LITTLE_COVER
         if self._ensemble is not None and self.clear and self._time - self._learned > _LESSON_WAIT:

@@ -20,7 +20,7 @@ _SPARSITY = 2.5
 _SCHEDULE = Schedule(n_iterations=2, penalty=2.0, growth=1.5)
 _N_PAST = 2  # Ko
 _LEAST_RATE = 0.3  # η, once the first few frames have been averaged.
-_CLIP = 2.0  # No landmark teaches with more than this many times the mean error.
+_CLIP = 2.0  # In an update, each landmark's error is clipped at this many times the mean.
 
 
 class Person:
@@ -30,7 +30,7 @@ class Person:
         self._threshold, self._adapt = prior.threshold, adapt
         self._subspace = prior.subspace.copy()
         self._past = np.zeros((0, len(prior.subspace)), np.float32)
-        self._n_lessons = 0
+        self._n_updates = 0
 
     def decompose(self, parts: Floats) -> Decomposition:
         """Eq. 13 for one frame's ensemble, (n_shapes, n_points, part_size)."""
@@ -40,16 +40,16 @@ class Person:
     def learn(self, parts: Floats, ensemble_errors: Floats) -> None:
         """Add X*, (n_points, part_size), to Co and turn U towards it, if it is well aligned."""
         codes, residuals, errors = decompose_one(parts, self._subspace)
-        # The first lesson is not gated, or a person unlike the training faces would never be learned.
-        if self._n_lessons and not well_aligned(ensemble_errors, errors, self._threshold):
+        # The first update is not gated, or a person unlike the training faces would never be learned.
+        if self._n_updates and not well_aligned(ensemble_errors, errors, self._threshold):
             return
-        self._n_lessons += 1
+        self._n_updates += 1
         self._past = np.concatenate([codes, self._past[: _N_PAST - 1]])
         if self._adapt:
             pull = residuals - shrink_groups(
                 residuals, parts.shape[1], _CLIP * float(errors.sum()) / errors.size
             )
-            follow_geodesic(self._subspace, codes[0], pull[0], max(1 / self._n_lessons, _LEAST_RATE))
+            follow_geodesic(self._subspace, codes[0], pull[0], max(1 / self._n_updates, _LEAST_RATE))
 
 
 def well_aligned(ensemble_errors: Floats, best_errors: Floats, threshold: float) -> bool:

@@ -7,8 +7,8 @@ import numpy as np
 from facefit.arrays import Floats, Points
 from facefit.tracking.kernels import kernel, square
 
-# A landmark is also blamed for its particle's mean error, since one landmark's own error is a noisy guide.
-_BLAME = 2.0
+# A landmark's cost includes this many times its particle's mean error, since its own error is noisy.
+_MEAN_WEIGHT = 2.0
 _TEMPERATURE = 0.25  # As a share of the best particle's mean error.
 
 
@@ -39,7 +39,9 @@ def _landmark_weights(errors: Floats) -> Floats:
     )
     for point in range(n_points):
         for k in range(n_shapes):
-            weights[point, k] = (errors[k, point] + _BLAME * totals[k] / n_points) / (temperature + 1e-6)
+            weights[point, k] = (errors[k, point] + _MEAN_WEIGHT * totals[k] / n_points) / (
+                temperature + 1e-6
+            )
         _normalise(weights[point])
     return weights
 

@@ -1,4 +1,4 @@
-"""How alike two small pictures of a face are, even if one is half covered."""
+"""Normalised cross-correlation of two small pictures, of which one may be half covered."""
 
 import math
 
@@ -12,17 +12,17 @@ _HALVES = ((0, 1), (2, 3), (0, 2), (1, 3))  # As pairs of quarters: top, bottom,
 
 
 @kernel
-def likeness(face: Floats, around: Floats, halves: bool) -> float:
+def correlation(face: Floats, around: Floats, halves: bool) -> float:
     """The best correlation of `face`, or of one of its `halves`, as it slides over the larger `around`."""
     best, sums = -1.0, np.empty((4, 6))
     for top in range(around.shape[0] - face.shape[0] + 1):
         for left in range(around.shape[1] - face.shape[1] + 1):
             for quarter in range(4):
                 _sum_quarter(face, around, top, left, quarter, sums[quarter])
-            best = max(best, _correlation(sums, (0, 1, 2, 3)))
+            best = max(best, _pearson(sums, (0, 1, 2, 3)))
             for pair in _HALVES:
                 if halves:
-                    best = max(best, _correlation(sums, pair) - _HALF_DISCOUNT)
+                    best = max(best, _pearson(sums, pair) - _HALF_DISCOUNT)
     return best
 
 
@@ -39,7 +39,7 @@ def _sum_quarter(face: Floats, around: Floats, top: int, left: int, quarter: int
 
 
 @kernel
-def _correlation(sums: Floats, quarters: tuple[int, ...]) -> float:
+def _pearson(sums: Floats, quarters: tuple[int, ...]) -> float:
     n = a = b = aa = ab = bb = 0.0
     for q in quarters:
         n, a, b = n + sums[q, 0], a + sums[q, 1], b + sums[q, 2]
