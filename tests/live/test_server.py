@@ -88,6 +88,17 @@ def test_rows_are_the_chosen_trackers_in_the_videos_pixels(port, astronaut, meth
     assert not faceless["source"].startswith("=")
 
 
+def test_a_hidden_opening_is_null_and_an_empty_cell(port, astronaut):
+    grey = cv2.cvtColor(astronaut, cv2.COLOR_RGB2GRAY)
+    with connect(port) as page:
+        header = json.loads(page.recv())["header"]
+        for i in range(8):  # The mouth slides off the bottom of the picture.
+            reply = track(page, grey[42 - 6 * i : 184 - 6 * i], frame=i + 1, time=i / 30)
+    (face,), (row,) = reply["piefa"]["faces"], csv.DictReader([header, reply["rows"]])
+    assert face["openings"][2] is None and row["mouth_opening"] == ""
+    assert face["openings"][0] == pytest.approx(float(row["right_eye_opening"]), abs=1e-3)
+
+
 @pytest.mark.parametrize(
     "caption", [{"width": 9}, {"time": float("nan")}, {"method": "other"}, {"frame": "1"}, {"more": 1}]
 )

@@ -47,40 +47,41 @@ def draw_face(
     size = float(np.sqrt(abs((box[2] - box[0]) * (box[3] - box[1]))))
     radius = max(size / 110, 0.6) * (1.5 if len(points) < 20 else 1)
     known = irises[np.abs(irises).max(axis=1) <= limits.MAX_COORDINATE]
-    _draw_marks(canvas, points, seen, curves(to_points(points), lines), known, radius, colour)
+    shape = to_points(points)
+    _draw_marks(canvas, shape, seen, curves(shape, lines), known, radius, colour)
     if tag:
         _draw_tag(canvas, tag, box, size, colour)
 
 
 def _draw_marks(
     canvas: Pixels,
-    points: Floats,
+    points: Points,
     seen: Any,
     lines: list[Points],
     irises: Floats,
     radius: float,
     colour: Colour,
 ) -> None:
-    chains, centres, radii = [to_pairs(line) for line in lines], irises[:, :2], np.abs(irises[:, 2:])
-    extent = np.concatenate([points, *chains, centres - radii, centres + radii])
-    left, top = corner = np.maximum(extent.min(axis=0) - radius - 3, 0).astype(int)
-    right, bottom = np.maximum(extent.max(axis=0) + radius + 4, 0).astype(int)
+    centres, radii = to_points(irises[:, :2]), np.abs(irises[:, 2])
+    extent = np.concatenate([points, *lines, centres - radii * (1 + 1j), centres + radii * (1 + 1j)])
+    left, top = (int(max(axis.min() - radius - 3, 0)) for axis in (extent.real, extent.imag))
+    right, bottom = (int(max(axis.max() + radius + 4, 0)) for axis in (extent.real, extent.imag))
     patch = canvas[top:bottom, left:right]
     if not patch.size:
         return
 
-    def fixed(pixels: Floats) -> Any:
-        return np.rint(pixels * 2**_SHIFT).astype(np.int32)
+    def in_patch(places: Points) -> Any:
+        return np.rint(to_pairs((places - complex(left, top)) * 2**_SHIFT)).astype(np.int32)
 
-    if chains or len(irises):
+    if lines or len(irises):
         layer, width = patch.copy(), max(round(radius / 2), 1)
-        cv2.polylines(
-            layer, [fixed(chain - corner) for chain in chains], False, colour, width, cv2.LINE_AA, _SHIFT
-        )
-        for centre, (reach,) in zip(fixed(centres - corner).tolist(), fixed(radii).tolist(), strict=True):
-            cv2.circle(layer, centre, reach, colour, max(width // 2, 1), cv2.LINE_AA, _SHIFT)
+        cv2.polylines(layer, list(map(in_patch, lines)), False, colour, width, cv2.LINE_AA, _SHIFT)
+        for centre, reach in zip(in_patch(centres).tolist(), radii.tolist(), strict=True):
+            cv2.circle(
+                layer, centre, round(reach * 2**_SHIFT), colour, max(width // 2, 1), cv2.LINE_AA, _SHIFT
+            )
         cv2.addWeighted(layer, _LINE_OPACITY, patch, 1 - _LINE_OPACITY, 0, patch)
-    places = fixed(points - corner)
+    places = in_patch(points)
     if not seen.all():
         layer = patch.copy()
         _draw_dots(layer, places[~seen], radius, colour)

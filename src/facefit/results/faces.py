@@ -64,7 +64,8 @@ class _Landmarks:
         """(..., n_openings): height over width, for each of `scheme.openings`; NaN for one that is hidden."""
         ratios = self.scheme.measure_openings(self.points)
         for column, outline in enumerate(self.scheme.openings.values()):
-            ratios[..., column][self.visibility[..., list(outline)].mean(axis=-1) < FOUND] = np.nan
+            hidden = self.visibility.take(outline, axis=-1).sum(axis=-1) < FOUND * len(outline)
+            ratios[..., column][hidden] = np.nan
         return ratios
 
     @property
@@ -128,12 +129,11 @@ class Faces(_Landmarks):
     photo: Path | None = None
 
     def __post_init__(self) -> None:
-        values = vars(self)
         for name, shape in _shapes(len(self.points), self.scheme.n_points):
-            array = values[name]
+            array = getattr(self, name)
             if array is None:
                 if not FIELDS[name].only:
-                    values[name] = np.full(shape, np.nan, np.float32)
+                    object.__setattr__(self, name, np.full(shape, np.nan, np.float32))
             elif array.shape != shape:
                 expect_shape(name, array, *shape)
 
@@ -187,7 +187,7 @@ class Faces(_Landmarks):
 
     def scaled(self, factor: float, origin: ArrayLike = (0, 0)) -> "Faces":
         """The same faces in a picture that was cut at the pixel `origin` and then resized by `factor`."""
-        shift = (0.5 - np.asarray(origin)) * factor - 0.5
+        shift = (0.5 - np.broadcast_to(origin, 2)) * factor - 0.5
         moved: dict[str, Any] = {
             name: FIELDS[name].scaled(array, factor, shift)
             for name, array in self._arrays().items()

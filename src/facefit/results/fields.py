@@ -62,7 +62,7 @@ class Field:
 
     def cells(self, values: NDArray[Any]) -> NDArray[Any]:
         """(n, *shape) -> (n, n_columns)."""
-        ordered = np.moveaxis(values, 1, -1) if self.per_point else values
+        ordered = values.swapaxes(1, -1) if self.per_point else values
         return ordered.reshape(len(values), math.prod(values.shape[1:]))
 
     def scaled(self, values: Floats, factor: float, shift: Floats) -> Floats:

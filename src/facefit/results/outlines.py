@@ -23,7 +23,7 @@ def outline(points: Points, region: Indices, lines: Sequence[Indices]) -> Points
     That is its longest closed line; or else the one line through all its points, closed by a straight edge;
     or else the convex hull of its lines and points.
     """
-    inside = [line for line in lines if set(line) <= set(region)]
+    inside = [line for line in lines if len(line) > 1 and set(line) <= set(region)]
     whole = [line for line in inside if _has_corners(line) or set(line) == set(region)]
     if whole:
         return curves(points, [max(whole, key=len)])[0]
@@ -33,15 +33,16 @@ def outline(points: Points, region: Indices, lines: Sequence[Indices]) -> Points
 
 
 def curves(points: Points, lines: Sequence[Indices]) -> list[Points]:
-    """(..., n_points) -> (..., m) for each line: a smooth curve through its points.
+    """(..., n_points) -> (..., m) for each line of two points or more: a smooth curve through them.
 
     A closed line, such as an eye, is two arcs that do not cross, with corners at its start and halfway.
     """
+    lines = tuple(line for line in lines if len(line) > 1)
     if not lines:
         return []
     # Each step is a cubic whose handles are a third of its own length, so that unevenly spaced points cause
     # no loops or overshoot, as they do with a spline that is linear in the points.
-    before, start, end, after = steps = _steps(tuple(lines))
+    before, start, end, after = steps = _steps(lines)
     around = points[..., steps].astype(np.complex128)
     first, last = around[..., 1, :], around[..., 2, :]
     along, leaving, arriving = (
@@ -53,10 +54,10 @@ def curves(points: Points, lines: Sequence[Indices]) -> list[Points]:
     handle = np.abs(last - first) / 3
     controls = np.stack([first, first + handle * leaving, last - handle * arriving, last], axis=-1)
     places = (controls @ _BEZIER).reshape(*points.shape[:-1], len(start) * _STEPS)
-    bounds = pairwise(accumulate((len(line[1:]) * _STEPS for line in lines), initial=0))
+    bounds = pairwise(accumulate(((len(line) - 1) * _STEPS for line in lines), initial=0))
     result = []
     for line, (low, high) in zip(lines, bounds, strict=True):
-        curve = np.concatenate([places[..., low:high], points[..., list(line[-1:])]], axis=-1)
+        curve = np.concatenate([places[..., low:high], points[..., line[-1], None]], axis=-1)
         if _has_corners(line):
             for loop in curve.reshape(-1, curve.shape[-1]):
                 _uncross(loop)
