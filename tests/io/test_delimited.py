@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from facefit import FacefitError, limits
-from facefit.io.tables.delimited import NoHeader, Table, path_cell
+from facefit.io.delimited import NoHeader, Table, path_cell
 
 
 @pytest.fixture

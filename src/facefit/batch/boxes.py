@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from facefit.aligner import check_boxes
 from facefit.errors import FacefitError
-from facefit.io.tables.delimited import Row, Table
+from facefit.io.delimited import Row, Table
 
 Boxes = tuple[tuple[float, ...], ...]
 

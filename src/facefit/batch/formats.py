@@ -8,9 +8,9 @@ from typing import IO, NamedTuple
 
 from facefit.errors import FacefitError
 from facefit.io.atomic import is_device
-from facefit.io.tables.label_writers import write_coco
-from facefit.io.tables.writers import write_csv, write_json_lines, write_parquet
+from facefit.results.label_writers import write_coco
 from facefit.results.rows import Blocks, Layout
+from facefit.results.tables import write_csv, write_json_lines, write_parquet
 
 ENDINGS = {"csv": ".csv", "jsonl": ".jsonl", "parquet": ".parquet", "coco": ".json", "pts": ".pts"}
 

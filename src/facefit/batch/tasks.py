@@ -17,8 +17,8 @@ from facefit.batch.jobs import Job, Status
 from facefit.batch.naming import PtsNames
 from facefit.errors import OUT_OF_MEMORY, FacefitError, is_out_of_memory
 from facefit.io.atomic import draft_in, flush
-from facefit.io.tables.label_writers import pts_files
 from facefit.io.video.reader import source_name
+from facefit.results.label_writers import pts_files
 
 _BLOCK_ROWS = 256
 

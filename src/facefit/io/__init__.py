@@ -1,1 +1,1 @@
-"""Files in and out: photos, video, labels, tables and models."""
+"""Files in and out: photos, video, labels, CSV and models."""

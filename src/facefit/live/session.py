@@ -12,11 +12,11 @@ from facefit import limits
 from facefit.errors import FacefitError
 from facefit.examples import example_photo
 from facefit.io.images.files import as_picture
-from facefit.io.tables.writers import write_csv
 from facefit.model import Model
 from facefit.results.drawing import PALETTE
 from facefit.results.faces import Faces
 from facefit.results.rows import Layout, Result
+from facefit.results.tables import write_csv
 from facefit.tracker import Tracker
 
 # The page shrinks larger frames to this many pixels on their longer side.

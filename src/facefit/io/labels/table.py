@@ -7,6 +7,7 @@ import numpy as np
 
 from facefit.arrays import Floats
 from facefit.errors import FacefitError
+from facefit.io.delimited import NoHeader, Row, Table
 from facefit.io.labels.columns import find_columns, landmark_names
 from facefit.io.labels.label import (
     Label,
@@ -17,7 +18,6 @@ from facefit.io.labels.label import (
     possible_placeholders,
 )
 from facefit.io.labels.sources import Sources, is_clip
-from facefit.io.tables.delimited import NoHeader, Row, Table
 
 _SOURCE_NAMES = ("source", "file", "filename", "file_name", "image", "image_name", "path")
 _TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}

@@ -10,9 +10,9 @@ from typing import IO, Any
 import numpy as np
 
 from facefit.arrays import Floats
-from facefit.io.tables.writers import provenance
 from facefit.results.faces import FOUND
 from facefit.results.rows import Blocks, Layout
+from facefit.results.tables import provenance
 
 _MAX_BYTES_IN_MEMORY = 1024**2
 

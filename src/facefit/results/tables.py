@@ -7,7 +7,7 @@ from typing import IO, Any
 import numpy as np
 
 from facefit.arrays import Floats
-from facefit.io.tables.delimited import path_cell
+from facefit.io.delimited import path_cell
 from facefit.results.rows import Blocks, Layout
 from facefit.version import __version__
 

@@ -1,1 +1,0 @@
-"""Tables of results, and CSV as spreadsheets save it."""
