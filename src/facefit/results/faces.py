@@ -200,15 +200,11 @@ class Faces(_Landmarks):
 
         ids: tag each face with its id. bgr: the array is in OpenCV's order.
         """
-        canvas, order = (
-            np.array(as_colour(image), order="C"),
-            -1 if bgr and isinstance(image, np.ndarray) else 1,
-        )
+        canvas, lines = np.array(as_colour(image), order="C"), self.scheme.lines
+        order = -1 if bgr and isinstance(image, np.ndarray) else 1
         for face, seen in zip(self, self.seen, strict=True):
             colour, tag = drawing.colour_of(face.id)[::order], str(face.id) if ids else ""
-            drawing.draw_face(
-                canvas, face.points, seen, self.scheme.lines, face.irises, face.box, colour, tag
-            )
+            drawing.draw_face(canvas, face.points, seen, lines, face.irises, face.box, colour, tag)
         return canvas
 
     def crops(self, image: ImageLike, size: int = 112, margin: float = 0.15) -> Pixels:

@@ -35,7 +35,7 @@ class Field:
     names: of the columns, or a function that gives them for a scheme. If `shape` starts with `POINTS`, each
         is a prefix that is numbered: ("x", "y") gives x_0, x_1, ..., y_0, y_1, ...
     shape: for one face.
-    decimals: for all columns, or for each.
+    decimals: for all columns, or for each; 0 for whole numbers.
     pixels: if the values are in pixels, what each along the last axis is: "x", "y", or "r" for a length.
     only: `VIDEO`, or the measure that must be asked for. Elsewhere the field is None, and has no columns.
     singular: its name in `Face`, if that differs.
