@@ -1,6 +1,11 @@
+import shutil
 import socket
+import ssl
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -228,7 +233,8 @@ def test_hdr_is_shown_in_ordinary_colours(tmp_path, rgb, transfer, signal):
     frame = av.VideoFrame.from_ndarray(np.rint(65535 * signal(light)).astype(np.uint16), "rgb48le")
     with av.open(tmp_path / "hdr.mkv", "w") as container:
         stream = container.add_stream("ffv1", 25, width=124, height=96, pix_fmt="yuv444p10le")
-        stream.colorspace, stream.color_primaries, stream.color_trc, stream.color_range = 9, 9, transfer, 1
+        coder = stream.codec_context
+        coder.colorspace, coder.color_primaries, coder.color_trc, coder.color_range = 9, 9, transfer, 1
         frame = frame.reformat(format="yuv444p10le", dst_colorspace="BT2020", dst_color_range=1)
         frame.color_trc, frame.color_primaries = transfer, 9
         container.mux(stream.encode(frame) + stream.encode())
@@ -380,19 +386,29 @@ def test_bad_files_are_named(tmp_path, content, message):
     assert count_frames(tmp_path / "clip.mp4") is None
 
 
-@pytest.fixture
-def server(tmp_path):
-    """Serves `tmp_path` on loopback, and lists the requests in `asked`."""
+@contextmanager
+def serving(folder, tls=None):
+    """Serves `folder` on loopback, and lists the requests in `asked`."""
 
     class Handler(SimpleHTTPRequestHandler):
         def log_message(self, *_):
             self.server.asked.append(self.path)
 
-    with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=tmp_path)) as server:
+    with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         server.asked = []
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+@pytest.fixture
+def server(tmp_path):
+    with serving(tmp_path) as server:
         yield server
-        server.shutdown()
 
 
 @pytest.mark.parametrize(
@@ -416,6 +432,21 @@ def test_a_stream(tmp_path, make_clip, numbered, server):
     address = f"http://127.0.0.1:{server.server_port}/live.ts"
     assert [number_shown(frame) for frame in read_frames(address, end=1)] == list(range(1, 31))
     assert count_frames(address) is None
+
+
+@pytest.mark.skipif(not shutil.which("openssl") or sys.platform != "linux", reason="it needs Linux's openssl")
+def test_a_secure_stream_must_be_trusted(tmp_path, monkeypatch, make_clip, rgb):
+    make_clip(tmp_path / "live.ts", [rgb] * 5)
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=localhost"
+    subprocess.run([*request.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=tmp_path, check=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
+    with serving(tmp_path, context) as server:
+        address = f"https://127.0.0.1:{server.server_port}/live.ts"
+        read_until_error(address, "SSL_CERT_FILE")
+        assert server.asked == []
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
+        assert len(list(read_frames(address))) == 5
 
 
 def test_a_stream_that_is_cut_off(tmp_path, make_clip, numbered, server):

@@ -1,6 +1,9 @@
 """Video files and streams, opened through FFmpeg, and what can be told of them without decoding."""
 
+import errno
+import ssl
 import time
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,11 +23,15 @@ _FILE_OPTIONS = {
     "format_whitelist": "mov,matroska,avi,asf,flv,mpegts,mpeg,mpegvideo,ogg,mxf,dv,rm,nut,ivf,"
     "h264,hevc,m4v,mjpeg,jpeg_pipe,gif,yuv4mpegpipe",
 }
-_STREAM_OPTIONS = {"protocol_whitelist": "http,https,tcp,udp,tls,crypto,rtp,srtp,rtmp,rtmps,httpproxy"}
+_STREAM_PROTOCOLS = "http,https,tcp,udp,tls,crypto,rtp,srtp,rtmp,rtmps,srt,httpproxy"
 _STREAM_TIMEOUT = 15.0  # Seconds.
 # Tags need not be UTF-8. PyAV 19 always takes such tags, and no longer has the option.
 _TAG_OPTIONS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
+_UNTRUSTED = "the secure connection failed; if its certificate is self-signed, name that in SSL_CERT_FILE"
 _MATROSKA_SEGMENT = bytes.fromhex("18538067")
+
+# Any stream may redirect to a secure one, so all get the TLS options, and PyAV 19 warns if they go unused.
+warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
 
 
 class SeekPoint(NamedTuple):
@@ -42,7 +49,7 @@ class SeekPoint(NamedTuple):
 def open_container(source: Path | str) -> InputContainer:
     """Open a file, given as a `Path`, or a stream's address."""
     if isinstance(source, str):
-        name, options, timeout = source, _STREAM_OPTIONS, _STREAM_TIMEOUT
+        name, options, timeout = source, _stream_options(), _STREAM_TIMEOUT
     else:
         name, options, timeout = f"file:{source}", _FILE_OPTIONS, None
     began = time.monotonic()
@@ -53,7 +60,16 @@ def open_container(source: Path | str) -> InputContainer:
             raise FacefitError(silence) from error
         if isinstance(error, av.InvalidDataError | av.EOFError | av.ArgumentError):
             raise FacefitError("not a video that facefit reads, or it is damaged or cut short") from error
+        if error.errno == errno.EIO and name.startswith(("https:", "rtsps:", "rtmps:")):
+            raise FacefitError(_UNTRUSTED) from error
         raise FacefitError(error.strerror) from error
+
+
+def _stream_options() -> dict[str, str]:
+    """Trust the certificates that Python does. PyAV's Linux wheels know only where Red Hat keeps them."""
+    options = {"protocol_whitelist": _STREAM_PROTOCOLS, "tls_verify": "1"}
+    trusted = ssl.get_default_verify_paths().cafile
+    return options | {"ca_file": trusted} if trusted else options
 
 
 def silence_since(began: float, name: str) -> str | None:
@@ -68,7 +84,7 @@ def video_stream(container: InputContainer) -> VideoStream:
         if not stream.disposition & av.stream.Disposition.attached_pic:
             if stream.codec_context is None:
                 raise FacefitError("the video's codec is not one that facefit reads")
-            check_size(stream.width, stream.height)
+            check_size(stream.codec_context.width, stream.codec_context.height)
             return stream
     raise FacefitError("it holds no video")
 

@@ -36,7 +36,7 @@ class Decoder:
         self._silence: str | None = None
         self._container, self._path, self._format = container, path, format_name(container)
         self._tick = float(self.stream.time_base or 0)
-        self.stream.thread_type = "AUTO" if ahead and path else "NONE"
+        self.stream.codec_context.thread_type = "AUTO" if ahead and path else "NONE"
 
     def frames(self, n_skipped: int = 0) -> Iterator[tuple[av.VideoFrame, float]]:
         """Each frame after `n_skipped` packets, and its time on the container's clock, which always rises."""

@@ -83,7 +83,7 @@ class VideoWriter:
             self._first = frame
             self._begin(frame, rgb)
         self._last = max(frame.time - self._first.time, self._last + _TICK)
-        fitted = _fit(rgb, self._stream.width, self._stream.height)
+        fitted = _fit(rgb, self._stream.codec_context.width, self._stream.codec_context.height)
         picture = self._reformatter.reformat(
             av.VideoFrame.from_numpy_buffer(fitted, "rgb24"),
             format="yuv420p",
