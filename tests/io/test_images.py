@@ -119,6 +119,13 @@ def test_colour_modes(tmp_path, rgb, mode, ending, within):
     assert read_rgb(path).shape == rgb.shape
 
 
+def test_a_phones_jpeg_with_a_second_picture_is_read_as_a_jpeg(tmp_path, rgb):
+    image, second = Image.fromarray(STORED[6](rgb)), Image.new("RGB", (8, 8))
+    image.save(tmp_path / "two.jpg", "MPO", save_all=True, append_images=[second], exif=exif(6))
+    image.save(tmp_path / "one.jpg", exif=exif(6))
+    assert np.array_equal(as_picture(tmp_path / "two.jpg").pixels, as_picture(tmp_path / "one.jpg").pixels)
+
+
 def test_transparent_parts_are_white(tmp_path, rgb):
     alpha = np.full(rgb.shape[:2], 255, np.uint8)
     alpha[:, :40], alpha[:, 40:60] = 0, 102

@@ -53,7 +53,7 @@ def read_photo(source: PhotoFile, colour: bool) -> Pixels:
     with _opened(source) as (image, file):
         if _is_deep_colour(image):
             return _read_deep_colour(image, file)
-        if not colour and image.format == "JPEG" and image.mode != "CMYK":
+        if not colour and image.format in ("JPEG", "MPO") and image.mode != "CMYK":
             return _read_jpeg_luma(image)
         return from_pillow(image)
 
