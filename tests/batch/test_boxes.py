@@ -48,6 +48,16 @@ def test_a_photo_may_have_no_box(read, row):
     assert read(HEADER + "a.jpg,1,2,30,40\n" + row) == ([((1, 2, 30, 40),), ()], [], [])
 
 
+def test_letter_case_counts_only_where_it_makes_another_file(read):
+    text = HEADER + "A.JPG,1,2,30,40\nday/é.jpg,5,6,70,80\n"
+    if not Path("set/A.JPG").exists():
+        Path("set/A.JPG").touch()
+        assert read(text)[0][0] == ()
+        Path("set/A.JPG").unlink()
+        Path("set/A.JPG").hardlink_to("set/a.jpg")  # As a disk that ignores case shows it.
+    assert read(text) == ([((1, 2, 30, 40),), ((5, 6, 70, 80),)], [], [])
+
+
 def test_a_misspelt_source_is_never_lost_in_silence(read):
     _, (problem,), _ = read(HEADER + "a.jpg,1,2,30,40\nday/e.jpg,1,2,30,40\n")
     assert problem == "set/boxes.csv, line 3: set/day/e.jpg does not exist, and set/day/é.jpg has no box"

@@ -4,6 +4,7 @@ import math
 import os
 import unicodedata
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -37,7 +38,7 @@ def boxes_for(
     report: is told of a row that seems misspelt. Without it, such a row is an error.
     note: is told of a row for a missing photo, if all of these photos have rows.
     """
-    key = _photo_keys()
+    key = _photo_keys(photos)
     entries = _read(path, key)
     if not entries:
         raise FacefitError(f"{path}: it has a header, but no rows")
@@ -90,7 +91,22 @@ def _box(row: Row, corners: Sequence[str]) -> tuple[float, ...] | None:
     return box
 
 
-def _photo_keys() -> Callable[[Path], str]:
-    """A function that gives one key for all ways to write a photo's path. macOS splits accents off."""
+def _photo_keys(photos: Sequence[Path]) -> Callable[[Path], str]:
+    """A function that gives one key for all ways to write a photo's path.
+
+    macOS splits accents off, and there, as on memory cards, a.jpg is also the name of a.JPG.
+    """
     real = cache(os.path.realpath)
-    return lambda path: unicodedata.normalize("NFC", os.path.normcase(f"{real(path.parent)}/{path.name}"))
+
+    def spelling(path: Path) -> str:
+        return unicodedata.normalize("NFC", os.path.normcase(f"{real(path.parent)}/{path.name}"))
+
+    def key(path: Path) -> str:
+        if (name := spelling(path)) not in exact and (other := folded.get(name.casefold())):
+            with suppress(OSError):
+                return other if path.samefile(exact[other]) else name
+        return name
+
+    exact = {spelling(photo): photo for photo in photos}
+    folded = {name.casefold(): name for name in exact}
+    return key
