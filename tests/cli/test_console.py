@@ -12,12 +12,12 @@ class Terminal(io.StringIO):
 
 
 @pytest.mark.parametrize(
-    ("stream", "patience", "shown"), [(Terminal, 0, True), (Terminal, 60, False), (io.StringIO, 0, False)]
+    ("stream", "delay", "shown"), [(Terminal, 0, True), (Terminal, 60, False), (io.StringIO, 0, False)]
 )
-def test_only_long_work_on_a_terminal_shows_a_bar(monkeypatch, stream, patience, shown):
+def test_only_long_work_on_a_terminal_shows_a_bar(monkeypatch, stream, delay, shown):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys, "stderr", screen := stream())
-    monkeypatch.setattr(console, "_PATIENCE_SECONDS", patience)
+    monkeypatch.setattr(console, "_DELAY_SECONDS", delay)
     with console.Progress("[red]a.mp4", total=4) as progress:
         progress.advance(3)
     assert ("[red]a.mp4" in screen.getvalue() and "75%" in screen.getvalue()) == shown

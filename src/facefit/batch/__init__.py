@@ -1,1 +1,1 @@
-"""Whole collections: finding inputs, naming outputs, sharing the work out, and taking it up again."""
+"""Whole collections: finding inputs, naming outputs, distributing the work, and resuming it."""

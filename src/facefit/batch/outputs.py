@@ -49,12 +49,12 @@ class Outputs:
             problems[0] += "; the rows up to there are kept" * outcome.failed
         try:
             if task.table:
-                if outcome.failed or self._goes_aside(task, outcome, outcome.tables):
+                if outcome.failed or self._needs_partial_name(task, outcome, outcome.tables):
                     self._save_table([task], task.table)
                 else:
-                    problems += self._put(outcome.tables, self._left_over(outcome))
+                    problems += self._put(outcome.tables, self._stale_pts(outcome))
                 self._workspace.discard_rows(task)
-            if self._goes_aside(task, outcome, outcome.drawings):
+            if self._needs_partial_name(task, outcome, outcome.drawings):
                 self._save_drawing(task)
             else:
                 problems += self._put(outcome.drawings)
@@ -95,7 +95,7 @@ class Outputs:
             self._save_drawing(task)
             self._workspace.discard(task)
 
-    def _goes_aside(self, task: Task, outcome: Outcome, drafts: Sequence[Draft]) -> bool:
+    def _needs_partial_name(self, task: Task, outcome: Outcome, drafts: Sequence[Draft]) -> bool:
         """Part of a video must not replace what may be all of it, and a recording must not be dropped."""
         if outcome.broke_off:
             return any(map(_differs, drafts))
@@ -106,19 +106,19 @@ class Outputs:
         derived = (draft for draft in drafts if not self._overwrite and draft.place not in self._named)
         return next((draft.place for draft in derived if _differs(draft)), None)
 
-    def _put(self, drafts: Sequence[Draft], left_over: Sequence[Path] = ()) -> list[str]:
+    def _put(self, drafts: Sequence[Draft], stale: Sequence[Path] = ()) -> list[str]:
         """All of them or, with the reason, none: a mix of old and new .pts files could hold a face twice."""
         if path := self._protected(drafts):
             return [f"{path}: it exists and differs, so it is kept; --overwrite replaces it"]
-        if left_over and not self._overwrite:
-            return [f"{left_over[0]}: it is for a face that this run did not find; --overwrite removes it"]
+        if stale and not self._overwrite:
+            return [f"{stale[0]}: it is for a face that this run did not find; --overwrite removes it"]
         for file, place in drafts:
             put(file, place)
-        for path in left_over:
+        for path in stale:
             path.unlink(missing_ok=True)
         return []
 
-    def _left_over(self, outcome: Outcome) -> list[Path]:
+    def _stale_pts(self, outcome: Outcome) -> list[Path]:
         """The .pts files of these pictures for which there is no face now."""
         written, paths = {draft.place for draft in outcome.tables}, []
         for names in outcome.pts_names:

@@ -106,17 +106,19 @@ class _Run:
         self.outputs = Outputs(workspace, self.output, tasks, command.overwrite, command.named, reporter.note)
         self.attempted = set(self.outputs.done)
         self.to_do = [task for task in tasks if task.key not in self.attempted]
-        self.n_passed = len(tasks) - len(self.to_do)
+        self.n_skipped = len(tasks) - len(self.to_do)
 
     def finish(self) -> None:
-        if self.n_passed:
-            self.reporter.note(f"{self.n_passed:,} of {len(self.tasks):,} inputs were done by an earlier run")
+        if self.n_skipped:
+            self.reporter.note(
+                f"{self.n_skipped:,} of {len(self.tasks):,} inputs were done by an earlier run"
+            )
         self.outputs.save_unfinished()  # What a kill or a full disk has left.
         videos = self.command.job.picks is not None
         if videos and not self.command.overwrite:
             check_existing(self.to_do, self.output, self.command.named, self.reporter.note)
         try:
-            with _stopping_gently(self.context, self.tasks[0].input.is_live) if videos else nullcontext():
+            with _graceful_stop(self.context, self.tasks[0].input.is_live) if videos else nullcontext():
                 self._write_all()
         except BaseException:
             self.context.stop()
@@ -207,11 +209,11 @@ class _Run:
             yield task, run_task(self.context, task, advance, stream)
 
     def _show(self, done: float) -> None:
-        self.reporter.show(self.n_passed + done, None if self.tasks[0].input.is_live else len(self.tasks))
+        self.reporter.show(self.n_skipped + done, None if self.tasks[0].input.is_live else len(self.tasks))
 
 
 @contextmanager
-def _stopping_gently(context: Context, live: bool) -> Iterator[None]:
+def _graceful_stop(context: Context, live: bool) -> Iterator[None]:
     """The first Ctrl-C or `kill` ends each video after a whole frame, so that its files can be closed."""
 
     def stop(*_: object) -> None:

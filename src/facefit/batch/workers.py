@@ -1,4 +1,4 @@
-"""Sharing tasks out among processes, here or on a Dask cluster."""
+"""Distributing tasks among processes, here or on a Dask cluster."""
 
 import gc
 import multiprocessing

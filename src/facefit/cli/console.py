@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     import rich.progress
 
 # Work that ends sooner than this shows no bar, and does not wait for Rich to load.
-_PATIENCE_SECONDS = 0.5
+_DELAY_SECONDS = 0.5
 
 
 def say(message: str) -> None:
@@ -28,7 +28,7 @@ class Progress:
 
     def __init__(self, title: str, total: float | None = None) -> None:
         self.title, self.total, self.done = title, total, 0.0
-        self._due = time.monotonic() + _PATIENCE_SECONDS if sys.stderr.isatty() else float("inf")
+        self._due = time.monotonic() + _DELAY_SECONDS if sys.stderr.isatty() else float("inf")
         self._bar: rich.progress.Progress | None = None
 
     def __enter__(self) -> Self:
