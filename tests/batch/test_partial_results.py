@@ -156,3 +156,18 @@ def test_a_video_that_breaks_off_replaces_no_complete_file(facefit, talk, files,
     assert facefit(line).code == 1
     assert complete.items() < files("out").items()
     assert 4 < len(pd.read_csv("out/t.partial.csv")) == len(list(read_frames("out/t.partial.mp4"))) < 30
+
+
+def test_a_killed_run_leaves_the_rows_of_a_pipe_to_the_next(start, wait_until, make_clip, face):
+    video = make_clip(Path("clip.y4m"), [face] * 30, codec="wrapped_avframe").read_bytes()
+    os.mkfifo("pipe")
+    process = start(f"facefit {(line := 'track pipe -o t.csv')}")
+    with Path("pipe").open("wb") as pipe:
+        pipe.write(video)
+        wait_until(lambda: any(path.stat().st_size for path in Path().glob(".facefit-*/videos/*/*")))
+        process.kill()
+        process.wait()
+    process = start(f"facefit {line}")
+    Path("pipe").write_bytes(video)
+    assert process.communicate()[1] == b"facefit: the rows so far are in t.partial.csv\n"
+    assert 1 < len(lines("t.partial.csv")) <= len(lines("t.csv")) == 31

@@ -30,8 +30,8 @@ def plan(
     for item, its_boxes, table, drawing in zip(inputs, boxes, tables, drawings, strict=True):
         home = Path() if output.is_stream else (table or output.path or Path()).parent
         fields = source_cell(item, real(home)), its_boxes, table, drawing
-        # A file's identity is left out, as a restart may renumber the disks.
-        stamps = [(stamp.size, stamp.times) for stamp in item.stamps]
+        # A file's identity is left out, as a restart may renumber the disks. A pipe's times mean nothing.
+        stamps = [(stamp.size, stamp.times) for stamp in item.stamps if stamp.size]
         tasks.append(Task(item, *fields, digest((settings, full_path(item.place), stamps, fields))))
     return tasks
 
