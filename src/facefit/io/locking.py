@@ -9,6 +9,8 @@ from pathlib import Path
 LOCK_NAME = "lock"
 # Two processes that ask at the same moment would both be refused, if neither waited at all.
 _WAIT_SECONDS = 0.2
+# Held, or removed by its holder between our touching the file and opening it.
+_CONTENDED = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN)
 
 
 class InUse(Exception):
@@ -22,7 +24,11 @@ def locked(folder: Path) -> Iterator[None]:
     The lock is an open SQLite transaction, so the system releases it however the process ends, and forked
     workers do not inherit it. It writes nothing, and so works on a full disk.
     """
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True)
+    except FileExistsError:  # `exist_ok` would raise this too, if the holder removed the folder just then.
+        if not folder.parent.is_dir():
+            raise
     path = folder / LOCK_NAME
     with ExitStack() as stack:
         try:
@@ -35,7 +41,7 @@ def locked(folder: Path) -> Iterator[None]:
         except FileNotFoundError as error:
             raise InUse from error
         except sqlite3.Error as error:
-            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY or not path.exists():
+            if error.sqlite_errorcode in _CONTENDED:
                 raise InUse from error
             raise OSError(f"its folder cannot be locked: {error}") from error
         try:
