@@ -28,7 +28,7 @@ from facefit.training.cascade import learn_cascade
 from facefit.training.linear import advance, regress_steps
 from facefit.training.placement import place_by_labels
 from facefit.training.regression import N_FOLDS
-from facefit.training.schedules import Recipe
+from facefit.training.schedules import Schedule
 from facefit.training.shapes import tight_frame
 
 TESTS = {"LFPW": "test/lfpw", "Helen": "test/helen", "AFW": "train/afw", "iBUG": "test/ibug"}
@@ -41,32 +41,32 @@ STAGES = (
 N_APPEARANCES = 1000
 
 
-def papers_steps(trials, shapes, rng, *, projected=True, lengths=None):
+def papers_steps(samples, shapes, rng, *, projected=True, lengths=None):
     """Eqs. 9 to 12. With a list for `lengths`, each step is cut to its least-squares length, noted there."""
-    appearance = pocr.learn_appearance(trials.some_features(trials.truth), N_APPEARANCES * projected, rng)
+    appearance = pocr.learn_appearance(samples.some_features(samples.truth), N_APPEARANCES * projected)
     for shape in shapes:
         n = shape.n_parameters
-        directions = pocr.learn_directions(trials, shape, appearance)[-1]
+        directions = pocr.learn_directions(samples, shape, appearance)[-1]
         step = LinearStep(shape, directions, -directions @ appearance.mean, np.eye(n, dtype=np.float32))
-        moved = advance(trials, [step] * N_FOLDS)
+        moved = advance(samples, [step] * N_FOLDS)
         if lengths is not None:
-            now, wanted = trials.parameters(shape, np.arange(len(trials)))
-            taken = moved.parameters(shape, np.arange(len(trials)))[0] - now
+            now, wanted = samples.parameters(shape, np.arange(len(samples)))
+            taken = moved.parameters(shape, np.arange(len(samples)))[0] - now
             lengths.append(np.vdot(taken, wanted) / np.vdot(taken, taken))
             step = LinearStep(shape, lengths[-1] * step.weights, lengths[-1] * step.bias, step.carry)
-            moved = advance(trials, [step] * N_FOLDS)
-        trials = moved
-        yield step, trials
+            moved = advance(samples, [step] * N_FOLDS)
+        samples = moved
+        yield step, samples
 
 
-def steps_without_c(trials, shapes, rng):
+def steps_without_c(samples, shapes, rng):
     """Our step, but with the appearance parameters left out of its regression."""
-    appearance = pocr.learn_appearance(trials.some_features(trials.truth), pocr.N_APPEARANCES, rng)
+    appearance = pocr.learn_appearance(samples.some_features(samples.truth), pocr.N_APPEARANCES)
     for shape in shapes:
-        directions = pocr.learn_directions(trials, shape, appearance)
-        steps = regress_steps(trials, shape, appearance.mean, appearance.basis[:0], directions)
-        trials = advance(trials, steps)
-        yield steps[-1], trials
+        directions = pocr.learn_directions(samples, shape, appearance)
+        steps = regress_steps(samples, shape, appearance.mean, appearance.basis[:0], directions)
+        samples = advance(samples, steps)
+        yield steps[-1], samples
 
 
 def noisy(frame, noise, rng):
@@ -79,19 +79,19 @@ def faces_in(folders):
 
 
 def training_set(data):
-    """The mean shape, four trials of each face (two of them mirrored), and their boxes' errors."""
+    """The mean shape, four samples of each face (two of them mirrored), and their boxes' errors."""
     faces, rng = faces_in([data / "300w/train/lfpw", data / "300w/train/helen"]), np.random.default_rng(0)
     mean = place_by_labels({label: to_points(label.points) for _, label in faces}).mean
     examples = []
     for number, (picture, label) in enumerate(faces):
         crop, to_crop = cut(picture, tight_frame(to_points(label.points)))  # Upright, so that roll is kept.
         examples.append(Example(crop, to_crop(to_points(label.points)), label.visible, number))
-    trials = 2 * vary(examples, 2 * len(examples), IBUG_68.mirror, 0, rng)
+    samples = 2 * vary(examples, 2 * len(examples), IBUG_68.mirror, 0, rng)
     errors = [
         Similarity.between(mean, points).inverse().after(noisy(tight_frame(points), USUAL_NOISE, rng))
-        for _, points, _, _ in trials
+        for _, points, _, _ in samples
     ]
-    return mean, trials, errors
+    return mean, samples, errors
 
 
 def errors_of(cascade, faces, noise):
@@ -136,7 +136,7 @@ def main():
     }
     for name, method in variants.items():
         cascade = learn_cascade(
-            Recipe(method, STAGES, n_starts=1, n_passes=1), *examples, np.random.default_rng(0)
+            Schedule(method, STAGES, n_starts=1, n_passes=1), *examples, np.random.default_rng(0)
         )
         results[name] = {
             (test, noise): errors_of(cascade, tests[test], noise) for test in TESTS for noise in NOISES

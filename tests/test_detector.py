@@ -6,9 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facefit.detector import Detection, detect, distinct, same_face
+from facefit.detector import Detection, distinct, same_face
 from facefit.geometry.similarity import Similarity
+from facefit.model import default_detector
 from facefit.picture import Picture
+
+detect = default_detector()
 
 
 @pytest.fixture(scope="module")

@@ -7,8 +7,8 @@ import numpy as np
 import facefit
 from benchmarks.peers import landmarks
 from benchmarks.peers.bench import at_least, at_most
-from facefit.detector import detect
 from facefit.io.images.files import as_picture
+from facefit.model import default_detector
 
 # Smaller faces are ignored, and so are stray boxes under the second size.
 SMALLEST_FACE, SMALLEST_STRAY = 32, 28
@@ -63,7 +63,7 @@ def detector_precision(truth):
     """The detector's average precision, alone, with a threshold low enough to trace the whole curve."""
     scores, hits = [], []
     for path, (faces, counted) in truth.items():
-        found = detect(as_picture(path), SMALLEST_FACE, threshold=0.02)
+        found = default_detector()(as_picture(path), SMALLEST_FACE, threshold=0.02)
         centres = np.array([frame.shift for frame, _ in found])
         halves = np.array([frame.size for frame, _ in found]) * (0.5 + 0.5j)
         boxes = np.stack([centres - halves, centres + halves], axis=1).astype(complex).view(float)

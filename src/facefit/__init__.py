@@ -10,8 +10,7 @@ from facefit.version import __version__
 if TYPE_CHECKING:
     from facefit.aligner import Aligner, align
     from facefit.evaluation.pipeline import evaluate
-    from facefit.io.model_file import load_model
-    from facefit.model import Model
+    from facefit.model import Model, load_model
     from facefit.results.faces import Face, Faces
     from facefit.tracker import Tracker, track
     from facefit.training.pipeline import train
@@ -25,7 +24,7 @@ _HOMES = {
     "Tracker": "tracker",
     "align": "aligner",
     "evaluate": "evaluation.pipeline",
-    "load_model": "io.model_file",
+    "load_model": "model",
     "track": "tracker",
     "train": "training.pipeline",
 }

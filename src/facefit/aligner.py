@@ -12,20 +12,18 @@ from numpy.typing import ArrayLike
 
 from facefit import limits
 from facefit.arrays import Floats, expect_shape
-from facefit.cascade.fitting import Fit
-from facefit.detector import detect, distinct, same_face
+from facefit.cascade.regions import FittedFace, refine
+from facefit.detector import distinct, same_face
 from facefit.errors import FacefitError
 from facefit.geometry.similarity import Similarity
 from facefit.io.images.files import ImageLike, as_picture
-from facefit.io.model_file import load_model
-from facefit.model import Model
+from facefit.model import Model, default_detector, load_model
 from facefit.picture import Picture
 from facefit.results.faces import FOUND, Faces
-from facefit.results.findings import Finding, collect
 
 ModelLike = Model | str | PathLike[str]
 
-# Confidences: a first pass below the one gets no second, and a rolled fit needs the other to be believed.
+# Confidences: a pass below the one is the last, and a rolled fit needs the other to be believed.
 _HOPELESS, _SURE = 0.02, 0.8
 # Faces a little under `min_face` are kept, because tools and people draw boxes of different sizes.
 _SIZE_SLACK = 0.6
@@ -84,50 +82,52 @@ class Aligner:
         """
         picture = as_picture(image, bgr=self.bgr)
         if boxes is None:
-            findings = self.search(picture)
+            found = self.search(picture)
         else:
-            findings = [self.fit_box(picture, box) for box in check_boxes(boxes).tolist()]
-        faces = collect(findings, range(len(findings)), self.model, picture, self.focal)
+            found = [self.fit_box(picture, box) for box in check_boxes(boxes).tolist()]
+        refined = [refine(face, self.model.regions, picture) for face in found]
+        faces = self.model.results(refined, range(len(found)), picture, self.focal)
         return replace(faces, photo=Path(image).absolute()) if isinstance(image, str | PathLike) else faces
 
     def search(
         self, picture: Picture, known: Sequence[Similarity] = (), effort: Effort = THOROUGH
-    ) -> list[Finding]:
+    ) -> list[FittedFace]:
         """Detect and fit the faces that are not at one of the `known` frames, the largest first."""
-        findings = []
+        faces, detect = [], self.model.detector or default_detector()
         detections = detect(picture, effort.coarseness * self.min_face, effort.worth_a_fit, self.threads)
         for frame, score in detections[: limits.MAX_FACES]:
             if frame.size < _SIZE_SLACK * self.min_face or any(same_face(frame, other) for other in known):
                 continue
-            finding = self._fit(picture, frame)
-            if finding.confidence < FOUND and score >= effort.worth_turning:
-                finding = self._fit_turned(picture, frame) or finding
-            if finding.confidence >= FOUND:
-                findings.append(finding)
-        return sorted(distinct(findings), key=lambda finding: -finding.frame.size)
+            face = self._fit(picture, frame)
+            if face.confidence < FOUND and score >= effort.worth_turning:
+                face = self._fit_turned(picture, frame) or face
+            if face.confidence >= FOUND:
+                faces.append(face)
+        return sorted(distinct(faces), key=lambda face: -_area_shown(face.frame, picture))
 
-    def fit_box(self, picture: Picture, box: Sequence[float]) -> Finding:
+    def fit_box(self, picture: Picture, box: Sequence[float]) -> FittedFace:
         """Fit the face in a box, however it is rolled."""
         frame = Similarity.of_box(box)
-        finding = self._judge(self.model.cascade.fit(picture, frame))
-        return finding if finding.confidence >= FOUND else self._fit_turned(picture, frame) or finding
+        face = FittedFace.of(self.model.cascade.fit(picture, frame))
+        return face if face.confidence >= FOUND else self._fit_turned(picture, frame) or face
 
-    def _fit(self, picture: Picture, frame: Similarity) -> Finding:
+    def _fit(self, picture: Picture, frame: Similarity) -> FittedFace:
         """Fit what may not be a face, and give up early if it is not."""
-        first = self.model.cascade.first_pass(picture, frame)
-        finding = self._judge(first)
-        if finding.confidence < _HOPELESS:
-            return finding
-        settled = self.model.cascade.settle(picture, first)
-        return finding if settled is first else self._judge(settled)
+        for fit in self.model.cascade.passes(picture, frame):
+            face = FittedFace.of(fit)
+            if face.confidence < _HOPELESS:
+                break
+        return face
 
-    def _fit_turned(self, picture: Picture, frame: Similarity) -> Finding | None:
+    def _fit_turned(self, picture: Picture, frame: Similarity) -> FittedFace | None:
         """A sure fit at one of the other three quarter turns, if there is one."""
-        findings = (self._fit(picture, frame.after(Similarity(turn, 0))) for turn in (-1, 1j, -1j))
-        return next((finding for finding in findings if finding.confidence >= _SURE), None)
+        faces = (self._fit(picture, frame.after(Similarity(turn, 0))) for turn in (-1, 1j, -1j))
+        return next((face for face in faces if face.confidence >= _SURE), None)
 
-    def _judge(self, fit: Fit) -> Finding:
-        return Finding(fit.points[0], fit.frame, *self.model.judge(fit))
+
+def _area_shown(frame: Similarity, picture: Picture) -> float:
+    x0, y0, x1, y1 = frame.box()
+    return max(min(x1, picture.width) - max(x0, 0), 0) * max(min(y1, picture.height) - max(y0, 0), 0)
 
 
 def align(

@@ -3,8 +3,7 @@
 import math
 from bisect import bisect, insort
 from collections.abc import Iterator, Sequence
-from functools import cache
-from importlib import resources
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol, TypeVar
 
 import cv2
@@ -42,23 +41,48 @@ class Located(Protocol):
 Found = TypeVar("Found", bound=Located)
 
 
-def detect(picture: Picture, min_face: float, threshold: float, threads: int = 1) -> list[Detection]:
-    """The faces of about `min_face` pixels and more, at any roll, the surest first."""
-    width = round(picture.width * SMALLEST / min_face)
-    height = round(picture.height * SMALLEST / min_face)
-    if min(width, height) < STRIDE:
-        return []
-    level = picture.resize(width, height)
-    x_step, y_step = picture.width / width, picture.height / height
-    detections = []
-    while True:
-        for (turn, centre), confidence in _scan(level, threshold, threads):
-            centre = complex(centre.real * x_step - 0.5, centre.imag * y_step - 0.5)
-            detections.append(Detection(Similarity(turn * x_step, centre), confidence))
-        # A face may be larger than the picture, so the last level is smaller than the faces that it finds.
-        if min(level.shape) < 1.5 * SMALLEST:
-            return distinct(detections)
-        level, x_step, y_step = halve(level), 2 * x_step, 2 * y_step
+@dataclass(frozen=True, eq=False)
+class Detector:
+    network: Network
+
+    def __call__(
+        self, picture: Picture, min_face: float, threshold: float, threads: int = 1
+    ) -> list[Detection]:
+        """The faces of about `min_face` pixels and more, at any roll, the surest first."""
+        width = round(picture.width * SMALLEST / min_face)
+        height = round(picture.height * SMALLEST / min_face)
+        if min(width, height) < STRIDE:
+            return []
+        level = picture.resize(width, height)
+        x_step, y_step = picture.width / width, picture.height / height
+        detections = []
+        while True:
+            for (turn, centre), confidence in self._scan(level, threshold, threads):
+                centre = complex(centre.real * x_step - 0.5, centre.imag * y_step - 0.5)
+                detections.append(Detection(Similarity(turn * x_step, centre), confidence))
+            # A face may be larger than the picture, so the last level is smaller than its faces.
+            if min(level.shape) < 1.5 * SMALLEST:
+                return distinct(detections)
+            level, x_step, y_step = halve(level), 2 * x_step, 2 * y_step
+
+    def _scan(self, level: Pixels, threshold: float, threads: int) -> Iterator[Detection]:
+        """The peaks of one level's score map, measured from the level's top-left corner."""
+        least_odds = math.log(threshold / (1 - threshold))
+        below, beside = (
+            -length % (2 * STRIDE) for length in level.shape
+        )  # The network halves its cells once.
+        padded = cv2.copyMakeBorder(level, 0, below, 0, beside, cv2.BORDER_REPLICATE)
+        for top in range(0, level.shape[0], _TILE):
+            for left in range(0, level.shape[1], _TILE):
+                y0, x0 = max(top - _MARGIN, 0), max(left - _MARGIN, 0)
+                tile = padded[y0 : top + _TILE + _MARGIN, x0 : left + _TILE + _MARGIN]
+                cells = self.network(np.ascontiguousarray(tile, np.uint8), threads)["cells"]
+                odds = np.ascontiguousarray(cells[..., 0])
+                peaks = odds >= np.maximum(cv2.dilate(odds, None), least_odds)  # type: ignore[call-overload]
+                for row, column in np.argwhere(peaks).tolist():
+                    x, y = x0 + column * STRIDE, y0 + row * STRIDE
+                    if left <= x < left + _TILE and top <= y < top + _TILE:
+                        yield _decode(cells[row, column].tolist(), complex(x, y))
 
 
 def same_face(one: Similarity, other: Similarity) -> bool:
@@ -80,32 +104,9 @@ def distinct(found: Sequence[Found]) -> list[Found]:
     return kept
 
 
-def _scan(level: Pixels, threshold: float, threads: int) -> Iterator[Detection]:
-    """The peaks of one level's score map, measured from the level's top-left corner."""
-    least_odds = math.log(threshold / (1 - threshold))
-    below, beside = (-length % (2 * STRIDE) for length in level.shape)  # The network halves its cells once.
-    padded = cv2.copyMakeBorder(level, 0, below, 0, beside, cv2.BORDER_REPLICATE)
-    for top in range(0, level.shape[0], _TILE):
-        for left in range(0, level.shape[1], _TILE):
-            y0, x0 = max(top - _MARGIN, 0), max(left - _MARGIN, 0)
-            tile = padded[y0 : top + _TILE + _MARGIN, x0 : left + _TILE + _MARGIN]
-            (cells,) = _network()(np.ascontiguousarray(tile, np.uint8), threads)
-            odds = np.ascontiguousarray(cells[..., 0])
-            peaks = odds >= np.maximum(cv2.dilate(odds, None), least_odds)  # type: ignore[call-overload]
-            for row, column in np.argwhere(peaks).tolist():
-                x, y = x0 + column * STRIDE, y0 + row * STRIDE
-                if left <= x < left + _TILE and top <= y < top + _TILE:
-                    yield _decode(cells[row, column].tolist(), complex(x, y))
-
-
 def _decode(cell: list[float], corner: complex) -> Detection:
     odds, dx, dy, log_size, cos, sin = cell[:6]
     roll = math.atan2(sin, cos)
     turn = USUAL * math.exp(log_size) * complex(math.cos(roll), math.sin(roll))
     centre = corner + STRIDE * complex(0.5 + dx, 0.5 + dy)
     return Detection(Similarity(turn, centre), 1 / (1 + math.exp(-odds)))
-
-
-@cache
-def _network() -> Network:
-    return Network((resources.files("facefit") / "models" / "detector.onnx").read_bytes())

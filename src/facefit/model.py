@@ -1,14 +1,30 @@
 """Everything that facefit has learned about one set of landmarks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cache
+from importlib import resources
 from os import PathLike
+from pathlib import Path
 
+import numpy as np
+
+from facefit import vocabulary
 from facefit.arrays import expect_shape
-from facefit.cascade.confidence import Judge
 from facefit.cascade.fitting import Cascade
-from facefit.geometry.pose import Head
+from facefit.cascade.regions import FittedFace, Region, refine
+from facefit.detector import Detector
+from facefit.errors import FacefitError
 from facefit.geometry.scheme import Scheme
+from facefit.geometry.similarity import Similarity
+from facefit.heads.base import Head
+from facefit.io.model_file import read_model_file, write_model_file
+from facefit.picture import Picture
+from facefit.results.collect import collect
+from facefit.results.faces import Faces
 from facefit.tracking.piefa.prior import Prior
+
+BUNDLED = ("default", "sift")
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,31 +33,77 @@ class Model:
 
     info: plain facts about its training, such as the method and the held-out error.
     prior: what PIEFA needs. Without it, faces are tracked by fitting from frame to frame.
-    head: the 3-D shape that pose is measured by. Without it, pose is left empty.
+    detector: the one whose boxes it learned from. Without it, faces are found by the default model's.
+    regions: the finer stages that follow the cascade.
+    heads: what measures the fitted face. What none of them gives is left empty.
     """
 
     name: str
     scheme: Scheme
     cascade: Cascade
-    judge: Judge
     info: dict[str, str | int | float] = field(default_factory=dict)
     prior: Prior | None = None
-    head: Head | None = None
+    detector: Detector | None = None
+    regions: tuple[Region, ...] = ()
+    heads: tuple[Head, ...] = ()
 
     def __post_init__(self) -> None:
         expect_shape("the mean shape", self.cascade.mean, self.scheme.n_points)
-        expect_shape("the visibility bias", self.judge.point_bias, self.scheme.n_points)
-        if self.head is not None:
-            expect_shape("the head", self.head.points, self.scheme.n_points, 3)
-        if self.prior is not None:
-            n_features = self.judge.point_weights.shape[1]
-            expect_shape("the prior's axes", self.prior.axes, self.scheme.n_points, None, n_features)
 
     def __repr__(self) -> str:
         return f"<Model {self.name!r}: {self.scheme.n_points} points>"
 
+    def results(
+        self, faces: Sequence[FittedFace], ids: Sequence[int], picture: Picture, focal: float | None
+    ) -> Faces:
+        return collect(faces, ids, self.scheme, self.cascade.mean, self.heads, picture, focal)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as one file, which appears whole or not at all."""
-        from facefit.io.model_file import save_model
+        write_model_file(vocabulary.describe(self), Path(path))
 
-        save_model(self, path)
+
+def load_model(name: str | PathLike[str]) -> Model:
+    """Open a bundled model by name, "default" or "sift", or a model file."""
+    if name in BUNDLED:
+        return _bundled(name)
+    path = Path(name)
+    try:
+        model = vocabulary.build(read_model_file(path))
+        _try_out(model)
+    except FileNotFoundError as error:
+        raise FacefitError(f"{path}: no such model file; the bundled models are default and sift") from error
+    except FacefitError as error:
+        raise FacefitError(f"{path}: {error}") from error
+    except (PermissionError, IsADirectoryError) as error:
+        raise FacefitError(f"{path}: {error.strerror}") from error
+    except MemoryError:
+        raise
+    except Exception as error:  # Damage can surface in zipfile, json, NumPy, OpenCV or a constructor.
+        raise FacefitError(f"{path}: not a facefit model, or one that is cut short or damaged") from error
+    return model
+
+
+def default_detector() -> Detector:
+    detector = _bundled("default").detector
+    assert detector is not None
+    return detector
+
+
+@cache
+def _bundled(name: str) -> Model:
+    with resources.as_file(resources.files("facefit") / "models" / f"{name}.facefit") as path:
+        return vocabulary.build(read_model_file(path), trusted=True)
+
+
+def _try_out(model: Model) -> None:
+    """Run every part on a blank picture, so that a mismatch fails now and not in the middle of a job."""
+    picture, frame = Picture(np.zeros((64, 64), np.uint8)), Similarity(1000, 32 + 32j)
+    fit = model.cascade.fit(picture, frame)
+    face = refine(FittedFace.of(fit), model.regions, picture)
+    model.results([face], [0], picture, None)
+    if model.detector is not None:
+        model.detector(picture, 32, 0.5)
+    if model.prior is not None:
+        n_points, n_features = fit.view.sample(fit.shapes[0]).shape
+        expect_shape("the prior's axes", model.prior.axes, n_points, None, n_features)

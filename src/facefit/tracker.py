@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from facefit import limits
 from facefit.aligner import ROUTINE, THOROUGH, Aligner, ModelLike, check_boxes
+from facefit.cascade.regions import FittedFace
 from facefit.detector import same_face
 from facefit.errors import FacefitError
 from facefit.geometry.similarity import Similarity
@@ -17,7 +18,6 @@ from facefit.io.images.files import ImageLike, as_picture
 from facefit.io.video.reader import read_frames
 from facefit.picture import Picture
 from facefit.results.faces import FOUND, Faces
-from facefit.results.findings import Finding, collect
 from facefit.tracking.identity import Identity, recognise
 from facefit.tracking.neighbours import Neighbours
 from facefit.tracking.search import SearchSchedule
@@ -69,8 +69,8 @@ class Tracker:
         self.model = self._aligner.model
         self._max_faces = max_faces or limits.MAX_FACES
         prior = None if particles == 1 else self.model.prior
-        cascade, judge = self.model.cascade, self.model.judge
-        self._method = Method(cascade, judge, Neighbours.of(cascade.mean), prior, particles, adapt, smooth)
+        cascade, regions = self.model.cascade, self.model.regions
+        self._method = Method(cascade, regions, Neighbours.of(cascade.mean), prior, particles, adapt, smooth)
         self.reset()
 
     def reset(self) -> None:
@@ -102,13 +102,13 @@ class Tracker:
             self._start(picture, self._search(picture), _CONVINCING if self._tracks or self._lost else FOUND)
         else:
             self._start(picture, self._fit_boxes(picture, given), 0)
-        findings, identities = [], sorted(self._tracks, key=lambda identity: identity.number)
+        fits, identities = [], sorted(self._tracks, key=lambda identity: identity.number)
         for identity in identities:
             face = self._tracks[identity]
             identity.observe(picture, face.frame, self._time, face.clear)
-            findings.append(Finding(face.points, face.frame, face.confidence, face.visibility))
+            fits.append(face.face)
         ids = [identity.number for identity in identities]
-        return collect(findings, ids, self.model, picture, self._aligner.focal)
+        return self.model.results(fits, ids, picture, self._aligner.focal)
 
     def _advance(self, picture: Picture, elapsed: float, rewound: bool) -> None:
         """Move each track on, and drop those that are lost or cut off."""
@@ -145,7 +145,7 @@ class Tracker:
     def _claim(self, picture: Picture, identity: Identity, face: Track) -> float:
         return identity.match_score(picture, face.frame, self._time)
 
-    def _search(self, picture: Picture) -> list[Finding]:
+    def _search(self, picture: Picture) -> list[FittedFace]:
         if len(self._tracks) >= self._max_faces:
             return []
         lost = self._lost[-1].last_frame(picture) if self._lost else None
@@ -155,32 +155,29 @@ class Tracker:
         outward = Similarity(1, search.origin)
         known = [outward.inverse().after(face.frame) for face in self._tracks.values()]
         aligner = Aligner(self.model, self._aligner.threads, search.min_face)
-        findings = aligner.search(search.picture, known, ROUTINE if search.routine else THOROUGH)
-        return [
-            found._replace(points=outward(found.points), frame=outward.after(found.frame))
-            for found in findings
-        ]
+        fits = aligner.search(search.picture, known, ROUTINE if search.routine else THOROUGH)
+        return [found.moved(outward) for found in fits]
 
-    def _fit_boxes(self, picture: Picture, boxes: list[list[float]]) -> list[Finding]:
+    def _fit_boxes(self, picture: Picture, boxes: list[list[float]]) -> list[FittedFace]:
         return [self._aligner.fit_box(picture, box) for box in boxes if self._is_new(Similarity.of_box(box))]
 
     def _is_new(self, frame: Similarity) -> bool:
         return not any(same_face(frame, face.frame) for face in self._tracks.values())
 
-    def _start(self, picture: Picture, findings: list[Finding], least_confidence: float) -> None:
+    def _start(self, picture: Picture, fits: list[FittedFace], least_confidence: float) -> None:
         """Follow the faces that have come back, and the new ones that have `least_confidence`."""
-        findings = [finding for finding in findings if self._is_new(finding.frame)]
-        known = recognise(self._lost, picture, [finding.frame for finding in findings], self._time)
-        for index in sorted(range(len(findings)), key=lambda index: index not in known):
+        fits = [finding for finding in fits if self._is_new(finding.frame)]
+        known = recognise(self._lost, picture, [finding.frame for finding in fits], self._time)
+        for index in sorted(range(len(fits)), key=lambda index: index not in known):
             if len(self._tracks) == self._max_faces:
                 break
             if index in known:
                 self._lost.remove(known[index])
-            elif findings[index].confidence >= least_confidence:
+            elif fits[index].confidence >= least_confidence:
                 known[index], self._n_ids = Identity(self._n_ids), self._n_ids + 1
             else:
                 continue
-            self._tracks[known[index]] = Track(self._method, picture, *findings[index])
+            self._tracks[known[index]] = Track(self._method, picture, fits[index])
 
 
 def track(

@@ -2,6 +2,7 @@ import json
 import pickle
 import random
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -46,8 +47,8 @@ def test_saving_loses_nothing(name, tmp_path, astronaut):
     copy.save(tmp_path / "b.facefit")
     assert (tmp_path / "a.facefit").read_bytes() == (tmp_path / "b.facefit").read_bytes()
     before, after = (facefit.align(astronaut, model=model) for model in (name, copy))
-    for field in ("points", "confidence", "visibility", "pose"):
-        assert np.array_equal(getattr(before, field), getattr(after, field))
+    for name in ("points", "confidence", "visibility", "pose"):
+        assert np.array_equal(getattr(before, name), getattr(after, name))
 
 
 @pytest.mark.parametrize("content", [b"", b"hello", SMALL.read_bytes()[:-200], pickle.dumps(print)], ids=len)
@@ -68,9 +69,29 @@ def test_a_newer_format(tmp_path):
 
 
 def test_a_file_can_name_only_facefits_parts(tmp_path):
-    manifest = {"format": 1, "model": {"part": "Path", "fields": {}}}
+    manifest = {"format": 2, "model": {"part": "Path", "fields": {}}}
     with pytest.raises(FacefitError, match="not a facefit model"):
         load_model(rewritten(tmp_path / "m.facefit", {}, manifest))
+
+
+def field(number, content):
+    """One length-delimited field of a protocol buffer, of under 128 bytes."""
+    return bytes([number << 3 | 2, len(content)]) + content
+
+
+@pytest.mark.parametrize("place", ["weights", "attribute", "subgraph"])
+def test_a_network_cannot_name_another_file(place, tmp_path):
+    tensor = field(8, b"w") + field(13, field(1, b"location") + field(2, b"secret.txt")) + b"\x70\x01"
+    graph = {
+        "weights": field(5, tensor),
+        "attribute": field(1, field(5, field(5, tensor))),
+        "subgraph": field(1, field(5, field(6, field(5, tensor)))),
+    }[place]
+    model = load_model("sift")
+    network = replace(model.detector.network, graph=model.detector.network.graph + field(7, graph))
+    replace(model, detector=replace(model.detector, network=network)).save(tmp_path / "m.facefit")
+    with pytest.raises(FacefitError, match="refers to something outside it"):
+        load_model(tmp_path / "m.facefit")
 
 
 def test_the_size_limit(monkeypatch):

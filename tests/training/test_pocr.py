@@ -14,7 +14,7 @@ from facefit.geometry.shape_model import learn_shape_model
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
 from facefit.training import esr, pocr, sdm
-from facefit.training.samples import Trials
+from facefit.training.samples import Samples
 
 MEAN = np.array([-0.2 - 0.2j, 0.2 - 0.2j, 0.25j, 0], np.complex64)
 
@@ -25,7 +25,7 @@ class Grey(Descriptor):
         return crop[..., None] / np.float32(255), NO_SUMMARY
 
 
-def blob_trials(n, n_starts, seed, descriptor=None):
+def blob_samples(n, n_starts, seed, descriptor=None):
     """Four blobs, whose places are the truth, on a random grey."""
     rng = np.random.default_rng(seed)
     truth = MEAN + rng.normal(0, 0.025, (n, 8)).astype(np.float32).view(np.complex64)
@@ -34,7 +34,7 @@ def blob_trials(n, n_starts, seed, descriptor=None):
     greys = 100 * np.exp(-((gaps / 0.1) ** 2)).sum(axis=-1) + rng.uniform(0, 100, (n, 1, 1))
     shapes = MEAN + rng.normal(0, 0.01, (n, n_starts, 8)).astype(np.float32).view(np.complex64)
     pictures, frames = [Picture(grey.astype(np.uint8)) for grey in greys], [Similarity(40, 19.5 + 19.5j)] * n
-    return Trials(descriptor or Grey(40, 40, 5, 1.5), pictures, frames, truth, shapes, np.arange(n) % 4)
+    return Samples(descriptor or Grey(40, 40, 5, 1.5), pictures, frames, truth, shapes, np.arange(n) % 4)
 
 
 @given(st.integers(0, 999))
@@ -51,7 +51,7 @@ def test_the_projected_step_solves_the_joint_problem(seed):
 def test_a_planted_jacobian_is_found_and_the_step_goes_towards_the_truth():
     rng = np.random.default_rng(0)
     jacobian, looks = rng.normal(size=(4, 80)), 30 * rng.normal(size=(3, 80))
-    appearance = pocr.learn_appearance((rng.normal(size=(50, 3)) @ looks).astype(np.float32), 3, rng)
+    appearance = pocr.learn_appearance((rng.normal(size=(50, 3)) @ looks).astype(np.float32), 3)
     wanted = rng.normal(size=(200, 4))
     residuals = rng.normal(size=(200, 3)) @ looks - wanted @ jacobian
     learned = pocr.project_out(pocr.averaged_jacobian(wanted.T @ wanted, wanted.T @ residuals), appearance)
@@ -60,12 +60,12 @@ def test_a_planted_jacobian_is_found_and_the_step_goes_towards_the_truth():
 
 
 def test_sums_over_batches_are_the_sums_over_everything():
-    trials = blob_trials(90, 40, 0)
-    shape, centre = learn_shape_model(trials.truth, 6), np.full(100, 0.3, np.float32)
-    features = np.concatenate([trials.view(i).sample(trials.shapes[i]) for i in range(90)]).reshape(-1, 100)
-    wanted = trials.parameters(shape, np.arange(90))[1]
+    samples = blob_samples(90, 40, 0)
+    shape, centre = learn_shape_model(samples.truth, 6), np.full(100, 0.3, np.float32)
+    features = np.concatenate([samples.view(i).sample(samples.shapes[i]) for i in range(90)]).reshape(-1, 100)
+    wanted = samples.parameters(shape, np.arange(90))[1]
     wanted -= wanted.mean(axis=0)
-    grams, moments = pocr.sum_perturbations(trials, shape, centre)
+    grams, moments = pocr.sum_perturbations(samples, shape, centre)
     np.testing.assert_allclose(grams.sum(axis=0), wanted.T @ wanted, atol=1e-3)
     np.testing.assert_allclose(moments.sum(axis=0), wanted.T @ (features - centre), atol=1e-2)
 
@@ -73,11 +73,11 @@ def test_sums_over_batches_are_the_sums_over_everything():
 def test_memory_does_not_hold_every_perturbations_features():
     peaks = []
     for n_starts in (48, 384):
-        trials = blob_trials(64, n_starts, 0, Sift(40, 40, 8, 1.0))
-        shapes, rng = [learn_shape_model(trials.truth, 6)], np.random.default_rng(0)
-        trials.view(0).sample(MEAN)  # Loads the kernels.
+        samples = blob_samples(64, n_starts, 0, Sift(40, 40, 8, 1.0))
+        shapes, rng = [learn_shape_model(samples.truth, 6)], np.random.default_rng(0)
+        samples.view(0).sample(MEAN)  # Loads the kernels.
         tracemalloc.start()
-        list(pocr.learn_steps(trials, shapes, rng))
+        list(pocr.learn_steps(samples, shapes, rng))
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]  # Eight times the perturbations.
@@ -85,10 +85,10 @@ def test_memory_does_not_hold_every_perturbations_features():
 
 @pytest.mark.parametrize("method", [pocr, sdm, esr])
 def test_each_method_finds_unseen_blobs(method):
-    trials, unseen = blob_trials(400, 4, 0), blob_trials(30, 2, 1)
+    samples, unseen = blob_samples(400, 4, 0), blob_samples(30, 2, 1)
     shapes = unseen.shapes
     for step, _ in method.learn_steps(
-        trials, [learn_shape_model(trials.truth, 8)] * 2, np.random.default_rng(0)
+        samples, [learn_shape_model(samples.truth, 8)] * 2, np.random.default_rng(0)
     ):
         shapes = np.array([step(unseen.view(i), starts) for i, starts in enumerate(shapes)])
     assert unseen.moved(shapes).errors.mean() < 0.3 * unseen.errors.mean()

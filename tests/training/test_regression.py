@@ -1,9 +1,11 @@
+import cvxpy
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facefit.training.regression import N_FOLDS, Regression, principal_axes
+from facefit.cascade.confidence import sigmoid
+from facefit.training.regression import N_FOLDS, Regression, regress_odds
 
 
 def solved(inputs, targets, weights=None):
@@ -37,9 +39,20 @@ def test_weights_weigh():
     assert solved(np.zeros((40, 1)), targets, np.repeat([1, 3], 20))[-1, -1, 0] == pytest.approx(0.75, 1e-4)
 
 
-@pytest.mark.parametrize(("shape", "rank"), [((60, 200), 9), ((200, 30), 9), ((40, 50), 2), ((9, 9), 0)])
-def test_principal_axes_are_the_singular_vectors(shape, rank):
+def test_logistic_regression_agrees_with_a_convex_solver():
     rng = np.random.default_rng(0)
-    rows = rng.normal(size=(shape[0], rank)) * 0.7 ** np.arange(rank) @ rng.normal(size=(rank, shape[1]))
-    axes, expected = principal_axes(rows.astype(np.float32), 4, rng), np.linalg.svd(rows)[2][: min(rank, 4)]
-    np.testing.assert_allclose(np.abs(axes @ expected.T), np.eye(len(expected)), atol=1e-3)
+    inputs = rng.normal(1, 1, (600, 6)).astype(np.float32)
+    targets = rng.random(600) < sigmoid(inputs @ rng.normal(size=6))
+    weights, bias = cvxpy.Variable(6), cvxpy.Variable()
+    odds = inputs @ weights + bias
+    loss = cvxpy.sum(cvxpy.logistic(odds) - cvxpy.multiply(targets, odds)) / 600
+    cvxpy.Problem(cvxpy.Minimize(loss + 0.01 / 2 * cvxpy.sum_squares(weights))).solve()
+    np.testing.assert_allclose(
+        np.append(*regress_odds(inputs, targets, 0.01)), [*weights.value, bias.value], atol=0.03
+    )
+
+
+def test_targets_all_alike_give_finite_odds_that_say_so():
+    weights, bias = regress_odds(np.zeros((50, 3), np.float32), np.ones(50), 0.01)
+    assert not weights.any()
+    assert 3 < bias < 10

@@ -76,7 +76,7 @@ def test_things_that_are_not_faces(arrows, draw_arrow, tmp_path, options, descri
 
 def test_own_boxes_use_no_bundled_weights_and_a_seed_fixes_the_model(portraits, tmp_path, monkeypatch):
     monkeypatch.setattr(network.Network, "__call__", None)
-    monkeypatch.setattr("facefit.io.model_file._bundled", None)
+    monkeypatch.setattr("facefit.model._bundled", None)
     for name, seed in zip("abc", (0, 0, 1), strict=True):
         facefit.train(portraits, own_boxes=True, seed=seed).save(tmp_path / name)
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes() != (tmp_path / "c").read_bytes()
@@ -185,5 +185,5 @@ def test_fifty_photos_are_enough_for_300w(data):
     labels = sorted(data.glob("300w/train/*/*.pts"))[::40]
     model = facefit.train(labels)
     assert model.scheme.name == "ibug68"
-    assert model.head is not None
+    assert model.heads
     assert facefit.evaluate(data / "300w/test/lfpw", model)[0].mean < 4.5

@@ -16,9 +16,8 @@ from facefit.batch.inputs import Stamp
 from facefit.errors import FacefitError
 from facefit.io.atomic import is_device
 from facefit.io.images.files import as_picture, read_rgb, write_photo
-from facefit.io.model_file import BUNDLED, load_model
 from facefit.io.video.reader import VideoFrame, count_frames, read_frames, source_name
-from facefit.model import Model
+from facefit.model import BUNDLED, Model, load_model
 from facefit.results.rows import Layout, Result
 
 if TYPE_CHECKING:

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facefit.arrays import Floats, expect_shape
-from facefit.cascade.fitting import Fit
+from facefit.arrays import Floats, Points, expect_shape
+from facefit.descriptors.base import View
 
 # Added to the last step's length before its logarithm is taken, in face sizes.
 STEP_FLOOR = 0.002
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class Confidence:
     """Two logistic regressions on what the descriptor sees at the fitted points.
 
     weights: over `evidence`.
@@ -31,18 +31,18 @@ class Judge:
         expect_shape("the visibility weights", self.point_weights, len(self.point_bias), None)
         expect_shape("the visibility summary weights", self.summary_weights, len(self.point_bias), None)
 
-    def __call__(self, fit: Fit, index: int = 0) -> tuple[float, Floats]:
-        """The confidence in one of a fit's shapes, and its points' visibility, (n_points,)."""
-        features = fit.view.sample(fit.shapes[index])
-        odds = float(self.weights @ evidence(fit, index, features)) + self.bias
-        point_odds = np.vecdot(self.point_weights, features) + self.summary_weights @ fit.view.summary
+    def __call__(self, view: View, shape: Points, before: Points) -> tuple[float, Floats]:
+        """The confidence in `shape`, to which the last step moved `before`, and its points' visibility."""
+        features = view.sample(shape)
+        odds = float(self.weights.dot(evidence(view, features, shape - before))) + self.bias
+        point_odds = np.vecdot(self.point_weights, features) + self.summary_weights.dot(view.summary)
         return 0.5 + 0.5 * math.tanh(odds / 2), sigmoid(point_odds + self.point_bias)
 
 
-def evidence(fit: Fit, index: int, features: Floats) -> Floats:
-    """The shape's features, the view's summary, and the logarithm of the last step's mean length."""
-    step = np.abs(fit.shapes[index] - fit.before[index]).sum() / len(features)
-    return np.concatenate([features.ravel(), fit.view.summary, [np.log(step + STEP_FLOOR)]])
+def evidence(view: View, features: Floats, step: Points) -> Floats:
+    """A shape's features, the view's summary, and the logarithm of the last step's mean length."""
+    length = math.log(sum(np.abs(step).tolist()) / len(step) + STEP_FLOOR)
+    return np.concatenate([features.ravel(), view.summary, (length,)], dtype=np.float32)
 
 
 def sigmoid(odds: Floats) -> Floats:

@@ -9,6 +9,7 @@ from facefit.compiling import compiled
 from facefit.descriptors.base import View, sample_map
 from facefit.errors import FacefitError
 from facefit.geometry.shape_model import ShapeModel
+from facefit.geometry.similarity import similarity_solver
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +25,7 @@ class Probes:
 
     def turns(self, shapes: Points) -> Points:
         """The scale and roll of each of `shapes` against the mean: (..., n_points) -> (..., 1)."""
-        centred = self.shape.mean - self.shape.mean.mean()
-        return np.vecdot(centred, shapes)[..., None] / np.vdot(centred, centred).real
+        return shapes @ similarity_solver(self.shape.mean)[:, :1]
 
     def move(self, shapes: Points, votes: Floats) -> Points:
         """Add `votes`, (..., n_parameters), turned and scaled as each of `shapes` is."""

@@ -1,20 +1,59 @@
 """The one fitting loop, for one start or an ensemble of them."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from facefit.arrays import Points
+from facefit.arrays import Floats, Points
+from facefit.cascade.confidence import Confidence
 from facefit.cascade.steps import Guess, Step
 from facefit.descriptors.base import Descriptor, View
 from facefit.errors import FacefitError
-from facefit.geometry.similarity import Similarity
+from facefit.geometry.similarity import Similarity, similarity_solver
 from facefit.picture import Picture
 
 # A fit that has run away must not blow up, collapse or fling the next crop.
 _WORST_MOVE = 2.0
 _SMALLEST_TURN = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """The steps that share one crop and its map.
+
+    guess: takes the place of the first start.
+    n_passes: the stage runs up to this often, until its crop proves to be placed to within `settled`.
+    """
+
+    descriptor: Descriptor
+    steps: tuple[Step, ...]
+    guess: Guess | None = None
+    confidence: Confidence | None = None
+    n_passes: int = 1
+    settled: float = 0.05
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.n_passes <= 8:
+            raise FacefitError("a stage has 1 to 8 passes")
+
+    def run(self, view: View, starts: Points) -> tuple[Points, Points]:
+        """(n_starts, n_points) in face coordinates -> the same after the last step, and before it."""
+        shapes = starts
+        if self.guess is not None:
+            shapes = starts.copy()
+            shapes[0] = self.guess(view)
+        before = shapes
+        for step in self.steps:
+            before, shapes = shapes, step(view, shapes)
+        return shapes, before
+
+    def judge(self, view: View, shape: Points, before: Points) -> tuple[float, Floats]:
+        """See `Confidence`. A stage that has none doubts nothing."""
+        if self.confidence is None:
+            return 1.0, np.ones(len(shape), np.float32)
+        return self.confidence(view, shape, before)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +65,7 @@ class Fit:
     move: from the face's own frame to the view's; the identity if the crop was placed exactly.
     """
 
+    stage: Stage
     view: View
     shapes: Points
     before: Points
@@ -41,14 +81,9 @@ class Fit:
         """The face's own frame: where the next crop belongs."""
         return self.view.frame.after(self.move)
 
-
-@dataclass(frozen=True, eq=False)
-class Stage:
-    """The steps that share one crop and its map."""
-
-    descriptor: Descriptor
-    steps: tuple[Step, ...]
-    guess: Guess | None = None
+    def judge(self) -> tuple[float, Floats]:
+        """The confidence in the first shape, and its points' visibility, (n_points,)."""
+        return self.stage.judge(self.view, self.shapes[0], self.before[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,55 +91,54 @@ class Cascade:
     """Stages that run in turn, each on a crop placed by the one before.
 
     mean: (n_points,), the mean shape in face coordinates, which is also how it lies in a detector's box.
-    n_passes: the last stage runs up to this often, until the crop is placed to within `settled`.
     """
 
     mean: Points
     stages: tuple[Stage, ...]
-    n_passes: int = 1
-    settled: float = 0.05
 
     def __post_init__(self) -> None:
-        if not (1 <= len(self.stages) <= 32 and 1 <= self.n_passes <= 8):
-            raise FacefitError("a cascade has 1 to 32 stages and 1 to 8 passes")
+        if not 1 <= len(self.stages) <= 32:
+            raise FacefitError("a cascade has 1 to 32 stages")
 
-    def fit(self, picture: Picture, frame: Similarity, starts: Points | None = None) -> Fit:
-        """Fit the face near `frame`, from `starts`, (n_starts, n_points) in pixels, if there are any."""
-        return self.settle(picture, self.first_pass(picture, frame, starts))
+    def fit(
+        self, picture: Picture, frame: Similarity, starts: Points | None = None, *, predicted: bool = False
+    ) -> Fit:
+        """The last of the `passes`."""
+        *_, fit = self.passes(picture, frame, starts, predicted=predicted)
+        return fit
 
-    def first_pass(self, picture: Picture, frame: Similarity, starts: Points | None = None) -> Fit:
-        """Run each stage once."""
+    def passes(
+        self, picture: Picture, frame: Similarity, starts: Points | None = None, *, predicted: bool = False
+    ) -> Iterator[Fit]:
+        """Fit the face near `frame`, from `starts`, (n_starts, n_points) in pixels, if there are any.
+
+        predicted: `frame` is a tracker's, and steadier than an early stage's, so every stage starts there.
+        """
+        crop = frame
         for stage in self.stages:
-            fit = self.run(stage, stage.descriptor.look(picture, frame), starts)
-            frame, starts = fit.frame, fit.points
-        return fit
-
-    def settle(self, picture: Picture, fit: Fit) -> Fit:
-        """Repeat the last stage while its crop proves to be badly placed."""
-        stage = self.stages[-1]
-        for _ in range(self.n_passes - 1):
-            if fit.move.departure() < self.settled:
-                break
-            fit = self.run(stage, stage.descriptor.look(picture, fit.frame), fit.points)
-        return fit
+            crop = frame if predicted else crop
+            for _ in range(stage.n_passes):
+                yield (fit := self.run(stage, stage.descriptor.look(picture, crop), starts))
+                crop, starts = fit.frame, fit.points
+                if fit.move.departure() < stage.settled:
+                    break
 
     def run(self, stage: Stage, view: View, starts: Points | None = None) -> Fit:
-        """Take `starts`, in pixels, through one stage. The stage's guess, if any, replaces the first."""
-        shapes = self.mean[None].copy() if starts is None else view.frame.inverse()(starts)
-        if stage.guess is not None:
-            shapes[0] = stage.guess(view)
-        before = shapes
-        for step in stage.steps:
-            before, shapes = shapes, step(view, shapes)
-        move = Similarity(*self._solver.dot(shapes[0] if len(shapes) == 1 else _median(shapes)).tolist())
+        """Take `starts`, in pixels, through one stage."""
+        shapes, before = stage.run(view, self.mean[None] if starts is None else view.frame.inverse()(starts))
+        move = Similarity(*(shapes[0] if len(shapes) == 1 else _median(shapes)).dot(self._solver).tolist())
         if not (move.departure() < _WORST_MOVE and move.size > _SMALLEST_TURN):
             move = Similarity(1, 0)
-        return Fit(view, shapes, before, move)
+        return Fit(stage, view, shapes, before, move)
+
+    def judged_by(self, confidence: Confidence) -> "Cascade":
+        """The same cascade, with `confidence` for the shapes that it ends in."""
+        *early, last = self.stages
+        return Cascade(self.mean, (*early, replace(last, confidence=confidence)))
 
     @cached_property
     def _solver(self) -> Points:
-        """(2, n_points): takes a shape to the least-squares turn and shift from the mean to it."""
-        return np.linalg.pinv(np.column_stack([self.mean, np.ones_like(self.mean)])).astype(np.complex64)
+        return similarity_solver(self.mean)
 
 
 def _median(shapes: Points) -> Points:

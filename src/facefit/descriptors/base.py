@@ -44,8 +44,9 @@ class Descriptor(ABC):
         """Finish the landmarks' samples, (n, n_features). May work in place."""
         return features
 
-    def look(self, picture: Picture, frame: Similarity) -> "View":
-        crop = picture.crop(frame, self.side, self.face)
+    def look(self, picture: Picture, frame: Similarity, mirrored: bool = False) -> "View":
+        crop: Any = picture.crop(frame, self.side, self.face)
+        crop = cv2.flip(crop, 1) if mirrored else crop
         return View(self, frame, crop, *self.describe(crop))
 
     @cached_property

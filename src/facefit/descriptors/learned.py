@@ -19,8 +19,8 @@ class Learned(Descriptor):
     network: Network
 
     def describe(self, crop: Pixels) -> tuple[Floats, Floats]:
-        dense, summary = self.network(standardise(crop))
-        return dense, summary
+        outputs = self.network(standardise(crop))
+        return outputs["map"], outputs["summary"]
 
 
 def standardise(crop: Pixels) -> Pixels:

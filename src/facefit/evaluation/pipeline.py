@@ -16,8 +16,7 @@ from facefit.io.images.files import as_picture
 from facefit.io.labels import Label, Paths, read_labels
 from facefit.io.labels.pictures import by_source, with_frames
 from facefit.io.labels.reading import as_paths, holds_labels
-from facefit.io.model_file import BUNDLED
-from facefit.model import Model
+from facefit.model import BUNDLED, Model
 from facefit.picture import Picture
 
 

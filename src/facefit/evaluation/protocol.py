@@ -9,7 +9,7 @@ from facefit.arrays import Floats, Integers, Points, to_points
 from facefit.errors import FacefitError
 from facefit.evaluation import measures
 from facefit.geometry.similarity import Similarity
-from facefit.io.model_file import load_model
+from facefit.model import load_model
 
 _UNITS = {
     "eyes": (measures.outer_eye_distance, "the distance between the outer eye corners"),

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from facefit.arrays import Floats, Points, expect_shape
+from facefit.geometry.pca import principal_components
+from facefit.geometry.similarity import similarity_solver
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +43,8 @@ class ShapeModel:
 
 def align_shapes(shapes: Points, target: Points) -> Points:
     """Move each of `shapes`, (n_shapes, n_points), onto `target` by its least-squares frame."""
-    centred = shapes - shapes.mean(axis=1, keepdims=True)
-    reference = target - target.mean()
-    turns = centred @ reference.conj() / np.vdot(reference, reference).real
-    return centred / turns[:, None] + target.mean()
+    turns, shifts = (shapes @ similarity_solver(target)).T[..., None]
+    return (shapes - shifts) / turns
 
 
 def procrustes_mean(shapes: Points, n_rounds: int = 8) -> Points:
@@ -66,6 +66,6 @@ def learn_shape_model(shapes: Points, n_parameters: int) -> ShapeModel:
     similarities = np.stack([centred, 1j * centred, ones, 1j * ones]).view(np.float64)
     similarities /= np.linalg.norm(similarities, axis=1, keepdims=True)
     deformations = (align_shapes(shapes, mean) - mean).view(np.float64)
-    _, spread, directions = np.linalg.svd(deformations, full_matrices=False)
-    basis = np.concatenate([similarities, directions[spread > 1e-5]])[:n_parameters]
+    axes, variances = principal_components(deformations, n_parameters)
+    basis = np.concatenate([similarities, axes[variances * len(shapes) > 1e-10]])[:n_parameters]
     return ShapeModel(mean.astype(np.complex64), basis.astype(np.float32))

@@ -24,17 +24,18 @@ class Similarity(NamedTuple):
     @classmethod
     def between(cls, source: Points, target: Points) -> "Similarity":
         """The similarity that takes `source` nearest to `target`, by least squares. Both are (n_points,)."""
-        source_centre = complex(source.sum()) / len(source)
-        target_centre = complex(target.sum()) / len(target)
-        centred = source - source_centre
-        turn = complex(np.vdot(centred, target - target_centre) / np.vdot(centred, centred).real)
-        return cls(turn, target_centre - turn * source_centre)
+        return cls(*target.dot(similarity_solver(source)).tolist())
 
     @classmethod
     def of_box(cls, box: Sequence[float]) -> "Similarity":
         """The upright frame of a box x0, y0, x1, y1."""
         x0, y0, x1, y1 = box
         return cls(complex(math.sqrt((x1 - x0) * (y1 - y0))), complex(x0 + x1, y0 + y1) / 2)
+
+    def box(self) -> tuple[float, float, float, float]:
+        """The upright square of this frame's size and centre, as x0, y0, x1, y1."""
+        low, high = self.shift - self.size * (0.5 + 0.5j), self.shift + self.size * (0.5 + 0.5j)
+        return low.real, low.imag, high.real, high.imag
 
     @property
     def size(self) -> float:
@@ -58,3 +59,12 @@ class Similarity(NamedTuple):
     def departure(self) -> float:
         """How far this is from the identity: the most that it moves a point on the edge of a face."""
         return abs(self.shift) + abs(self.turn - 1) / 2
+
+
+def similarity_solver(source: Points) -> Points:
+    """(n_points, 2): any shapes times this give the least-squares turn and shift from `source` to each."""
+    centre = complex(source.sum()) / len(source)
+    solver = np.empty((len(source), 2), source.dtype)
+    turn = solver[:, 0] = (centred := source - centre).conj() / np.vdot(centred, centred).real
+    solver[:, 1] = 1 / len(source) - centre * turn
+    return solver

@@ -39,7 +39,7 @@ class _Landmarks:
     """
 
     scheme: Scheme
-    pose: Annotated[Floats, Field(5, _POSE, (6,), decimals=(3, 3, 3, 4, 4, 4))]
+    pose: Annotated[Floats, Field(5, _POSE, (6,), decimals=(3, 3, 3, 4, 4, 4))] = _ALL_NAN
     points: Annotated[Floats, Field(6, ("x", "y"), (POINTS, 2), pixels="xy")]
     visibility: Annotated[Floats, Field(7, ("visibility",), (POINTS,))]
     irises: Annotated[Floats, Field(10, _IRISES, (2, 3), pixels="xyr")] = _ALL_NAN

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facefit.arrays import Floats, Points
-from facefit.cascade.confidence import Judge
-from facefit.cascade.fitting import Cascade, Fit
+from facefit.arrays import Points
+from facefit.cascade.fitting import Cascade
+from facefit.cascade.regions import FittedFace, Region, refine
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
 from facefit.tracking.flow import Flow, Motion
@@ -30,7 +30,7 @@ class Method(NamedTuple):
     """How every face of a video is followed. With no prior, each is fitted from where it last was."""
 
     cascade: Cascade
-    judge: Judge
+    regions: tuple[Region, ...]
     neighbours: Neighbours
     prior: Prior | None
     n_particles: int | None
@@ -39,28 +39,18 @@ class Method(NamedTuple):
 
 
 class Track:
-    """A face as of the last frame, in the terms of a `Finding`.
+    """A face as of the last frame.
 
     clear: it was fitted with confidence, and nothing has come to cover it.
     unbroken: optical flow followed it from the frame before.
     """
 
-    def __init__(
-        self,
-        method: Method,
-        picture: Picture,
-        points: Points,
-        frame: Similarity,
-        confidence: float,
-        visibility: Floats,
-    ) -> None:
-        self.points, self.frame, self.confidence, self.visibility = points, frame, confidence, visibility
+    def __init__(self, method: Method, picture: Picture, face: FittedFace) -> None:
+        self._last_fit = face = refine(face, method.regions, picture)
+        self.points, self.frame, self.confidence, self.visibility = face[:4]
         self.clear = self.unbroken = False
-        self._method, self._usual_visibility, self._cover = (
-            method,
-            visibility.copy(),
-            np.zeros_like(visibility),
-        )
+        self._method, self._usual_visibility = method, face.visibility.copy()
+        self._cover = np.zeros_like(face.visibility)
         self._time = self._fitted = 0.0
         self._forget_person()
         self._start_here(picture)
@@ -74,11 +64,15 @@ class Track:
         self.unbroken = flow is not None
         if flow is None:
             self._forget_person()  # This may now be somebody else.
-            fit = self._fit(picture, self.frame, self.points, easy=False)
-            self.points, self.frame = fit.points[0], fit.frame
+            self.points, self.frame = self._fit(picture, self.frame, self.points, easy=False)[:2]
             self._start_here(picture)
         else:
             self._carry_on(picture, flow, elapsed)
+
+    @property
+    def face(self) -> FittedFace:
+        """The last fit, moved to where the face now is."""
+        return FittedFace(self.points, self.frame, self.confidence, self.visibility, *self._last_fit[4:])
 
     @property
     def _covered(self) -> float:
@@ -106,7 +100,7 @@ class Track:
         variance = (
             np.zeros_like(self._cover) if self._ensemble is None else extra_variance(self._cover, pyramid)
         )
-        self.points = self._filter.correct(carried, fit.points[0], frame.size, self._cover, variance)
+        self.points = self._filter.correct(carried, fit.points, frame.size, self._cover, variance)
         self.frame = Similarity.between(self._method.cascade.mean, self.points)
         if self.confidence > _SURE and self._covered < _SOME_COVER:
             self._reference, self._was_sure = pyramid, self._time
@@ -123,20 +117,22 @@ class Track:
             return False
         return any(deformation < most and rested < longest for most, longest in _RESTS)
 
-    def _fit(self, picture: Picture, frame: Similarity, predicted: Points, easy: bool) -> Fit:
+    def _fit(self, picture: Picture, frame: Similarity, predicted: Points, easy: bool) -> FittedFace:
         """Fit the face, judge the fit, and learn from it if it is clear."""
         method = self._method
         if self._ensemble is None:
             fit = method.cascade.fit(picture, self.frame)
-            self.confidence, self.visibility = method.judge(fit)
+            face = FittedFace.of(fit)
+            self.visibility = face.visibility
         else:
             fit, errors = self._ensemble.align(picture, frame, predicted, self.unbroken, easy)
-            self.confidence, judged = method.judge(fit)
-            self.visibility = revise_visibility(judged, errors, method.neighbours.averaging)
+            face = FittedFace.of(fit)
+            self.visibility = revise_visibility(face.visibility, errors, method.neighbours.averaging)
+        self.confidence, self._last_fit = face.confidence, refine(face, method.regions, picture)
         self._cover = new_occlusion(self.visibility, self._usual_visibility, self._time - self._fitted)
         self._fitted = self._time
         self.clear = self.confidence > _SURE and self._covered < _LITTLE_COVER
         if self._ensemble is not None and self.clear and self._time - self._learned > _LESSON_WAIT:
             self._learned = self._time
             self._ensemble.learn(fit)
-        return fit
+        return self._last_fit

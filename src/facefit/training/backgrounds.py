@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from facefit.detector import detect
+from facefit.detector import Detector
 from facefit.errors import FacefitError
 from facefit.geometry.similarity import Similarity
 from facefit.io.images.files import as_picture, photos_in
@@ -32,7 +32,7 @@ def beside(picture: Picture, faces: Sequence[Similarity], n: int, rng: np.random
     return [cut(picture, frame)[0] for frame in islice(clear, n)]
 
 
-def from_folder(folder: Path, use_detector: bool, rng: np.random.Generator) -> list[Picture]:
+def from_folder(folder: Path, detector: Detector | None, rng: np.random.Generator) -> list[Picture]:
     """Crops from photos without faces: the detector's worst false alarms, and random ones."""
     photos = photos_in(folder)
     if not photos:
@@ -41,7 +41,7 @@ def from_folder(folder: Path, use_detector: bool, rng: np.random.Generator) -> l
     for index in rng.permutation(len(photos))[:N_BACKGROUNDS]:
         picture = as_picture(photos[index])
         min_face = max(24, min(picture.width, picture.height) / 20)
-        alarms = detect(picture, min_face, _FAINT)[:n_each] if use_detector else []
+        alarms = detector(picture, min_face, _FAINT)[:n_each] if detector else []
         crops += [cut(picture, frame)[0] for frame, _ in alarms]
         crops += beside(picture, [], max(n_each - len(alarms), 1), rng)
     return crops

@@ -1,6 +1,7 @@
 """Training a cascade, stage by stage, as a fit will run it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,12 +14,12 @@ from facefit.training.augmentation import Example
 from facefit.training.linear import learn_guess
 from facefit.training.perturbation import start_shapes
 from facefit.training.regression import N_FOLDS
-from facefit.training.samples import Trials
-from facefit.training.schedules import Recipe
+from facefit.training.samples import Method, Samples
+from facefit.training.schedules import Schedule
 
 
 def learn_cascade(
-    recipe: Recipe,
+    schedule: Schedule,
     mean: Points,
     examples: Sequence[Example],
     box_errors: Sequence[Similarity],
@@ -33,29 +34,51 @@ def learn_cascade(
     folds = np.array([example.group % N_FOLDS for example in examples])
     own_frames = [Similarity.between(mean, shape) for shape in points]
     own = _into(own_frames, points)
-    most = max(max(sizes) for _, sizes in recipe.stages)
+    most = max(max(sizes) for _, sizes in schedule.stages)
     shape = ShapeModel(mean, learn_shape_model(own, most).basis)
 
     frames = [frame.after(error) for frame, error in zip(own_frames, box_errors, strict=True)]
-    shapes = np.array([start_shapes(mean, own[i], own[i - 1], recipe.n_starts, rng) for i in range(len(own))])
+    shapes = np.array(
+        [start_shapes(mean, own[i], own[i - 1], schedule.n_starts, rng) for i in range(len(own))]
+    )
     stages: list[Stage] = []
-    for descriptor, sizes in recipe.stages:
-        final = len(stages) == len(recipe.stages) - 1
-        trials, guess = (
-            Trials(descriptor, pictures, frames, _into(frames, points), shapes, folds, final),
-            None,
+    for descriptor, sizes in schedule.stages:
+        final = len(stages) == len(schedule.stages) - 1
+        samples = Samples(descriptor, pictures, frames, _into(frames, points), shapes, folds, final)
+        stage, samples = learn_stage(
+            schedule.method,
+            samples,
+            shape,
+            sizes,
+            rng,
+            lambda done: report((len(stages) + done) / len(schedule.stages)),
         )
-        if len(trials.view(0).summary):
-            guess, trials = learn_guess(trials, shape)
-        steps: list[Step] = []
-        for step, moved in recipe.method(trials, [shape.truncated(size) for size in sizes], rng):
-            steps, trials = [*steps, step], moved
-            report((len(stages) + len(steps) / len(sizes)) / len(recipe.stages))
-        stages.append(Stage(descriptor, tuple(steps), guess))
-        moves = [Similarity.between(mean, starts[0]) for starts in trials.shapes]
+        stages.append(replace(stage, n_passes=schedule.n_passes if final else 1, settled=schedule.settled))
+        moves = [Similarity.between(mean, starts[0]) for starts in samples.shapes]
         frames = [frame.after(move) for frame, move in zip(frames, moves, strict=True)]
-        shapes = _into(moves, trials.shapes)
-    return Cascade(mean, tuple(stages), recipe.n_passes, recipe.settled)
+        shapes = _into(moves, samples.shapes)
+    return Cascade(mean, tuple(stages))
+
+
+def learn_stage(
+    method: Method,
+    samples: Samples,
+    shape: ShapeModel,
+    sizes: Sequence[int],
+    rng: np.random.Generator,
+    report: Callable[[float], None] = lambda done: None,
+) -> tuple[Stage, Samples]:
+    """A guess, if the descriptor has a summary, and a step for each of `sizes`: the parameters that it moves.
+
+    Also returns the samples as the stage leaves them.
+    """
+    guess, steps = None, list[Step]()
+    if len(samples.view(0).summary):
+        guess, samples = learn_guess(samples, shape)
+    for step, moved in method(samples, [shape.truncated(size) for size in sizes], rng):
+        steps, samples = [*steps, step], moved
+        report(len(steps) / len(sizes))
+    return Stage(samples.descriptor, tuple(steps), guess), samples
 
 
 def _into(frames: Sequence[Similarity], shapes: Points) -> Points:

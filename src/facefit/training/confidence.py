@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from facefit.arrays import Floats, Integers
-from facefit.cascade.confidence import Judge, evidence
+from facefit.cascade.confidence import Confidence, evidence
 from facefit.cascade.fitting import Cascade
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
 from facefit.training.augmentation import CROP_FRAME, Example
-from facefit.training.logistic import regress_odds
 from facefit.training.perturbation import jitter
+from facefit.training.regression import regress_odds
 
 # A fit is right up to the first mean error and wrong from the second, in face sizes. A face's outer eye
 # corners lie about 0.6 apart, so these are 8% and 18% of that distance.
@@ -29,9 +29,9 @@ class _Fits(NamedTuple):
     halves: Integers
 
 
-def learn_judge(
+def learn_confidence(
     cascade: Cascade, examples: Sequence[Example], backgrounds: Sequence[Picture], rng: np.random.Generator
-) -> Judge:
+) -> Confidence:
     """backgrounds: crops like the examples', with no face in the middle."""
     fit = cascade.fit(examples[0].picture, CROP_FRAME)
     n_points, n_features = fit.view.sample(fit.shapes[0]).shape
@@ -42,7 +42,7 @@ def learn_judge(
     spread[:n_local] = spread[:n_local].mean()
     np.divide(np.subtract(fits.evidence, centre, out=fits.evidence), spread, out=fits.evidence)
 
-    weights, bias = _learn_confidence(fits, n_local)
+    weights, bias = _learn_trust(fits, n_local)
     weights /= spread
     point_weights, point_bias = [], []
     for point in range(n_points):
@@ -52,7 +52,7 @@ def learn_judge(
         point_bias.append(own_bias - point_weights[-1] @ centre[columns])
     local, summary = np.hsplit(np.array(point_weights, np.float32), [n_features])
     bias -= float(weights @ centre)
-    return Judge(weights, bias, local.copy(), summary.copy(), np.array(point_bias, np.float32))
+    return Confidence(weights, bias, local.copy(), summary.copy(), np.array(point_bias, np.float32))
 
 
 def _make_fits(
@@ -80,11 +80,11 @@ def _make_fits(
             quality[number] = np.interp(distance, [_RIGHT, _WRONG], [1, 0])
             if distance < _WRONG:
                 visibility[number] = example.visibility
-        rows.append(evidence(fit, 0, fit.view.sample(fit.shapes[0])).astype(np.float32))
+        rows.append(evidence(fit.view, fit.view.sample(fit.shapes[0]), fit.shapes[0] - fit.before[0]))
     return _Fits(np.stack(rows), quality, visibility, halves)
 
 
-def _learn_confidence(fits: _Fits, n_local: int) -> tuple[Floats, float]:
+def _learn_trust(fits: _Fits, n_local: int) -> tuple[Floats, float]:
     """Score the landmarks' features, then weigh that score against the rest of the evidence.
 
     Each half of the faces is scored by what the other half taught, so the weighing is not overconfident.

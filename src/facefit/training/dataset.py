@@ -28,21 +28,21 @@ class Test(NamedTuple):
     points: Points
 
 
-class Material(NamedTuple):
+class Dataset(NamedTuple):
     examples: list[Example]
     tests: list[Test]
     backgrounds: list[Picture]
 
 
-def cut_material(
+def cut_dataset(
     shapes: dict[Label, Points],
     placement: Placement,
     rng: np.random.Generator,
     report: Callable[[float], None],
-) -> Material:
+) -> Dataset:
     """shapes: each label's points, with none missing. report: is told the share that is done."""
     held_out = dict(zip(shapes, choose_held_out([label.source for label in shapes]), strict=True))
-    examples, tests, backgrounds = material = Material([], [], [])
+    examples, tests, backgrounds = dataset = Dataset([], [], [])
     widen, run = Similarity(placement.zoom, 0), max(len(shapes) // _N_GROUPS, 1)
     for picture, labels in with_pictures(shapes):
         frames = [Similarity.between(placement.mean, shapes[label]) for label in labels]
@@ -57,7 +57,7 @@ def cut_material(
         due = round(done * N_BACKGROUNDS) - len(backgrounds)
         backgrounds += beside(picture, frames, min(due, _MOST_BACKGROUNDS_EACH), rng)
         report(done)
-    return material
+    return dataset
 
 
 def _test(picture: Picture, label: Label, box: Similarity, widen: Similarity) -> Test:

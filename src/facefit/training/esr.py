@@ -9,35 +9,35 @@ from facefit.cascade.ferns import Ferns, Probes, vote
 from facefit.compiling import compiled
 from facefit.geometry.shape_model import ShapeModel
 from facefit.training.regression import to_half_precision
-from facefit.training.samples import Trials
+from facefit.training.samples import Samples
 
 _N_PIXELS, _N_FERNS, _DEPTH = 400, 500, 5  # The paper's P, K and F.
-_SHRINKAGE = 1000  # β: a bin with few trials moves them little.
+_SHRINKAGE = 1000  # β: a bin with few samples moves them little.
 _REACH = 0.06, 0.25  # Of a pixel from its landmark, in face sizes. It narrows as the errors fall.
 # Ferns move the faces that they learned from further than any others. So that later steps see errors as
 # large as real ones, a training shape makes only a random share of its move.
 _EFFECT = 0.4, 1.0
-_MOST_COMPARED = 4096  # Trials on which correlations are measured.
+_MOST_COMPARED = 4096  # Samples on which correlations are measured.
 
 
 def learn_steps(
-    trials: Trials, shapes: Sequence[ShapeModel], rng: np.random.Generator
-) -> Iterator[tuple[Ferns, Trials]]:
-    """One step for each of `shapes`, with the trials as it leaves them."""
+    samples: Samples, shapes: Sequence[ShapeModel], rng: np.random.Generator
+) -> Iterator[tuple[Ferns, Samples]]:
+    """One step for each of `shapes`, with the samples as it leaves them."""
     for shape in shapes:
-        reach = float(np.clip(2 * trials.errors.mean(), *_REACH))
+        reach = float(np.clip(2 * samples.errors.mean(), *_REACH))
         offsets = reach * rng.uniform(-1, 1, (_N_PIXELS, 2)).view(np.complex128)[:, 0]
         probes = Probes(shape, rng.integers(len(shape.mean), size=_N_PIXELS), offsets.astype(np.complex64))
-        turns = probes.turns(trials.shapes)
+        turns = probes.turns(samples.shapes)
         pixels = np.concatenate(
-            [probes.read(trials.view(i), trials.shapes[i], turns[i]) for i in range(len(trials))]
+            [probes.read(samples.view(i), samples.shapes[i], turns[i]) for i in range(len(samples))]
         )
-        wanted = shape.encode((trials.truth[:, None] - trials.shapes) / turns + shape.mean)
+        wanted = shape.encode((samples.truth[:, None] - samples.shapes) / turns + shape.mean)
         ferns = Ferns(probes, *_boost(pixels, wanted.reshape(len(pixels), -1), rng))
         votes = vote(pixels, ferns.pairs, ferns.thresholds, ferns.moves)
         effect = rng.uniform(*_EFFECT, (*wanted.shape[:2], 1)).astype(np.float32)
-        trials = trials.moved(probes.move(trials.shapes, effect * votes.reshape(wanted.shape)))
-        yield ferns, trials
+        samples = samples.moved(probes.move(samples.shapes, effect * votes.reshape(wanted.shape)))
+        yield ferns, samples
 
 
 def _boost(pixels: Floats, residuals: Floats, rng: np.random.Generator) -> tuple[Integers, Floats, Floats]:
@@ -74,9 +74,9 @@ def _bin_moves(bins: Integers, residuals: Floats) -> Floats:
     """δS = Σ residuals / (count + β), for each bin."""
     sums = np.zeros((2**_DEPTH, residuals.shape[1]), np.float32)
     counts = np.full((2**_DEPTH, 1), _SHRINKAGE, np.float32)
-    for trial in range(len(bins)):
-        counts[bins[trial], 0] += 1
-        total, residual = sums[bins[trial]], residuals[trial]
+    for sample in range(len(bins)):
+        counts[bins[sample], 0] += 1
+        total, residual = sums[bins[sample]], residuals[sample]
         for k in range(len(total)):
             total[k] += residual[k]
     return sums / counts
@@ -84,7 +84,7 @@ def _bin_moves(bins: Integers, residuals: Floats) -> Floats:
 
 @compiled(fastmath=True)
 def _subtract(residuals: Floats, moves: Floats, bins: Integers) -> None:
-    for trial in range(len(bins)):
-        residual, move = residuals[trial], moves[bins[trial]]
+    for sample in range(len(bins)):
+        residual, move = residuals[sample], moves[bins[sample]]
         for k in range(len(move)):
             residual[k] -= move[k]

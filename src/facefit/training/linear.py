@@ -8,11 +8,11 @@ from facefit.arrays import Floats
 from facefit.cascade.steps import Guess, LinearStep
 from facefit.geometry.shape_model import ShapeModel
 from facefit.training.regression import N_FOLDS, Regression, to_half_precision
-from facefit.training.samples import Trials
+from facefit.training.samples import Samples
 
 
 def regress_steps(
-    trials: Trials, shape: ShapeModel, centre: Floats, axes: Floats, directions: Sequence[Floats] = ()
+    samples: Samples, shape: ShapeModel, centre: Floats, axes: Floats, directions: Sequence[Floats] = ()
 ) -> list[LinearStep]:
     """Regress Δp on p and on projections of I(s) - `centre`: a step without each fold, and one with all.
 
@@ -23,11 +23,11 @@ def regress_steps(
     directions = directions or [axes[:0]] * (N_FOLDS + 1)
     k = len(directions[0])
     regression = Regression([n, k, len(axes)], n)
-    for fold, members, features in trials.batches():
-        now, wanted = trials.parameters(shape, members)
+    for fold, members, features in samples.batches():
+        now, wanted = samples.parameters(shape, members)
         features -= centre
         inputs = np.column_stack([now, features @ directions[fold].T, features @ axes.T])
-        regression.add(fold, inputs, wanted, trials.weights(members))
+        regression.add(fold, inputs, wanted, samples.weights(members))
     steps = []
     for solution, own in zip(regression.solve(), directions, strict=True):
         weights = to_half_precision(solution[n : n + k].T @ own + solution[n + k : -1].T @ axes)
@@ -36,26 +36,26 @@ def regress_steps(
     return steps
 
 
-def advance(trials: Trials, steps: Sequence[LinearStep]) -> Trials:
+def advance(samples: Samples, steps: Sequence[LinearStep]) -> Samples:
     """Move each fold's shapes by its step (PO-CR, Eq. 11)."""
-    shapes = np.empty_like(trials.shapes)
-    for fold, members, features in trials.batches():
-        before = trials.shapes[members]
+    shapes = np.empty_like(samples.shapes)
+    for fold, members, features in samples.batches():
+        before = samples.shapes[members]
         shapes[members] = steps[fold].move(features, np.concatenate(before)).reshape(before.shape)
-    return trials.moved(shapes)
+    return samples.moved(shapes)
 
 
-def learn_guess(trials: Trials, shape: ShapeModel) -> tuple[Guess, Trials]:
-    """Regress p* on the views' summaries. The guess replaces each trial's first shape, as in a fit."""
-    summaries = np.stack([trials.view(index).summary for index in range(len(trials))])
+def learn_guess(samples: Samples, shape: ShapeModel) -> tuple[Guess, Samples]:
+    """Regress p* on the views' summaries. The guess replaces each sample's first shape, as in a fit."""
+    summaries = np.stack([samples.view(index).summary for index in range(len(samples))])
     spread = summaries.std(axis=0) + 1e-3
     regression = Regression([summaries.shape[1]], shape.n_parameters)
     for fold in range(N_FOLDS):
-        members = trials.folds == fold
+        members = samples.folds == fold
         regression.add(
-            fold, summaries[members] / spread, shape.encode(trials.truth[members]), np.ones(members.sum())
+            fold, summaries[members] / spread, shape.encode(samples.truth[members]), np.ones(members.sum())
         )
     guesses = [Guess(shape, solution[:-1].T / spread, solution[-1]) for solution in regression.solve()]
-    shapes = trials.shapes.copy()
-    shapes[:, 0] = [guesses[fold](trials.view(index)) for index, fold in enumerate(trials.folds)]
-    return guesses[-1], trials.moved(shapes)
+    shapes = samples.shapes.copy()
+    shapes[:, 0] = [guesses[fold](samples.view(index)) for index, fold in enumerate(samples.folds)]
+    return guesses[-1], samples.moved(shapes)

@@ -28,7 +28,7 @@ def measured_box(placement: Placement, rng: np.random.Generator) -> Similarity:
 
 def any_box(placement: Placement, rng: np.random.Generator) -> Similarity:
     """The error of a box from any source, from a tracker's exact one to another detector's rough one."""
-    if placement.by_detector and rng.random() < _FOREHEAD_SHARE:
+    if placement.detector and rng.random() < _FOREHEAD_SHARE:
         return _WITH_FOREHEAD.after(jitter(0.8, rng))
     noise = jitter(rng.uniform(0.1, 1.3), rng)
     if rng.random() > _MEASURED_SHARE:

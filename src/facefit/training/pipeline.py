@@ -12,21 +12,21 @@ from facefit.aligner import Aligner
 from facefit.arrays import Points, to_pairs, to_points
 from facefit.errors import FacefitError
 from facefit.evaluation import measures
-from facefit.geometry.pose import learn_head
 from facefit.geometry.scheme import IBUG_68, Scheme
 from facefit.geometry.shape_model import align_shapes
 from facefit.io.labels import Label, Paths, read_labels
 from facefit.io.labels.label import Problems
-from facefit.model import Model
+from facefit.model import Model, default_detector
 from facefit.training.augmentation import vary
 from facefit.training.backgrounds import from_folder
 from facefit.training.cascade import learn_cascade
-from facefit.training.confidence import learn_judge
-from facefit.training.dataset import Material, Test, cut_material
+from facefit.training.confidence import learn_confidence
+from facefit.training.dataset import Dataset, Test, cut_dataset
 from facefit.training.perturbation import any_box
 from facefit.training.placement import Placement, place_by_detector, place_by_labels
+from facefit.training.pose import learn_rigid_pose
 from facefit.training.prior import learn_prior
-from facefit.training.schedules import DESCRIPTORS, METHODS, Recipe, choose_recipe
+from facefit.training.schedules import DESCRIPTORS, METHODS, Schedule, choose_schedule
 from facefit.training.shapes import complete, likeness
 from facefit.training.symmetry import Pairs, learn_scheme
 
@@ -65,29 +65,31 @@ def train(
     progress("Reading labels", 0)
     shapes = _read_shapes(data)
     points = np.array(list(shapes.values()))
-    placement = (None if own_boxes else place_by_detector(shapes, rng)) or place_by_labels(shapes)
+    placement = (
+        None if own_boxes else place_by_detector(default_detector(), shapes, rng)
+    ) or place_by_labels(shapes)
     scheme = learn_scheme(points, placement.mean, mirror)
     descriptor = _choose_descriptor(method, descriptor, placement)
-    material = cut_material(shapes, placement, rng, lambda done: progress("Cutting", 0.05 + 0.15 * done))
+    dataset = cut_dataset(shapes, placement, rng, lambda done: progress("Cutting", 0.05 + 0.15 * done))
     if backgrounds is not None:
-        material.backgrounds.extend(from_folder(Path(backgrounds), placement.by_detector, rng))
+        dataset.backgrounds.extend(from_folder(Path(backgrounds), placement.detector, rng))
 
-    recipe = choose_recipe(method, descriptor, scheme.n_points, placement.zoom)
-    model = _learn(recipe, material, placement, scheme, rng, progress)
-    are_faces = placement.by_detector or scheme.name == IBUG_68.name
-    head = learn_head(align_shapes(points, placement.mean), scheme.mirror) if are_faces else None
-    error, unit = _held_out_error(model, material.tests)
+    schedule = choose_schedule(method, descriptor, scheme.n_points, placement.zoom)
+    model = _learn(schedule, dataset, placement, scheme, rng, progress)
+    are_faces = placement.detector or scheme.name == IBUG_68.name
+    head = learn_rigid_pose(align_shapes(points, placement.mean), scheme.mirror) if are_faces else None
+    error, unit = _held_out_error(model, dataset.tests)
     info: dict[str, str | int | float] = {
         "method": method,
         "descriptor": descriptor,
-        "boxes": "detector" if placement.by_detector else "labels",
+        "boxes": "detector" if placement.detector else "labels",
         "seed": seed,
-        "n_trained": len(material.examples),
-        "n_held_out": len(material.tests),
+        "n_trained": len(dataset.examples),
+        "n_held_out": len(dataset.tests),
         "held_out_error": round(error, 2),
         "error_unit": unit,
     }
-    return replace(model, name=name, head=head, info=info)
+    return replace(model, name=name, detector=placement.detector, heads=(head,) if head else (), info=info)
 
 
 def _check_options(method: str, descriptor: str | None, own_boxes: bool, seed: int) -> None:
@@ -104,9 +106,9 @@ def _check_options(method: str, descriptor: str | None, own_boxes: bool, seed: i
 
 
 def _choose_descriptor(method: str, descriptor: str | None, placement: Placement) -> str:
-    if descriptor == "learned" and not placement.by_detector:
+    if descriptor == "learned" and not placement.detector:
         raise FacefitError("the learned descriptor is for faces, but the detector finds few here; use sift")
-    return descriptor or ("pixels" if method == "esr" else "learned" if placement.by_detector else "sift")
+    return descriptor or ("pixels" if method == "esr" else "learned" if placement.detector else "sift")
 
 
 def _read_shapes(data: Paths) -> dict[Label, Points]:
@@ -124,30 +126,30 @@ def _read_shapes(data: Paths) -> dict[Label, Points]:
 
 
 def _learn(
-    recipe: Recipe,
-    material: Material,
+    schedule: Schedule,
+    dataset: Dataset,
     placement: Placement,
     scheme: Scheme,
     rng: np.random.Generator,
     progress: Report,
 ) -> Model:
-    """The cascade, its judge and the tracker's prior."""
-    examples = material.examples
-    n_trials = max(min(recipe.n_trials, _MOST_COPIES * len(examples)), len(examples))
+    """The cascade, its confidence and the tracker's prior."""
+    examples = dataset.examples
+    n_samples = max(min(schedule.n_samples, _MOST_COPIES * len(examples)), len(examples))
     cascade = learn_cascade(
-        recipe,
+        schedule,
         placement.mean,
-        vary(examples, n_trials, scheme.mirror, _MILD, rng),
-        [any_box(placement, rng) for _ in range(n_trials)],
+        vary(examples, n_samples, scheme.mirror, _MILD, rng),
+        [any_box(placement, rng) for _ in range(n_samples)],
         rng,
         lambda done: progress("Learning the steps", 0.2 + 0.55 * done),
     )
     progress("Learning confidence", 0.75)
-    judged = vary(examples, min(n_trials, _N_JUDGED), scheme.mirror, _HARSH, rng)
-    judge = learn_judge(cascade, judged, material.backgrounds, rng)
+    judged = vary(examples, min(n_samples, _N_JUDGED), scheme.mirror, _HARSH, rng)
+    cascade = cascade.judged_by(learn_confidence(cascade, judged, dataset.backgrounds, rng))
     progress("Learning to track", 0.95)
     faces = [(example.picture, example.points) for example in examples]
-    return Model("", scheme, cascade, judge, prior=learn_prior(cascade, faces, int(rng.integers(2**31))))
+    return Model("", scheme, cascade, prior=learn_prior(cascade, faces, int(rng.integers(2**31))))
 
 
 def _held_out_error(model: Model, tests: Sequence[Test]) -> tuple[float, str]:

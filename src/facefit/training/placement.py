@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facefit.arrays import Points, to_pairs
-from facefit.detector import detect
+from facefit.detector import Detector
 from facefit.geometry.shape_model import align_shapes, procrustes_mean
 from facefit.geometry.similarity import Similarity
 from facefit.io.labels import Label, with_pictures
@@ -24,12 +24,12 @@ class Placement(NamedTuple):
     """mean: (n_points,), the mean shape in face coordinates, so as it lies in a usual box.
 
     errors: for some faces, the box's frame as seen from the face's own.
-    by_detector: whether the boxes are the detector's, and so whether these are faces.
+    detector: the one that drew the boxes, if any did, in which case these are faces.
     """
 
     mean: Points
     errors: Sequence[Similarity]
-    by_detector: bool
+    detector: Detector | None
 
     @property
     def zoom(self) -> float:
@@ -37,7 +37,9 @@ class Placement(NamedTuple):
         return max(float(np.abs(to_pairs(self.mean)).max()) / _REACH, 1.0)
 
 
-def place_by_detector(shapes: dict[Label, Points], rng: np.random.Generator) -> Placement | None:
+def place_by_detector(
+    detector: Detector, shapes: dict[Label, Points], rng: np.random.Generator
+) -> Placement | None:
     """None if the detector finds under half of what is labelled."""
     labels = list(shapes)
     tried = [labels[index] for index in sorted(rng.permutation(len(labels))[:_N_DETECTED])]
@@ -45,32 +47,32 @@ def place_by_detector(shapes: dict[Label, Points], rng: np.random.Generator) -> 
         (shapes[label], frame)
         for picture, here in with_pictures(tried)
         for label in here
-        if (frame := _detection_of(picture, shapes[label]))
+        if (frame := _detection_of(detector, picture, shapes[label]))
     ]
     if 2 * len(found) < len(tried):
         return None
     # The detector gives a face's roll. Other detectors' boxes do not, so the errors hold both kinds.
     upright = [(shape, Similarity(frame.size, frame.shift)) for shape, frame in found]
-    return _place(shapes, found + upright, by_detector=True)
+    return _place(shapes, found + upright, detector)
 
 
 def place_by_labels(shapes: dict[Label, Points]) -> Placement:
     """From the labels' boxes, or from the boxes around the points if no label has one."""
     boxed = [(shape, Similarity.of_box(label.box)) for label, shape in shapes.items() if label.box]
-    return _place(shapes, boxed or [(shape, tight_frame(shape)) for shape in shapes.values()], False)
+    return _place(shapes, boxed or [(shape, tight_frame(shape)) for shape in shapes.values()], None)
 
 
-def _detection_of(picture: Picture, shape: Points) -> Similarity | None:
+def _detection_of(detector: Detector, picture: Picture, shape: Points) -> Similarity | None:
     """The detected face that the points lie on. They may cover as little as one eye, or the whole head."""
     around = tight_frame(shape)
     from_crop = around.after(Similarity(_POINTS, (1 + 1j) * (_SIDE - 1) / 2).inverse())
-    found = detect(Picture(picture.crop(around, _SIDE, _POINTS)), _POINTS / 2, _SURE)
+    found = detector(Picture(picture.crop(around, _SIDE, _POINTS)), _POINTS / 2, _SURE)
     frames = (from_crop.after(frame) for frame, _ in found)
     return next((frame for frame in frames if abs(frame.shift - around.shift) < 0.5 * frame.size), None)
 
 
 def _place(
-    shapes: dict[Label, Points], boxed: Sequence[tuple[Points, Similarity]], by_detector: bool
+    shapes: dict[Label, Points], boxed: Sequence[tuple[Points, Similarity]], detector: Detector | None
 ) -> Placement:
     """Put the Procrustes mean of `shapes` at the median place of the `boxed` ones in their boxes."""
     everyone = np.array(list(shapes.values()))
@@ -86,4 +88,4 @@ def _place(
     errors = [usual.after(place.inverse()) for place in inside]
     # A box that is nowhere near its points is a slip, and would rule the least squares.
     likely = [error for error in errors if abs(error.shift) < 1 and 0.4 < error.size < 2.5]
-    return Placement(usual(form), likely or [Similarity(1, 0)], by_detector)
+    return Placement(usual(form), likely or [Similarity(1, 0)], detector)

@@ -7,10 +7,11 @@ import numpy as np
 
 from facefit.arrays import Floats
 from facefit.cascade.steps import LinearStep
+from facefit.geometry.pca import principal_components
 from facefit.geometry.shape_model import ShapeModel
 from facefit.training.linear import advance, regress_steps
-from facefit.training.regression import N_FOLDS, leave_out_each, principal_axes, solve_ridge
-from facefit.training.samples import Trials
+from facefit.training.regression import N_FOLDS, leave_out_each, solve_ridge
+from facefit.training.samples import Samples
 
 N_APPEARANCES = 600  # m
 _RIDGE = 1e-4
@@ -23,19 +24,19 @@ class Appearance(NamedTuple):
     basis: Floats
 
 
-def learn_appearance(features: Floats, n_components: int, rng: np.random.Generator) -> Appearance:
+def learn_appearance(features: Floats, n_components: int) -> Appearance:
     """PCA of the features at the true shapes, (n_faces, n_features) (section 3.1)."""
     mean = features.mean(axis=0)
-    return Appearance(mean, principal_axes(features - mean, n_components, rng))
+    return Appearance(mean, principal_components(features - mean, n_components).axes)
 
 
-def sum_perturbations(trials: Trials, shape: ShapeModel, centre: Floats) -> tuple[Floats, Floats]:
+def sum_perturbations(samples: Samples, shape: ShapeModel, centre: Floats) -> tuple[Floats, Floats]:
     """Σ Δp Δpᵀ and Σ Δp (I(s) - A0)ᵀ for each fold, with Δp's mean removed: all that Eq. 9 needs."""
     n = shape.n_parameters
     grams, moments = np.zeros((N_FOLDS, n, n)), np.zeros((N_FOLDS, n, len(centre)))
-    usual = shape.encode(trials.truth.mean(axis=0)) - shape.encode(trials.shapes.mean(axis=(0, 1)))
-    for fold, members, features in trials.batches():
-        wanted = trials.parameters(shape, members)[1] - usual
+    usual = shape.encode(samples.truth.mean(axis=0)) - shape.encode(samples.shapes.mean(axis=(0, 1)))
+    for fold, members, features in samples.batches():
+        wanted = samples.parameters(shape, members)[1] - usual
         grams[fold] += wanted.T @ wanted
         moments[fold] += wanted.T @ features - np.outer(wanted.sum(axis=0), centre)
     return grams, moments
@@ -61,20 +62,20 @@ def descent_directions(jacobian: Floats) -> Floats:
     return -solve_ridge(hessian(jacobian), jacobian, _RIDGE)
 
 
-def learn_directions(trials: Trials, shape: ShapeModel, appearance: Appearance) -> list[Floats]:
+def learn_directions(samples: Samples, shape: ShapeModel, appearance: Appearance) -> list[Floats]:
     """R without each fold, and with all (steps I to III)."""
-    grams, moments = map(leave_out_each, sum_perturbations(trials, shape, appearance.mean))
+    grams, moments = map(leave_out_each, sum_perturbations(samples, shape, appearance.mean))
     jacobians = map(averaged_jacobian, grams, moments)
     return [descent_directions(project_out(jacobian, appearance)) for jacobian in jacobians]
 
 
 def learn_steps(
-    trials: Trials, shapes: Sequence[ShapeModel], rng: np.random.Generator
-) -> Iterator[tuple[LinearStep, Trials]]:
+    samples: Samples, shapes: Sequence[ShapeModel], rng: np.random.Generator
+) -> Iterator[tuple[LinearStep, Samples]]:
     """The paper's step R (I - A0) is only an input: how far to trust it, beside p and c, is regressed."""
-    appearance = learn_appearance(trials.some_features(trials.truth), N_APPEARANCES, rng)
+    appearance = learn_appearance(samples.some_features(samples.truth), N_APPEARANCES)
     for shape in shapes:
-        directions = learn_directions(trials, shape, appearance)
-        steps = regress_steps(trials, shape, appearance.mean, appearance.basis, directions)
-        trials = advance(trials, steps)
-        yield steps[-1], trials
+        directions = learn_directions(samples, shape, appearance)
+        steps = regress_steps(samples, shape, appearance.mean, appearance.basis, directions)
+        samples = advance(samples, steps)
+        yield steps[-1], samples

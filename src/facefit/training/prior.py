@@ -6,6 +6,7 @@ import numpy as np
 
 from facefit.arrays import Floats, Points, to_pairs
 from facefit.cascade.fitting import Cascade
+from facefit.geometry.pca import principal_components
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
 from facefit.tracking.piefa.decomposition import decompose_one, encode, group_lengths
@@ -35,8 +36,8 @@ def learn_prior(cascade: Cascade, faces: Sequence[tuple[Picture, Points]], seed:
     parts = np.concatenate([balance * to_pairs(shapes[0]), looks], axis=2)
     centre = parts.mean(axis=0)
     # Few faces would span themselves exactly, and leave no error to take the scale from.
-    subspace = _principal_axes(parts.reshape(len(parts), -1), min(_N_DIMENSIONS, len(parts) // 4 + 1))
     rows = (parts - centre).reshape(len(parts), -1)
+    subspace = principal_components(rows, min(_N_DIMENSIONS, len(parts) // 4 + 1)).axes
     missed = group_lengths(rows - encode(subspace, rows) @ subspace, parts.shape[2])
     unit = max(float(missed.mean()), 0.1 * _spread(looks))
 
@@ -69,13 +70,9 @@ def _sample(
 
 
 def _principal_axes(rows: Floats, n_axes: int) -> Floats:
-    """(n, n_features) -> up to `n_axes` orthonormal rows, from the smaller of the two Gram matrices."""
-    centred = (rows - rows.mean(axis=0)).astype(np.float64)
-    if len(centred) >= centred.shape[1]:
-        axes = np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :n_axes]
-    else:
-        axes = np.linalg.qr(centred.T @ np.linalg.eigh(centred @ centred.T)[1][:, ::-1][:, :n_axes])[0]
-    return np.ascontiguousarray(axes.T, np.float32)
+    """(n, n_features) -> (n_axes, n_features). Axes beyond those that the rows span are 0."""
+    axes = principal_components(rows - rows.mean(axis=0), n_axes).axes
+    return np.pad(axes, ((0, n_axes - len(axes)), (0, 0)))
 
 
 def _spread(values: Floats) -> float:

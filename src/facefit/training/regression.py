@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit, logit
 
 from facefit.arrays import Floats
 
-# Faces are dealt into folds, and each fold's trials are moved by what the others taught. Later steps then
+# Faces are dealt into folds, and each fold's samples are moved by what the others taught. Later steps then
 # learn from errors as large as those on unseen faces.
 N_FOLDS = 4
 _STRENGTHS = (0.001, 0.01, 0.04, 0.15, 0.6, 3.0)
@@ -53,26 +55,30 @@ class Regression:
         )
 
 
+def regress_odds(inputs: Floats, targets: Floats, penalty: float) -> tuple[Floats, float]:
+    """Logistic regression: w and b, with targets ≈ sigmoid(inputs w + b).
+
+    inputs: (n, d), best of about unit spread. targets: (n,) from 0 to 1.
+    penalty: adds penalty |w|² / 2 to the mean loss.
+    """
+    centre, usual = inputs.mean(axis=0), logit((targets.sum() + 0.5) / (len(targets) + 1))
+    design = np.ones((len(inputs), len(centre) + 1), np.float32)
+    np.subtract(inputs, centre, out=design[:, :-1])
+    penalties = np.append(np.full(len(centre), penalty * len(inputs)), 1.0)
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        odds = (design @ weights.astype(np.float32)).astype(np.float64) + usual
+        value = (np.logaddexp(0, odds) - targets * odds).sum() + penalties @ weights**2 / 2
+        return value, (expit(odds) - targets).astype(np.float32) @ design + penalties * weights
+
+    weights = minimize(loss, np.zeros(len(penalties)), jac=True, method="L-BFGS-B", options={"maxiter": 40}).x
+    return weights[:-1].astype(np.float32), float(usual + weights[-1] - centre @ weights[:-1])
+
+
 def leave_out_each(sums: Floats) -> Floats:
     """Each fold's sums -> the sums without each fold in turn, and last the sums over all."""
     total = sums.sum(axis=0, keepdims=True)
     return np.concatenate([total - sums, total])
-
-
-def principal_axes(centred: Floats, n_axes: int, rng: np.random.Generator) -> Floats:
-    """The leading principal axes of (n, d) rows, as orthonormal rows, by a randomised range finder."""
-    width = min(n_axes + 16, *centred.shape)
-    sketch = centred @ (centred.T @ rng.standard_normal((len(centred), width), np.float32))
-    reduced = _orthonormal_rows(sketch.T) @ centred
-    return _orthonormal_rows(reduced)[:n_axes]
-
-
-def _orthonormal_rows(rows: Floats) -> Floats:
-    """The right singular vectors of a wide matrix, the largest first, without those of no weight."""
-    wide = rows.astype(np.float64)
-    energy, mixes = np.linalg.eigh(wide @ wide.T)
-    kept = np.flatnonzero(energy > 1e-11 * energy.max(initial=0))[::-1]
-    return ((mixes[:, kept] / np.sqrt(energy[kept])).T @ wide).astype(np.float32)
 
 
 def to_half_precision(weights: Floats) -> Floats:

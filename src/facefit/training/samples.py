@@ -23,7 +23,7 @@ _MOST_PCA_NUMBERS, _MOST_PCA_ROWS = 30_000_000, 4000
 
 
 class Batch(NamedTuple):
-    """members: (n,), trials of one fold. features: (n * n_starts, n_features), I(s) of their shapes."""
+    """members: (n,), samples of one fold. features: (n * n_starts, n_features), I(s) of their shapes."""
 
     fold: int
     members: Integers
@@ -31,12 +31,12 @@ class Batch(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Trials:
+class Samples:
     """n faces, in random order, as one descriptor sees them through `frames`.
 
     truth: (n, n_points), in each frame's face coordinates.
     shapes: (n, n_starts, n_points), the current estimates, likewise.
-    folds: (n,), from 0. All trials of one face share a fold.
+    folds: (n,), from 0. All samples of one face share a fold.
     final: whether this is the last stage, which should rather refine good fits than rescue bad ones.
     """
 
@@ -91,9 +91,9 @@ class Trials:
         """(n, n_starts): each estimate's mean distance from the truth, in face sizes."""
         return np.abs(self.shapes - self.truth[:, None]).mean(axis=2) + 1e-6
 
-    def moved(self, shapes: Points) -> "Trials":
+    def moved(self, shapes: Points) -> "Samples":
         return replace(self, shapes=shapes)
 
 
-# A way to train a stage. It gives a step for each shape model, with the trials as that step leaves them.
-Method = Callable[[Trials, Sequence[ShapeModel], np.random.Generator], Iterator[tuple[Step, Trials]]]
+# A way to train a stage. It gives a step for each shape model, with the samples as that step leaves them.
+Method = Callable[[Samples, Sequence[ShapeModel], np.random.Generator], Iterator[tuple[Step, Samples]]]

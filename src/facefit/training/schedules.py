@@ -6,7 +6,7 @@ from typing import NamedTuple
 from facefit.descriptors.base import Descriptor
 from facefit.descriptors.pixels import PlainPixels
 from facefit.descriptors.sift import Sift
-from facefit.io.model_file import load_model
+from facefit.model import load_model
 from facefit.training import esr, pocr, sdm
 from facefit.training.samples import Method
 
@@ -28,28 +28,30 @@ _FERNS: Stages = (
 )
 
 
-class Recipe(NamedTuple):
-    """n_trials: how many varied copies of the faces to train on, each from `n_starts` shapes.
+class Schedule(NamedTuple):
+    """n_samples: how many varied copies of the faces to train on, each from `n_starts` shapes.
 
     n_passes, settled: see `Cascade`.
     """
 
     method: Method
     stages: Stages
-    n_trials: int = 10_000
+    n_samples: int = 10_000
     n_starts: int = 3
     n_passes: int = 2
     settled: float = 0.08
 
 
-def choose_recipe(method: str, descriptor: str, n_points: int, zoom: float) -> Recipe:
+def choose_schedule(method: str, descriptor: str, n_points: int, zoom: float) -> Schedule:
     """zoom: see `Placement`. The learned descriptor knows faces at one size only, so it takes none."""
     if descriptor == "learned":
         network = load_model("default").cascade.stages[0].descriptor
-        return Recipe(METHODS[method], ((network, (24, 48, 80)),), 5500, n_starts=2, n_passes=3, settled=0.1)
+        return Schedule(
+            METHODS[method], ((network, (24, 48, 80)),), 5500, n_starts=2, n_passes=3, settled=0.1
+        )
     stages = _sift_stages(n_points) if descriptor == "sift" else _FERNS if method == "esr" else _PATCHES
     zoomed = tuple((replace(one, face=max(one.face / zoom, 1)), sizes) for one, sizes in stages)
-    return Recipe(METHODS[method], zoomed)
+    return Schedule(METHODS[method], zoomed)
 
 
 def _sift_stages(n_points: int) -> Stages:

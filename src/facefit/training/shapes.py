@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from facefit.arrays import Floats, Points, to_pairs, to_points
 from facefit.errors import FacefitError
+from facefit.geometry.pca import principal_components
 from facefit.geometry.similarity import Similarity
 
 Mask = NDArray[np.bool_]
@@ -67,9 +68,8 @@ def _patchy_mean(shapes: Points, known: Mask) -> Points:
 
 def _likeliest(offsets: Floats, given: Mask) -> Floats:
     """The Gaussian's conditional mean for what is not `given`: one round of expectation maximisation."""
-    covariance = offsets.T @ offsets / len(offsets)
-    variances, axes = (part[..., -_N_MODES:] for part in np.linalg.eigh(covariance))
-    modes, noise = axes * np.sqrt(variances.clip(0)), 0.02 * covariance.diagonal().mean() + 1e-8
+    axes, variances = principal_components(offsets, _N_MODES)
+    modes, noise = axes.T * np.sqrt(variances), 0.02 * np.square(offsets).mean() + 1e-8
     filled = offsets.copy()
     for row, seen in zip(filled, given, strict=True):
         if not seen.all():

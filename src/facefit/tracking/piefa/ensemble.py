@@ -39,7 +39,8 @@ class Ensemble:
     def __init__(self, cascade: Cascade, prior: Prior, n_particles: int | None, adapt: bool) -> None:
         self._cascade, self._prior, self._n_particles = cascade, prior, n_particles
         self._particles, self._person = Particles(), Person(prior, adapt)
-        self._starts, self._scatter = _FROM_MEAN if cascade.stages[0].guess is None else _WITH_GUESS, 0.0
+        self._starts = _WITH_GUESS if any(stage.guess for stage in cascade.stages) else _FROM_MEAN
+        self._scatter = 0.0
         self._errors: Floats = np.zeros((0, len(cascade.mean)), np.float32)
 
     def align(
@@ -54,13 +55,13 @@ class Ensemble:
         mean = self._cascade.mean
         shape = mean + self._starts.kept * (frame.inverse()(points) - mean)
         starts = frame(self._particles.draw(shape, self._count(sure, easy), _TIGHT if sure else _WIDE))
-        fit = self._fit_near(picture, frame, starts) if sure else self._cascade.fit(picture, frame, starts)
+        fit = self._cascade.fit(picture, frame, starts, predicted=sure)
         self._errors = self._person.decompose(self._parts(fit)).errors
         self._particles.posterior = likelihoods(self._errors)
         best, errors, self._scatter = recover(fit.shapes, self._errors)
         likeliest = self._particles.posterior.argmax()
         before = best - (fit.shapes[likeliest] - fit.before[likeliest])
-        return Fit(fit.view, best[None], before[None], fit.move), errors
+        return Fit(fit.stage, fit.view, best[None], before[None], fit.move), errors
 
     def learn(self, fit: Fit) -> None:
         """Offer the last S* to the person's model."""
@@ -75,13 +76,6 @@ class Ensemble:
         if fewest == 1:
             return 1
         return max(fewest, round(wanted) if wanted < starts.most else starts.most)
-
-    def _fit_near(self, picture: Picture, frame: Similarity, starts: Points) -> Fit:
-        """Cut every stage's crop at the predicted frame, which is steadier than an early stage's result."""
-        for stage in self._cascade.stages:
-            fit = self._cascade.run(stage, stage.descriptor.look(picture, frame), starts)
-            starts = fit.points
-        return self._cascade.settle(picture, fit)
 
     def _parts(self, fit: Fit) -> Floats:
         return represent(self._prior, fit.move.inverse()(fit.shapes), fit.view.sample(fit.shapes))

@@ -1,0 +1,33 @@
+"""Each iris as a circle."""
+
+import math
+from dataclasses import dataclass
+
+from facefit.cascade.regions import FittedFace, middle
+from facefit.geometry.pose import Camera
+
+_UNKNOWN = (math.nan,) * 3
+
+
+@dataclass(frozen=True, eq=False)
+class IrisHead:
+    """eyes: the regions of the person's right eye and left, whose own points are the iris's edges."""
+
+    eyes: tuple[str, ...]
+
+    def __call__(self, face: FittedFace, camera: Camera) -> dict[str, list[tuple[float, ...]]]:
+        return {"irises": [_circle(face, name) for name in self.eyes]}
+
+
+def _circle(face: FittedFace, name: str) -> tuple[float, ...]:
+    """The centre's x and y, and the radius; unknown if the eye is shut, hidden or too small."""
+    eye = face.regions.get(name)
+    if (
+        eye is None
+        or sum(eye.visibility.tolist()) < 1
+        or sum(face.visibility[eye.indices].tolist()) < len(eye.indices) / 2
+    ):
+        return _UNKNOWN
+    one, other = eye.extra.tolist()
+    centre = middle(face.points[eye.indices]) + (one + other) / 2
+    return centre.real, centre.imag, abs(other - one) / 2
