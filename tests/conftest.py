@@ -59,15 +59,16 @@ def _make_clip(
     usual = {"preset": "veryfast", "crf": "14"} if codec == "libx264" else {}
     with av.open(f"file:{path}", "w", container_options=layout) as container:
         stream = container.add_stream(codec, rate, options=usual | (options or {}))
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt, stream.codec_context.time_base = pix_fmt, tick
+        coder = stream.codec_context
+        coder.height, coder.width = frames[0].shape[:2]
+        coder.pix_fmt, coder.time_base = pix_fmt, tick
         audio = container.add_stream(sound, 48000, layout="mono", bit_rate=64000) if sound else None
         if prepare:
             prepare(stream)
         for stamp, pixels in zip(stamps, frames, strict=True):
             rgb = np.dstack([pixels] * 3) if pixels.ndim == 2 else np.ascontiguousarray(pixels)
             frame = av.VideoFrame.from_ndarray(rgb, "rgb24")
-            frame = frame.reformat(format=pix_fmt, dst_color_range=stream.codec_context.color_range)
+            frame = frame.reformat(format=pix_fmt, dst_color_range=coder.color_range)
             frame.pts, frame.time_base = stamp, tick
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
