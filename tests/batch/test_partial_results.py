@@ -7,6 +7,7 @@ import os
 import shutil
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -171,3 +172,19 @@ def test_a_killed_run_leaves_the_rows_of_a_pipe_to_the_next(start, wait_until, m
     Path("pipe").write_bytes(video)
     assert process.communicate()[1] == b"facefit: the rows so far are in t.partial.csv\n"
     assert 1 < len(lines("t.partial.csv")) <= len(lines("t.csv")) == 31
+
+
+@forked
+def test_a_crash_does_not_make_another_video_start_over(cut, talk, wait_until):
+    shutil.copy(talk, "other.mp4")
+
+    def crash_once():
+        with Path("arrivals").open("a") as file:
+            file.write(".")
+        with suppress(FileExistsError):
+            Path("crashed").mkdir()
+            wait_until(lambda: Path("arrivals").read_text() == "..")
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    assert cut("track talk.mp4 other.mp4 -o all.csv --jobs 2", crash_once) == (0, b"", [])
+    assert (Path("arrivals").read_text(), len(lines("all.csv"))) == ("...", 61)

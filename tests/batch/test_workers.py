@@ -38,6 +38,23 @@ def test_a_file_that_brings_down_its_worker_costs_only_itself(facefit, photos, m
     assert list(pd.read_csv("all.csv").source) == [f"photos/{n}.jpg" for n in range(100) if n != 85]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only forked workers inherit the fault")
+def test_a_worker_killed_halfway_through_its_answer_hangs_nothing(start, photos):
+    Path("dying.py").write_text(
+        "import os; from multiprocessing.connection import Connection; from facefit.cli import main\n"
+        "send, command = Connection._send, os.getpid()\n"
+        "def send_half(pipe, data):\n"
+        "    if os.getpid() != command and len(data) > 20_000:\n"
+        "        send(pipe, data[:10_000]), os.kill(os.getpid(), 9)\n"
+        "    send(pipe, data)\n"
+        "Connection._send = send_half\n"
+        "main()"
+    )
+    command = start("dying align photos -o all.csv --jobs 2")
+    assert (command.communicate(timeout=120)[1], command.returncode) == (b"", 0)
+    assert list(pd.read_csv("all.csv").source) == [f"photos/{n}.jpg" for n in range(100)]
+
+
 def test_windows_gets_no_more_processes_than_it_allows(monkeypatch):
     monkeypatch.setattr("facefit.batch.workers.sys", SimpleNamespace(platform="win32"))
     with closing(Processes(128)) as processes:

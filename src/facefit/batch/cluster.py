@@ -4,8 +4,8 @@ import logging
 from collections.abc import Sequence
 from concurrent.futures import Future
 
-from facefit.batch.tasks import Context, Outcome, Stopped, Task
-from facefit.batch.workers import WorkerDied, run_batch
+from facefit.batch.tasks import Context, Outcome, Stopped, Task, run_task
+from facefit.batch.workers import WorkerDied
 from facefit.errors import FacefitError
 from facefit.version import __version__
 
@@ -69,4 +69,4 @@ class Cluster:
 def _run_batch(version: str, context: Context, batch: Sequence[Task]) -> list[Outcome]:
     if version != __version__:
         raise FacefitError(f"a worker has facefit {__version__}, but this command is from {version}")
-    return run_batch(context, batch)
+    return [run_task(context, task, lambda share: None) for task in batch]

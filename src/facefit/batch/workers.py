@@ -8,20 +8,19 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
-from multiprocessing.connection import wait as wait_for
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from queue import SimpleQueue
 from typing import Any, Protocol
 
 from facefit.batch.tasks import Context, Outcome, Stopped, Task, run_task
 
 # A fork starts with the libraries and the model loaded. Only Linux's libraries are safe to fork.
 _START = "fork" if sys.platform == "linux" else "spawn"
-_MAX_ON_WINDOWS = 61  # Python's pool can wait for no more there.
+_MAX_ON_WINDOWS = 61  # As for Python's own pools there.
 # How long a stopped command waits for workers to close their drawn videos.
 _GRACE_SECONDS = 10
-# In a local worker: the count of tasks done, which all workers share.
-_done: Any = None
 
 
 class WorkerDied(Exception):
@@ -47,43 +46,68 @@ class Workers(Protocol):
 
 
 class Processes:
-    """Worker processes on this machine. They end with the command, however it ends."""
+    """Worker processes on this machine. They end with the command, however it ends.
+
+    Each has a pipe of its own, which ends with it. The workers of a `ProcessPoolExecutor` share one, so a
+    worker that is killed halfway through its answer leaves the command waiting for the rest for ever.
+    """
 
     def __init__(self, n_processes: int) -> None:
-        self._context: Any = multiprocessing.get_context(_START)
-        if sys.platform == "win32":
-            n_processes = min(n_processes, _MAX_ON_WINDOWS)
-        self._n_processes, self.capacity = n_processes, 2 * n_processes
-        self._start()
+        self._n_processes = min(n_processes, _MAX_ON_WINDOWS) if sys.platform == "win32" else n_processes
+        self.capacity, self._whole = 2 * self._n_processes, False
+        self._processes: list[Any] = []
+        self._threads = ThreadPoolExecutor(self._n_processes)  # Each waits for one worker's answer.
+        # No lock: a worker may die, and this only moves a bar.
+        self._done = multiprocessing.RawValue("d")
 
     def submit(self, context: Context, batch: Sequence[Task]) -> "Future[list[Outcome]]":
-        try:
-            return self._pool.submit(run_batch, context, batch)
-        except BrokenProcessPool:
-            self.close()
+        if not self._whole:
             self._start()
-            return self.submit(context, batch)
+        return self._threads.submit(self._ask, context, batch)
 
     def outcomes(self, future: "Future[list[Outcome]]") -> list[Outcome]:
-        try:
-            return future.result()
-        except BrokenProcessPool as error:
-            raise WorkerDied from error
+        if isinstance(future.exception(), WorkerDied):
+            self._whole = False
+        return future.result()
 
     def progress(self) -> float:
         return float(self._done.value)
 
     def close(self) -> None:
-        for process in set(multiprocessing.active_children()) - self._other_children:
-            process.kill()
-        self._pool.shutdown()
+        self._kill()
+        self._threads.shutdown()
         gc.unfreeze()
 
     def _start(self) -> None:
+        self._kill()
         gc.freeze()  # A fork that freed one of our FFmpeg objects would wait for ever for its threads.
-        self._other_children = set(multiprocessing.active_children())
-        self._done = self._context.RawValue("d")  # No lock: a worker may die, and this only moves a bar.
-        self._pool = ProcessPoolExecutor(self._n_processes, self._context, _initialise, (self._done,))
+        starter: Any = multiprocessing.get_context(_START)
+        self._idle, self._whole, self._done.value = SimpleQueue[Connection](), True, 0
+        for _ in range(self._n_processes):
+            ours, theirs = starter.Pipe()
+            with theirs:  # Only the worker may hold this end.
+                (process := starter.Process(target=_serve, args=(theirs, self._done), daemon=True)).start()
+            self._processes.append(process)
+            self._idle.put(ours)
+
+    def _kill(self) -> None:
+        for process in self._processes:
+            process.kill()
+        while self._processes:
+            self._processes.pop().join()
+
+    def _ask(self, context: Context, batch: Sequence[Task]) -> list[Outcome]:
+        pipe = self._idle.get()
+        try:
+            pipe.send((context, batch))
+            answer = pipe.recv()
+        except (EOFError, OSError) as error:
+            raise WorkerDied from error
+        finally:
+            self._idle.put(pipe)
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
 
 
 def distribute(
@@ -121,24 +145,25 @@ def distribute(
         show(max(n_done, workers.progress()))
 
 
-def run_batch(context: Context, batch: Sequence[Task]) -> list[Outcome]:
-    return [run_task(context, task, _advance) for task in batch]
+def _serve(pipe: Connection, done: Any) -> None:
+    """A worker's whole life. done: the count of tasks done, which all workers share."""
 
+    def advance(share: float) -> None:
+        done.value += share
 
-def _advance(share: float) -> None:
-    if _done is not None:
-        _done.value += share
-
-
-def _initialise(done: Any) -> None:
-    global _done
-    _done = done
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the command's to handle.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    with suppress(EOFError, OSError):  # The command is gone.
+        while True:
+            context, batch = pipe.recv()
+            try:
+                pipe.send([run_task(context, task, advance) for task in batch])
+            except Exception as error:
+                pipe.send(error)
 
 
 def _end_with_parent() -> None:
     if parent := multiprocessing.parent_process():
-        wait_for([parent.sentinel])
+        parent.join()
         os._exit(1)
