@@ -42,6 +42,25 @@ def test_a_file_that_is_named_is_replaced(facefit, save):
     assert b"old" not in (Path("a.csv").read_bytes(), Path("b.jpg").read_bytes())
 
 
+@pytest.mark.parametrize("spoil", [Path.unlink, lambda path: path.write_bytes(b"?")], ids=["gone", "damaged"])
+@pytest.mark.parametrize(("command", "inputs"), [("align", "a.jpg b.jpg"), ("track", "talk.mp4 b.mp4")])
+def test_a_joined_table_loses_no_rows_to_inputs_that_fail(facefit, save, talk, files, command, inputs, spoil):
+    save("a.jpg")
+    good, bad = map(Path, inputs.split())
+    bad.write_bytes(good.read_bytes())
+    rest = facefit(f"{command} {good}").out
+    facefit(line := f"{command} {inputs} -o all.csv --jobs 1")
+    spoil(bad)
+    before = files(".")
+    for _ in range(2):
+        code, _, errors = facefit(line)
+        assert (code, files(".")) == (1, before | {"all.partial.csv": rest})
+        assert errors[-1].endswith("--overwrite replaces it; the other inputs' rows are in all.partial.csv")
+    assert (facefit(f"{line} --overwrite").code, Path("all.csv").read_bytes()) == (1, rest)
+    spoil(good)
+    assert (facefit(f"{line} --overwrite").code, Path("all.csv").read_bytes()) == (1, rest)
+
+
 @pytest.mark.parametrize("output", ["out --format pts", "out/a.pts"])
 @pytest.mark.parametrize(("rows", "left"), [("a.jpg,52,50,148,148\n", {"a.pts"}), ("a.jpg,,,,\n", set())])
 def test_pts_files_of_faces_that_are_gone_do_not_pass_for_current(facefit, save, files, output, rows, left):

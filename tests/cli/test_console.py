@@ -18,8 +18,8 @@ def test_only_long_work_on_a_terminal_shows_a_bar(monkeypatch, stream, delay, sh
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys, "stderr", screen := stream())
     monkeypatch.setattr(console, "_DELAY_SECONDS", delay)
-    with console.Progress("[red]a.mp4", total=4) as progress:
-        progress.advance(3)
+    with console.Progress("[red]a.mp4") as progress:
+        progress.show(3, 4)
     assert ("[red]a.mp4" in screen.getvalue() and "75%" in screen.getvalue()) == shown
 
 

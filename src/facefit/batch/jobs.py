@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from facefit.aligner import Aligner
 from facefit.arrays import Floats
@@ -28,8 +28,7 @@ _BLOCK_FRAMES, _BLOCK_SECONDS = 64, 0.05
 _MAX_FRAMES_AHEAD, _MAX_PIXELS_AHEAD = 16, 24_000_000
 
 
-@dataclass(frozen=True)
-class Picks:
+class Picks(NamedTuple):
     """`read_frames`' choice of frames."""
 
     start: float | None
@@ -79,11 +78,16 @@ class Job:
             model if model in BUNDLED else (Path(model).absolute(), Stamp.of(Path(model))), options, picks
         )
         if picks:
-            read_frames(Path(), picks.start, picks.end, picks.every)
+            read_frames(Path(), *picks)
             job._tracker()
         else:
             job._aligner()
         return job
+
+    @property
+    def tracks(self) -> bool:
+        """Whether the inputs are videos."""
+        return self.picks is not None
 
     @property
     def layout(self) -> Layout:
@@ -96,7 +100,7 @@ class Job:
 
     @property
     def _opened(self) -> tuple[Model, Layout]:
-        return _open(self.model, self.picks is not None)
+        return _open(self.model, self.tracks)
 
     def rows(
         self, place: Path | str | int, boxes: Boxes | None, drawing: Path | None, status: Status
@@ -131,7 +135,7 @@ class Job:
     def _track(
         self, video: Path | str | int, picks: Picks, drawing: Path | None, status: Status
     ) -> Generator[Floats, None, None]:
-        tracker, frames = self._tracker(), read_frames(video, picks.start, picks.end, picks.every)
+        tracker, frames = self._tracker(), read_frames(video, *picks)
         with ExitStack() as stack:
             writer = None
             if drawing:
@@ -174,7 +178,7 @@ def _open(model: str | tuple[Path, Stamp], timed: bool) -> tuple[Model, Layout]:
 @lru_cache(maxsize=64)
 def _share(video: Path | str | int, picks: Picks) -> float:
     """How much of its video one frame is; 0 if that is unknown."""
-    total = count_frames(video, picks.start, picks.end, picks.every)
+    total = count_frames(video, *picks)
     return 1 / total if total else 0
 
 

@@ -4,46 +4,38 @@ import filecmp
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import chain, count
 from pathlib import Path
 
 from facefit.arrays import Floats
-from facefit.batch.formats import WRITERS, Output
+from facefit.batch.plan import Command, Reporter
 from facefit.batch.tasks import Draft, Outcome, Task
 from facefit.batch.workspace import Workspace
-from facefit.io.atomic import draft_in, flush, is_device, put
+from facefit.io.atomic import is_device, put
 from facefit.results.rows import Blocks
 
 
 class Outputs:
-    """Only the command's own process uses this, so only it ever touches an output.
-
-    overwrite: any file may be replaced or removed. named: the files that may be replaced without it.
-    note: is told where partial files are.
-    """
+    """Only the command's own process uses this, so only it ever touches an output."""
 
     def __init__(
-        self,
-        workspace: Workspace,
-        output: Output,
-        tasks: Sequence[Task],
-        overwrite: bool,
-        named: Collection[Path],
-        note: Callable[[str], None],
+        self, command: Command, tasks: Sequence[Task], workspace: Workspace, reporter: Reporter
     ) -> None:
-        self._workspace, self._context = workspace, workspace.context
-        self._output, self._tasks, self._note = output, tasks, note
-        self._overwrite, self._named = overwrite, named
+        self._workspace, self._context, self._reporter = workspace, workspace.context, reporter
+        self._output, self._tasks = command.output, tasks
+        self._overwrite, self._named = command.overwrite, command.named
         self._tables, self._numbered = {task.table for task in tasks}, cache(_numbered_pts)
         self._has_cut_video = False
+        self._lacks_inputs = reporter.n_problems > 0  # So far, those that could not be found.
         self.done = {task.key for task in tasks if workspace.is_done(task)}
 
-    def accept(self, task: Task, outcome: Outcome, report: Callable[[str], None]) -> None:
+    def accept(self, task: Task, outcome: Outcome) -> None:
         """Put a task's files in their places. The drawing is last, so a failure there costs no table."""
         problems = [outcome.problem] if outcome.problem else []
+        self._lacks_inputs |= outcome.failed
         if (outcome.broke_off or outcome.failed) and self._context.spool(task):
             self._has_cut_video = True
             problems[0] += "; the rows up to there are kept" * outcome.failed
@@ -60,30 +52,33 @@ class Outputs:
                 problems += self._put(outcome.drawings)
         finally:
             if problems:
-                report("; ".join(problems))
+                self._reporter.report("; ".join(problems))
         places = None if problems else [draft.place for draft in (*outcome.tables, *outcome.drawings)]
         if outcome.rows or not problems:
             self._workspace.record(task, outcome.rows, places)
         if not problems:
             self.done.add(task.key)
-            if self._context.job.picks:
+            if self._context.job.tracks:
                 self._workspace.remove_partials([task])
 
     def blocks(self, tasks: Sequence[Task]) -> Iterator[tuple[str, Floats]]:
         return ((task.source, rows) for task in tasks for rows in self._workspace.rows(task))
 
     def write_joined(self, blocks: Blocks, path: Path) -> None:
-        draft = Draft(self._write(blocks, self._output.format), path)
+        draft = Draft(self._context.draft_table(blocks, self._output.format), path)
         if self._has_cut_video and _differs(draft):
             self._put_partial(self._tasks, draft, "the rows so far are")
-            return
-        put(*draft)
-        if len(self.done) == len(self._tasks):
-            self._workspace.remove_partials(self._tasks)
+        elif self._lacks_inputs and not self._overwrite and _differs(draft) and path.stat().st_size:
+            reason = f"{path} may hold rows of the inputs that failed, so only --overwrite replaces it"
+            self._put_partial(self._tasks, draft, f"{reason}; the other inputs' rows are")
+        else:
+            put(*draft)
+            if len(self.done) == len(self._tasks):
+                self._workspace.remove_partials(self._tasks)
 
     def save_unfinished(self) -> None:
         """Write what there is of the videos that are not done as partial files. They will start over."""
-        videos = [task for task in self._tasks if task.key not in self.done and self._context.job.picks]
+        videos = [task for task in self._tasks if task.key not in self.done and self._context.job.tracks]
         begun = [task for task in videos if self._context.spool(task)]
         for task in begun:
             if task.table:
@@ -99,7 +94,7 @@ class Outputs:
         """Part of a video must not replace what may be all of it, and a recording must not be dropped."""
         if outcome.broke_off:
             return any(map(_differs, drafts))
-        return bool(self._context.job.picks and not task.input.is_repeatable and self._protected(drafts))
+        return bool(self._context.job.tracks and not task.input.is_repeatable and self._protected(drafts))
 
     def _protected(self, drafts: Sequence[Draft]) -> Path | None:
         """The first file in the way that may not be replaced."""
@@ -133,7 +128,7 @@ class Outputs:
         format = self._output.format
         if format == "pts":  # A folder of .pts files has no one name that could mark it as partial.
             table, format = table.with_suffix(".csv"), "csv"
-        draft = Draft(self._write(chain([first], blocks), format), table)
+        draft = Draft(self._context.draft_table(chain([first], blocks), format), table)
         self._put_partial(tasks, draft, "the rows so far are")
 
     def _save_drawing(self, task: Task) -> None:
@@ -142,28 +137,25 @@ class Outputs:
                 self._put_partial([task], Draft(drawn, task.drawing), "the drawing so far is")
 
     def _put_partial(self, tasks: Sequence[Task], draft: Draft, what: str) -> None:
-        put(draft.file, path := _partial_name(draft.place))
-        self._note(f"{what} in {path}")
+        put(draft.file, path := _partial_name(*draft))
+        self._reporter.note(f"{what} in {path}")
         with suppress(OSError):  # On a full disk. The file will then just not be tidied away.
             self._workspace.record_partial(tasks, path)
 
-    def _write(self, blocks: Blocks, format: str) -> Path:
-        with (draft := draft_in(self._context.drafts)).open("wb") as file:
-            WRITERS[format](file, self._context.job.layout, blocks)
-        flush(draft)
-        return draft
-
 
 def _differs(draft: Draft) -> bool:
-    file, place = draft
-    return place.exists() and not is_device(place) and not filecmp.cmp(file, place, shallow=False)
+    return draft.place.exists() and not is_device(draft.place) and not _is_copy(*draft)
 
 
-def _partial_name(path: Path) -> Path:
-    """talk.partial.csv, then talk.partial-2.csv: an earlier one may hold more."""
+def _is_copy(file: Path, other: Path) -> bool:
+    return other.is_file() and filecmp.cmp(file, other, shallow=False)
+
+
+def _partial_name(file: Path, place: Path) -> Path:
+    """talk.partial.csv, then talk.partial-2.csv: an earlier one that differs may hold more."""
     marks = chain(["partial"], (f"partial-{number}" for number in count(2)))
-    paths = (path.with_name(f"{path.stem}.{mark}{path.suffix}") for mark in marks)
-    return next(path for path in paths if not os.path.lexists(path))
+    paths = (place.with_name(f"{place.stem}.{mark}{place.suffix}") for mark in marks)
+    return next(path for path in paths if not os.path.lexists(path) or _is_copy(file, path))
 
 
 def _numbered_pts(folder: Path) -> dict[str, list[Path]]:

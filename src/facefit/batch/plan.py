@@ -1,13 +1,15 @@
-"""A command's work as one task for each input, checked before anything is written."""
+"""An `align` or `track` command as one task for each input, checked before anything is written."""
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Protocol
 
-from facefit.batch.boxes import Boxes
+from facefit.batch.boxes import Boxes, boxes_for
 from facefit.batch.formats import ENDINGS, Output, names_folder
-from facefit.batch.inputs import Input, Stamp, full_path
+from facefit.batch.inputs import Input, Stamp, find_inputs, full_path
 from facefit.batch.jobs import Job
 from facefit.batch.naming import PtsNames, digest, output_names, source_cell
 from facefit.batch.tasks import Task
@@ -18,13 +20,70 @@ from facefit.io.video.reader import VIDEO_ENDINGS
 from facefit.version import __version__
 
 
-def plan(
-    inputs: Sequence[Input], boxes: Sequence[Boxes | None], output: Output, draw: str | None, job: Job
+class Reporter(Protocol):
+    n_problems: int
+
+    def note(self, message: str) -> None:
+        """Something worth knowing, which is no failure."""
+
+    def report(self, problem: str) -> None:
+        """An input that could not be done, or not all of it."""
+
+    def show(self, done: float, total: int | None) -> None:
+        """How many inputs are done, counting shares of a video."""
+
+
+@dataclass(frozen=True)
+class Command:
+    """n_processes: None for one on each core. cluster: a Dask scheduler's address."""
+
+    arguments: Sequence[str]
+    job: Job
+    output: Output
+    draw: str | None = None
+    boxes: Path | None = None
+    n_processes: int | None = None
+    cluster: str | None = None
+    overwrite: bool = False
+
+    @property
+    def named(self) -> set[Path]:
+        """The outputs whose names the user typed, as against those that facefit derives."""
+        return {Path(name) for name in (self.output.path, self.draw) if name}
+
+
+def plan(command: Command, reporter: Reporter) -> list[Task]:
+    """No tasks if no input can be found. Whatever is wrong with one is reported."""
+    job = command.job
+    inputs = find_inputs(command.arguments, job.tracks, reporter.report)
+    if not inputs:
+        return []
+    boxes: Sequence[Boxes | None] = [None] * len(inputs)
+    if command.boxes:
+        boxes = boxes_for([item.path for item in inputs], command.boxes, reporter.report, reporter.note)
+    tasks = _tasks(command, inputs, boxes, alone=len(inputs) == 1 and not reporter.n_problems)
+    _protect_inputs(command, tasks)
+    if job.needs_boxes and not command.boxes:
+        remedy = "give boxes to Tracker.update in Python" if job.tracks else "give them with --boxes"
+        reporter.note(f"this model learned from its labels' boxes; if the face detector finds none, {remedy}")
+    if command.draw:
+        _mark_drawings_folder(tasks, command.arguments, command.draw)
+    return tasks
+
+
+def _tasks(
+    command: Command, inputs: Sequence[Input], boxes: Sequence[Boxes | None], alone: bool
 ) -> list[Task]:
-    videos, settings = job.picks is not None, digest((__version__, job, output.format))
+    """alone: the command has one input, and not just one that could be found."""
+    job, output, draw = command.job, command.output, command.draw
+    settings = digest((__version__, job, output.format))
     names = output_names(inputs) if output.is_folder or draw else []
-    tables = _tables(inputs, names, output, videos)
-    drawings = [None] * len(inputs) if draw is None else _drawings(inputs, names, draw, videos)
+    tables: Sequence[Path | None] = [output.path if alone and not output.is_stream else None] * len(inputs)
+    if output.path and output.is_folder:
+        tables = [output.path / f"{name}{ENDINGS[output.format]}" for name in names]
+    elif output.format == "pts" and (job.tracks or not tables[0]):
+        raise FacefitError(".pts takes a file for each face, so give a folder: -o FOLDER --format pts")
+    drawings = [None] * len(inputs) if draw is None else _drawings(inputs, names, draw, job.tracks)
     real = cache(os.path.realpath)
     tasks = []
     for item, its_boxes, table, drawing in zip(inputs, boxes, tables, drawings, strict=True):
@@ -36,23 +95,24 @@ def plan(
     return tasks
 
 
-def protect_inputs(tasks: Sequence[Task], output: Output, others: Sequence[Path]) -> None:
-    """Refuse a plan that would write over an input, or over one of the `others` that the command reads."""
+def _protect_inputs(command: Command, tasks: Sequence[Task]) -> None:
+    """Refuse a plan that would write over an input, the box file or the model."""
     read = {stamp.identity for task in tasks for stamp in task.input.stamps}
-    read.update(Stamp.of(path).identity for path in others)
-    for path in (output.path, *(path for task in tasks for path in (task.table, task.drawing))):
+    if command.boxes:
+        read.add(Stamp.of(command.boxes).identity)
+    if not isinstance(command.job.model, str):
+        read.add(command.job.model[1].identity)
+    for path in (command.output.path, *(path for task in tasks for path in (task.table, task.drawing))):
         if path and path.is_file() and Stamp.of(path).identity in read:
             raise FacefitError(f"{path}: this is one of the inputs; choose another place for the output")
 
 
-def check_existing(
-    videos: Sequence[Task], output: Output, named: Collection[Path], note: Callable[[str], None]
-) -> None:
+def check_existing(command: Command, videos: Sequence[Task], note: Callable[[str], None]) -> None:
     """Results that differ from a file in their place are dropped, so say so before hours go into them."""
-    existing = []
+    existing, named = [], command.named
     for task in videos:
         table = task.table
-        if table and output.format == "pts":
+        if table and command.output.format == "pts":
             table = PtsNames.of(table, task.input, 1).first.parent
         paths = [path for path in (table, task.drawing) if path and path not in named and path.exists()]
         if paths and not task.input.is_repeatable:
@@ -63,7 +123,7 @@ def check_existing(
         note(f"{existing[0]}{others} exists already, and will not be changed without --overwrite")
 
 
-def mark_drawings_folder(tasks: Sequence[Task], arguments: Sequence[str], draw: str) -> None:
+def _mark_drawings_folder(tasks: Sequence[Task], arguments: Sequence[str], draw: str) -> None:
     """Keep drawings that go inside an input folder from becoming the next run's inputs."""
     folder = Path(draw).resolve()
     searched = (Path(argument).resolve() for argument in arguments if Path(argument).is_dir())
@@ -73,18 +133,6 @@ def mark_drawings_folder(tasks: Sequence[Task], arguments: Sequence[str], draw: 
         raise FacefitError(f"{draw}: this folder holds inputs; choose another for the drawings")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / DRAWN_MARK).touch()
-
-
-def _tables(
-    inputs: Sequence[Input], names: Sequence[str], output: Output, videos: bool
-) -> Sequence[Path | None]:
-    """Each input's own table; None where its rows join the others' or go to a stream."""
-    if output.path and output.is_folder:
-        return [output.path / f"{name}{ENDINGS[output.format]}" for name in names]
-    alone = len(inputs) == 1 and not output.is_stream
-    if output.format == "pts" and (videos or not alone):
-        raise FacefitError(".pts takes a file for each face, so give a folder: -o FOLDER --format pts")
-    return [output.path if alone else None] * len(inputs)
 
 
 def _drawings(

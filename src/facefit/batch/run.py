@@ -5,18 +5,13 @@ import signal
 import sys
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from dataclasses import dataclass
 from itertools import chain
-from pathlib import Path
-from typing import IO, Protocol
+from typing import IO
 
 from facefit.arrays import Floats
-from facefit.batch.boxes import Boxes, boxes_for
-from facefit.batch.formats import WRITERS, Output
-from facefit.batch.inputs import find_inputs
-from facefit.batch.jobs import Job
+from facefit.batch.formats import WRITERS
 from facefit.batch.outputs import Outputs
-from facefit.batch.plan import check_existing, mark_drawings_folder, plan, protect_inputs
+from facefit.batch.plan import Command, Reporter, check_existing, plan
 from facefit.batch.tasks import Context, Outcome, Stopped, Task, run_task
 from facefit.batch.workspace import PREFIX, Workspace, open_workspace
 from facefit.errors import FacefitError
@@ -28,39 +23,9 @@ _PHOTO_BYTES, _BATCH_BYTES = 100_000, 2_500_000
 _MIN_BATCHES = 4
 
 
-class Reporter(Protocol):
-    def note(self, message: str) -> None:
-        """Something worth knowing, which is no failure."""
-
-    def report(self, problem: str) -> None:
-        """An input that could not be done, or not all of it."""
-
-    def show(self, done: float, total: int | None) -> None:
-        """How many inputs are done, counting shares of a video."""
-
-
-@dataclass(frozen=True)
-class Command:
-    """n_processes: None for one on each core. cluster: a Dask scheduler's address."""
-
-    arguments: Sequence[str]
-    job: Job
-    output: Output
-    draw: str | None = None
-    boxes: Path | None = None
-    n_processes: int | None = None
-    cluster: str | None = None
-    overwrite: bool = False
-
-    @property
-    def named(self) -> set[Path]:
-        """The outputs whose names the user typed, as against those that facefit derives."""
-        return {Path(name) for name in (self.output.path, self.draw) if name}
-
-
 def run(command: Command, reporter: Reporter) -> None:
     """Bad inputs are reported, and the rest go on. A fault that would hit them all is raised."""
-    tasks, output = _tasks(command, reporter), command.output
+    tasks, output = plan(command, reporter), command.output
     if not tasks:
         return
     try:
@@ -79,31 +44,11 @@ def run(command: Command, reporter: Reporter) -> None:
         raise FacefitError(f"{name}: {error.strerror or error}") from error
 
 
-def _tasks(command: Command, reporter: Reporter) -> list[Task]:
-    job, videos = command.job, command.job.picks is not None
-    inputs = find_inputs(command.arguments, videos, reporter.report)
-    if not inputs:
-        return []
-    boxes: Sequence[Boxes | None] = [None] * len(inputs)
-    others = [] if isinstance(job.model, str) else [job.model[0]]
-    if command.boxes:
-        boxes = boxes_for([item.path for item in inputs], command.boxes, reporter.report, reporter.note)
-        others.append(command.boxes)
-    tasks = plan(inputs, boxes, command.output, command.draw, job)
-    protect_inputs(tasks, command.output, others)
-    if job.needs_boxes and not command.boxes:
-        remedy = "give boxes to Tracker.update in Python" if videos else "give them with --boxes"
-        reporter.note(f"this model learned from its labels' boxes; if the face detector finds none, {remedy}")
-    if command.draw:
-        mark_drawings_folder(tasks, command.arguments, command.draw)
-    return tasks
-
-
 class _Run:
     def __init__(self, command: Command, tasks: list[Task], workspace: Workspace, reporter: Reporter) -> None:
         self.command, self.output, self.tasks = command, command.output, tasks
         self.workspace, self.context, self.reporter = workspace, workspace.context, reporter
-        self.outputs = Outputs(workspace, self.output, tasks, command.overwrite, command.named, reporter.note)
+        self.outputs = Outputs(command, tasks, workspace, reporter)
         self.attempted = set(self.outputs.done)
         self.to_do = [task for task in tasks if task.key not in self.attempted]
         self.n_skipped = len(tasks) - len(self.to_do)
@@ -114,9 +59,9 @@ class _Run:
                 f"{self.n_skipped:,} of {len(self.tasks):,} inputs were done by an earlier run"
             )
         self.outputs.save_unfinished()  # What a kill or a full disk has left.
-        videos = self.command.job.picks is not None
+        videos = self.command.job.tracks
         if videos and not self.command.overwrite:
-            check_existing(self.to_do, self.output, self.command.named, self.reporter.note)
+            check_existing(self.command, self.to_do, self.reporter.note)
         try:
             with _graceful_stop(self.context, self.tasks[0].input.is_live) if videos else nullcontext():
                 self._write_all()
@@ -145,7 +90,7 @@ class _Run:
                 self._join(self._rows_in_order(outcomes))
 
     def _accept(self, task: Task, outcome: Outcome) -> None:
-        self.outputs.accept(task, outcome, self.reporter.report)
+        self.outputs.accept(task, outcome)
         self.attempted.add(task.key)
 
     def _rows_in_order(self, outcomes: Iterator[tuple[Task, Outcome]]) -> Iterator[tuple[str, Floats]]:
@@ -176,7 +121,7 @@ class _Run:
         return self.output.path.open("wb") if self.output.path else nullcontext(sys.stdout.buffer)
 
     def _outcomes(self) -> Generator[tuple[Task, Outcome], None, None]:
-        videos, address = self.command.job.picks is not None, self.command.cluster
+        videos, address = self.command.job.tracks, self.command.cluster
         batches = [[task] for task in self.to_do] if videos else _photo_batches(self.to_do)
         n_processes = min(self.command.n_processes or _count_cores(), len(batches))
         few = n_processes < 2 or (not videos and len(batches) < _MIN_BATCHES)

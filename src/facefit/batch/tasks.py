@@ -19,6 +19,7 @@ from facefit.errors import OUT_OF_MEMORY, FacefitError, is_out_of_memory
 from facefit.io.atomic import draft_in, flush
 from facefit.io.video.reader import source_name
 from facefit.results.label_writers import pts_files
+from facefit.results.rows import Blocks
 
 _BLOCK_ROWS = 256
 
@@ -90,6 +91,13 @@ class Context(NamedTuple):
     def is_stopped(self) -> bool:
         return not self.running.exists()
 
+    def draft_table(self, blocks: Blocks, format: str, durable: bool = True) -> Path:
+        with (draft := draft_in(self.drafts)).open("wb") as file:
+            WRITERS[format](file, self.job.layout, blocks)
+        if durable:
+            flush(draft)
+        return draft
+
     def spool(self, task: Task) -> Path | None:
         """The file of a video's raw rows so far."""
         return self._longest(task, "rows")
@@ -99,7 +107,7 @@ class Context(NamedTuple):
 
     def _longest(self, task: Task, kind: str) -> Path | None:
         """Each attempt at a task has its own files, as a worker that Dask has given up on may still write."""
-        paths = (self.videos / task.key).glob(f"{kind}-*") if self.job.picks else ()
+        paths = (self.videos / task.key).glob(f"{kind}-*") if self.job.tracks else ()
         size, path = max(((path.stat().st_size, path) for path in paths), default=(0, None))
         return path if size else None
 
@@ -141,9 +149,9 @@ def read_spool(path: Path, width: int) -> Iterator[Floats]:
 
 def _attempt(context: Context, task: Task, status: Status, stream: IO[bytes] | None) -> Outcome:
     job, attempt, outcome = context.job, os.urandom(8).hex(), Outcome()
-    folder = context.videos / task.key if job.picks else context.drafts
+    folder = context.videos / task.key if job.tracks else context.drafts
     drawing = task.drawing and folder / f"drawing-{attempt}{task.drawing.suffix}"
-    if job.picks:
+    if job.tracks:
         folder.mkdir(exist_ok=True)
         if context.is_stopped():
             raise Stopped
@@ -152,7 +160,7 @@ def _attempt(context: Context, task: Task, status: Status, stream: IO[bytes] | N
             rows: Iterator[Floats] = chain([next(blocks)], blocks)  # No file is begun until there are rows.
             if stream:
                 WRITERS[context.format](stream, job.layout, ((task.source, block) for block in rows))
-            elif job.picks:
+            elif job.tracks:
                 rows = _spooled(rows, folder / f"rows-{attempt}", job.layout.width, durable=not task.table)
             elif not task.table:
                 outcome = Outcome(rows=b"".join(block.tobytes() for block in rows))
@@ -192,8 +200,5 @@ def _write_table(context: Context, task: Task, table: Path, rows: Iterator[Float
                 drafts.append(Draft(draft_in(context.drafts), names.path(number)))
                 drafts[-1].file.write_bytes(text)
         return Outcome(drafts, pts_names)
-    with (draft := draft_in(context.drafts)).open("wb") as file:
-        WRITERS[context.format](file, layout, blocks)
-    if layout.timed:  # For a photo, waiting for the disk would take longer than doing it again.
-        flush(draft)
-    return Outcome([Draft(draft, table)])
+    # For a photo, waiting for the disk would take longer than doing it again.
+    return Outcome([Draft(context.draft_table(blocks, context.format, durable=layout.timed), table)])

@@ -43,7 +43,7 @@ def align(
 
     from facefit.batch.formats import Output
     from facefit.batch.jobs import Job
-    from facefit.batch.run import Command
+    from facefit.batch.plan import Command
 
     job = Job.checked(model, {"min_face": min_face, "focal": focal})
     command = Command(arguments, job, Output.parse(output, format), draw, boxes, jobs, cluster, overwrite)

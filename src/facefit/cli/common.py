@@ -1,15 +1,14 @@
 """What `align` and `track` share: most of their options, and the way that they report."""
 
 import sys
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from facefit.cli.console import Progress, say
 
 if TYPE_CHECKING:
-    from facefit.batch.run import Command
+    from facefit.batch.plan import Command
 
 
 def not_empty(value: Any) -> Any:
@@ -17,14 +16,6 @@ def not_empty(value: Any) -> Any:
     if value == "" or (isinstance(value, list | tuple) and "" in value):
         raise typer.BadParameter("the name is empty")
     return value
-
-
-class Format(StrEnum):
-    csv = "csv"
-    jsonl = "jsonl"
-    parquet = "parquet"
-    coco = "coco"
-    pts = "pts"
 
 
 OutputOption = Annotated[
@@ -39,7 +30,8 @@ OutputOption = Annotated[
     ),
 ]
 FormatOption = Annotated[
-    Format | None, typer.Option("--format", help="For a folder or standard output.  [default: csv]")
+    Literal["csv", "jsonl", "parquet", "coco", "pts"] | None,
+    typer.Option("--format", help="For a folder or standard output.  [default: csv]"),
 ]
 ModelOption = Annotated[
     str, typer.Option("--model", metavar="NAME|FILE", help="default, sift, or a file from facefit train.")
@@ -51,7 +43,7 @@ FocalOption = Annotated[
     float | None, typer.Option("--focal", metavar="PX", help="The lens's focal length, for head pose.")
 ]
 OverwriteOption = Annotated[
-    bool, typer.Option("--overwrite", help="Replace files in output folders that exist and differ.")
+    bool, typer.Option("--overwrite", help="Replace existing files that would otherwise be kept.")
 ]
 JobsOption = Annotated[
     int | None,
@@ -65,9 +57,8 @@ ClusterOption = Annotated[
 ]
 
 
-class _Console:
-    def __init__(self, progress: Progress | None) -> None:
-        self.progress, self.n_problems = progress, 0
+class _Console(Progress):
+    n_problems = 0
 
     def note(self, message: str) -> None:
         say(message)
@@ -76,18 +67,12 @@ class _Console:
         self.n_problems += 1
         say(problem)
 
-    def show(self, done: float, total: int | None) -> None:
-        if self.progress:
-            self.progress.total = total
-            self.progress.advance(done - self.progress.done)
-
 
 def run_command(command: "Command", title: str) -> None:
     from facefit.batch.run import run
 
     rows_on_screen = command.output.path is None and sys.stdout.isatty()
-    with Progress(title) as progress:
-        console = _Console(None if rows_on_screen else progress)
+    with _Console(title, hidden=rows_on_screen) as console:
         run(command, console)
     if console.n_problems > 1:
         say(f"finished, with {console.n_problems:,} problems")

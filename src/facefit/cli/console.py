@@ -2,7 +2,6 @@
 
 import sys
 import time
-from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
@@ -21,33 +20,27 @@ def say(message: str) -> None:
 
 
 class Progress:
-    """A progress bar for a `with` block. It shows only on a terminal, and only once the work is long.
+    """A progress bar for a `with` block. It shows only on a terminal, and only once the work is long."""
 
-    total: how many steps there are, or None if that is unknown.
-    """
-
-    def __init__(self, title: str, total: float | None = None) -> None:
-        self.title, self.total, self.done = title, total, 0.0
-        self._due = time.monotonic() + _DELAY_SECONDS if sys.stderr.isatty() else float("inf")
+    def __init__(self, title: str, hidden: bool = False) -> None:
+        self.title = title
+        self._due = time.monotonic() + _DELAY_SECONDS if sys.stderr.isatty() and not hidden else float("inf")
         self._bar: rich.progress.Progress | None = None
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         if self._bar is not None:
             self._bar.stop()
 
-    def advance(self, steps: float = 1) -> None:
-        """Count steps, and show the current `title` and `total`, which the caller may have changed."""
-        self.done += steps
+    def show(self, done: float, total: float | None) -> None:
+        """total: None if that is unknown. The caller may have changed the `title`."""
         if self._bar is None and time.monotonic() >= self._due:
             self._bar = _start_bar()
         if self._bar is not None:
             (task,) = self._bar.task_ids
-            self._bar.update(task, description=self.title, total=self.total, completed=self.done)
+            self._bar.update(task, description=self.title, total=total, completed=done)
 
 
 def _start_bar() -> "rich.progress.Progress":

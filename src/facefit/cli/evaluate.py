@@ -51,11 +51,6 @@ def evaluate(
     if report is not None:
         check_report_path(report)
     with Progress("Evaluating") as bar:
-
-        def show(done: int, total: int) -> None:
-            bar.total = total
-            bar.advance(done - bar.done)
-
         evaluation = pipeline.evaluate(
             data,
             models or "default",
@@ -65,7 +60,7 @@ def evaluate(
             points=points,
             bound=bound,
             min_face=min_face,
-            progress=show,
+            progress=bar.show,
         )
     print(evaluation, flush=True)
     if report is not None:

@@ -51,7 +51,7 @@ def track(
     """Follow the faces through videos."""
     from facefit.batch.formats import Output
     from facefit.batch.jobs import Job, Picks
-    from facefit.batch.run import Command
+    from facefit.batch.plan import Command
 
     options = {
         "min_face": min_face,

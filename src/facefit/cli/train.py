@@ -53,11 +53,11 @@ def train(
 
     from facefit.training import pipeline
 
-    with Progress("Training", 1) as bar:
+    with Progress("Training") as bar:
 
         def show(doing: str, done: float) -> None:
             bar.title = doing
-            bar.advance(done - bar.done)
+            bar.show(done, 1)
 
         model = pipeline.train(
             data,
