@@ -1,3 +1,5 @@
+import re
+
 import av
 import cv2
 import numpy as np
@@ -59,6 +61,36 @@ def test_sound_is_carried_over(tmp_path, make_clip, rgb, source, sound, ending, 
     start, end, pitch = sound_of(tmp_path / f"drawn.{ending}")
     assert (start, end) == pytest.approx((0, seconds), abs=0.08)
     assert pitch == pytest.approx(440, abs=3)
+
+
+@pytest.mark.parametrize("ending", ["mp4", "webm"])
+@pytest.mark.parametrize("start", [0, 1.25])
+def test_each_part_of_a_joined_file_keeps_its_sound_in_step(tmp_path, make_clip, rgb, ending, start):
+    whole = make_clip(tmp_path / "whole.ts", [rgb[:32, :32]] * 30, sound="aac")
+    with av.open(whole) as old, av.open(short := tmp_path / "short.ts", "w") as new:
+        streams = [new.add_stream_from_template(stream) for stream in old.streams]
+        for packet in old.demux():
+            seconds = ((packet.pts or 0) - old.streams.video[0].start_time) * packet.time_base
+            if packet.size and (packet.stream.type == "video" or seconds < 0.5):
+                packet.stream = streams[packet.stream_index]
+                new.mux(packet)
+    (tmp_path / "joined.ts").write_bytes(b"".join(p.read_bytes() for p in (whole, short, whole, short)))
+    rewrite(tmp_path / "joined.ts", tmp_path / f"drawn.{ending}", start=start)
+    with av.open(tmp_path / f"drawn.{ending}") as drawn:  # Packets, as a decoder may close the gaps.
+        times = np.array([float(p.pts * p.time_base) for p in drawn.demux(audio=0) if p.size]) + start
+    (gap,) = np.flatnonzero(np.diff(times) > 0.1)
+    assert times[[0, gap, gap + 1, -1]] == pytest.approx([start, 1.5, 2, 3.5], abs=0.08)
+
+
+def test_sound_that_steps_back_alone_carries_on(tmp_path, make_clip, rgb):
+    whole = make_clip(tmp_path / "whole.ts", [rgb[:32, :32]] * 60, sound="aac")
+    data = bytearray(whole.read_bytes())
+    starts = [match.start() for match in re.finditer(b"\0\0\1\xc0", data)]  # Of the sound's PES packets.
+    data[starts[3] + 9 : starts[3] + 14] = data[starts[0] + 9 : starts[0] + 14]  # Their timestamps.
+    whole.write_bytes(data)
+    rewrite(whole, tmp_path / "drawn.mkv")
+    with av.open(tmp_path / "drawn.mkv") as drawn:
+        assert list(drawn.decode(audio=0))[-1].time == pytest.approx(2, abs=0.08)
 
 
 @pytest.mark.parametrize("name", ["lighting.wmv", "stage_cuts.mp4", "cut_to_no_face.mov"])

@@ -33,6 +33,7 @@ class Decoder:
     def __init__(self, container: InputContainer, path: Path | None, ahead: bool) -> None:
         self.stream = video_stream(container)
         self.fault: str | None = None
+        self.offsets: list[float] = []  # As in `VideoFrame`.
         self._silence: str | None = None
         self._container, self._path, self._format = container, path, format_name(container)
         self._tick = float(self.stream.time_base or 0)
@@ -44,7 +45,7 @@ class Decoder:
         stamped = ((f, None if (stamp := self._stamp(f)) is None else stamp * self._tick) for f in frames)
         # Looking far ahead would delay a live stream, and only B-frames put timestamps far out of order.
         lookahead = LOOKAHEAD if self._path or self.stream.codec_context.has_b_frames else 1
-        return rising_times(stamped, usual_interval(self.stream), lookahead)
+        return rising_times(stamped, usual_interval(self.stream), lookahead, self.offsets.append)
 
     def _stamp(self, frame: av.VideoFrame) -> int | None:
         # These two formats store only the order of decoding, and FFmpeg's guess at the rest is shuffled.
@@ -70,9 +71,9 @@ class Decoder:
     def _decode(self, packet: av.Packet | None, begun: bool) -> list[av.VideoFrame]:
         try:
             return self.stream.decode(packet)
-        except av.FFmpegError as error:
-            if isinstance(error, MemoryError):
-                raise
+        except MemoryError:  # PyAV's is an FFmpegError too.
+            raise
+        except av.FFmpegError:
             if begun:  # A recording of a broadcast starts with packets that nothing can decode.
                 self.fault = self.fault or _DAMAGED
             return []
@@ -93,6 +94,8 @@ class Decoder:
                 incomplete = packet if packet.is_corrupt else None
                 if incomplete is None:
                     yield packet
+        except MemoryError:
+            raise
         except av.FFmpegError:
             self.fault = _BREAKS_OFF
         if incomplete is not None or self._ends_early(reached):

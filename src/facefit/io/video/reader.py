@@ -3,7 +3,7 @@
 import math
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
@@ -40,6 +40,8 @@ class VideoFrame:
     time: seconds from the first frame.
     rgb: gives (height, width, 3) pixels. Colour is converted only when this is called.
     origin: the first frame's time on the file's own clock, which its sound shares.
+    offsets: what is added to that clock after each place where it has started over, as in joined files.
+        A file's frames share this list, which grows as they are read.
     """
 
     number: int
@@ -47,6 +49,7 @@ class VideoFrame:
     picture: Picture
     rgb: Callable[[], Pixels] = field(repr=False)
     origin: float = 0.0
+    offsets: Sequence[float] = ()
 
 
 @dataclass(frozen=True)
@@ -174,7 +177,9 @@ def _from_container(place: Path | str, selection: _Selection, ahead: bool) -> It
             number += clock >= counted_from - _TOLERANCE
             if selection.takes(seconds):
                 picture = Picture(display.grey(frame))
-                yield VideoFrame(number, seconds, picture, partial(display.rgb, frame), origin)
+                yield VideoFrame(
+                    number, seconds, picture, partial(display.rgb, frame), origin, decoder.offsets
+                )
     if display is None:
         raise FacefitError("it holds no frame that can be decoded")
     if decoder.fault:

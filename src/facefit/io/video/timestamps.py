@@ -1,7 +1,7 @@
 """Rising frame times from timestamps that may repeat, step back or start over."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import TypeVar
 
@@ -12,13 +12,18 @@ LOOKAHEAD = 8
 
 
 def rising_times(
-    stamped: Iterable[tuple[Frame, float | None]], interval: float, lookahead: int = LOOKAHEAD
+    stamped: Iterable[tuple[Frame, float | None]],
+    interval: float,
+    lookahead: int = LOOKAHEAD,
+    on_join: Callable[[float], None] = lambda offset: None,
 ) -> Iterator[tuple[Frame, float]]:
     """Each frame with a time in seconds: its own timestamp, unless the frames around it contradict that.
 
     A frame whose timestamp is missing, repeated or out of order is placed after the frame before, and moves
     no other. Only a clock that steps back and runs on from there, as in joined files, shifts all that follow.
     Frames are read ahead only at the start and where a step is not the usual `interval`.
+
+    on_join: is told what is added to the timestamps from there on.
     """
     source = iter(stamped)
     waiting: deque[tuple[Frame, float | None]] = deque()
@@ -43,6 +48,7 @@ def rising_times(
             step = _step_to_resume(last, upcoming(), interval)
             if step is None and stamp < previous:
                 offset = last + interval - stamp
+                on_join(offset)
             time = last + (step or interval)
         last, previous = time, stamp
         yield frame, time

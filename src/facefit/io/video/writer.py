@@ -112,7 +112,7 @@ class VideoWriter:
         coder.thread_type = "SLICE"  # Threads that each take a frame would each keep several in memory.
         coder.colorspace, coder.color_range = Colorspace.ITU709, ColorRange.MPEG
         if source and source.streams.audio and source.streams.audio[0].codec_context:
-            self._sound = Sound(source, self._output, sound_codecs, frame.origin + frame.time)
+            self._sound = Sound(source, self._output, sound_codecs, frame.origin + frame.time, frame.offsets)
         self._open.push(self._finish)
 
     def _mux(self, packets: list[av.Packet]) -> None:
@@ -124,8 +124,7 @@ class VideoWriter:
         if kind is None:
             self._mux(self._stream.encode())
             if self._sound:
-                self._sound.carry(until=self._last + self._interval)
-                self._sound.finish()
+                self._sound.finish(self._last + self._interval)
 
 
 def _fit(rgb: Any, width: int, height: int) -> Pixels:
