@@ -44,11 +44,16 @@ def draw_face(
     """Draw one face on (height, width, 3) pixels. Points that are not `seen` are dimmed."""
     if not np.abs(points).max() <= limits.MAX_COORDINATE:
         return
-    size = float(np.sqrt(abs((box[2] - box[0]) * (box[3] - box[1]))))
+    x0, y0, x1, y1 = box.tolist()
+    size = abs((x1 - x0) * (y1 - y0)) ** 0.5
     radius = max(size / 110, 0.6) * (1.5 if len(points) < 20 else 1)
     known = irises[np.abs(irises).max(axis=1) <= limits.MAX_COORDINATE]
     shape = to_points(points)
-    _draw_marks(canvas, shape, seen, curves(shape, lines), known, radius, colour)
+    # A curve's cost is the number of its segments, of which a small face needs fewer to look smooth.
+    stride = 4 if size < 150 else 2 if size < 500 else 1
+    _draw_marks(
+        canvas, shape, seen, [curve[::stride] for curve in curves(shape, lines)], known, radius, colour
+    )
     if tag:
         _draw_tag(canvas, tag, box, size, colour)
 
@@ -90,8 +95,9 @@ def _draw_marks(
 
 
 def _draw_dots(canvas: Pixels, places: Any, radius: float, colour: Colour) -> None:
+    reach = round(radius * 2**_SHIFT)
     for place in places.tolist():
-        cv2.circle(canvas, place, round(radius * 2**_SHIFT), colour, cv2.FILLED, cv2.LINE_AA, _SHIFT)
+        cv2.circle(canvas, place, reach, colour, cv2.FILLED, cv2.LINE_AA, _SHIFT)
 
 
 def _draw_tag(canvas: Pixels, text: str, box: Floats, size: float, colour: Colour) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from facefit.arrays import Integers, Points
 from facefit.geometry.scheme import Indices
 
-_STEPS = 8  # From one landmark to the next.
+_STEPS = 8  # From one landmark to the next. Drawing may take every second or fourth.
 _T = np.arange(_STEPS) / _STEPS
 # (4, _STEPS): from a cubic Bézier curve's control points to places along it.
 _BEZIER = np.stack([(1 - _T) ** 3, 3 * _T * (1 - _T) ** 2, 3 * _T**2 * (1 - _T), _T**3]).astype(np.complex128)
@@ -93,6 +93,8 @@ def _uncross(loop: Points) -> None:
     if not abs(axis) > 0:
         return
     arcs = (np.array([loop[: half + 1], loop[: half - 1 : -1]]) - origin) / axis
+    if arcs.imag[0, 1:-1].max() < 0 < arcs.imag[1, 1:-1].min():  # On either side of the corners' line.
+        return
     # Each arc as a height over the line between the corners, and the gap at every place that either has.
     along = np.maximum.accumulate(arcs.real, axis=1)
     gaps = np.interp(along, along[1], arcs[1].imag) - np.interp(along, along[0], arcs[0].imag)

@@ -68,18 +68,19 @@ class Layout:
 
     def rows(self, results: Sequence[Result]) -> Floats:
         """(n_rows, width) for one or more pictures."""
-        pictures = np.full((len(results), self.width), np.nan)
-        pictures[:, self.spans["_success"]] = 0
-        for name in self.spans.keys() - FIELDS:
-            pictures[:, self.spans[name]] = np.reshape(
-                [getattr(one, name) for one in results], (len(results), -1)
-            )
-        n_faces = np.array([len(result.faces) for result in results])
-        n_rows = np.maximum(n_faces, 1)
-        rows, has_face = pictures.repeat(n_rows, axis=0), n_faces.repeat(n_rows) > 0
+        n_faces = [len(result.faces) for result in results]
+        pictures = [result for result, n in zip(results, n_faces, strict=True) for _ in range(n or 1)]
+        rows = np.full((len(pictures), self.width), np.nan)
+        rows[:, self.spans["_success"]] = 0
+        # A mask takes several times as long as a slice, for each field.
+        has_face = slice(None) if all(n_faces) else np.array([bool(result.faces) for result in pictures])
         faces = concatenate([result.faces for result in results])
-        for name in self.spans.keys() & FIELDS:
-            if (values := getattr(faces, name)) is not None:
-                rows[has_face, self.spans[name]] = FIELDS[name].cells(values)
+        for name, span in self.spans.items():
+            if name not in FIELDS:
+                rows[:, span] = np.array([getattr(result, name) for result in pictures]).reshape(
+                    len(rows), -1
+                )
+            elif (values := getattr(faces, name)) is not None:
+                rows[has_face, span] = FIELDS[name].cells(values)
         rows[np.isinf(rows)] = np.nan
         return rows
