@@ -14,9 +14,10 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 from facefit import FacefitError, example_photo
+from facefit.io.folders import photos_in
 from facefit.io.images import decoder
 from facefit.io.images.decoder import photo_size
-from facefit.io.images.files import as_colour, as_picture, photos_in, read_rgb, write_photo
+from facefit.io.images.files import as_colour, as_picture, read_rgb, write_photo
 
 pillow_heif.register_heif_opener()
 

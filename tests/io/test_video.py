@@ -334,6 +334,15 @@ def test_a_format_with_no_declared_length_that_breaks_off(tmp_path, make_clip, n
     assert len(read_until_error(path, "the video breaks off")) >= 36
 
 
+def test_a_lack_of_memory_is_not_taken_for_a_break(monkeypatch, plain_clip):
+    def demux(*_):
+        raise av.MemoryError(12, "Cannot allocate memory")
+
+    monkeypatch.setattr("facefit.io.video.decoder.Decoder._demux", demux)
+    with pytest.raises(MemoryError):
+        next(read_frames(plain_clip))
+
+
 def test_damage_midway_loses_only_those_frames(tmp_path, make_clip, numbered):
     path = make_clip(tmp_path / "clip.mov", numbered, codec="png", pix_fmt="rgb24")
     data = bytearray(path.read_bytes())

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from facefit.errors import FacefitError, explain
 from facefit.io.atomic import is_device
-from facefit.io.folders import walk
-from facefit.io.images.files import PHOTO_ENDINGS, photos_in
+from facefit.io.folders import photos_in, walk
+from facefit.io.images.files import PHOTO_ENDINGS
 from facefit.io.video.reader import VIDEO_ENDINGS, locate
 
 _STILL_ENDINGS = PHOTO_ENDINGS - {".gif"}

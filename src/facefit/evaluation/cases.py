@@ -2,7 +2,7 @@
 
 import base64
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -11,9 +11,10 @@ import numpy as np
 from facefit.arrays import Floats, Pixels, to_points
 from facefit.evaluation.matching import box_around
 from facefit.geometry.similarity import Similarity
-from facefit.io.images.files import read_rgb
+from facefit.io.images.files import encode_photo
 from facefit.io.labels import Label
-from facefit.io.labels.pictures import by_source, with_frames
+from facefit.io.labels.pictures import with_frames
+from facefit.results.crops import cut_crops
 
 _SIDE = 300
 _ZOOM_OUT = 1.5  # A crop's side, over the face's.
@@ -48,7 +49,7 @@ def _spread_over_clips(labels: Sequence[Label], indices: list[int], n: int) -> l
 
 
 def crop_faces(labels: Sequence[Label]) -> dict[Label, Crop]:
-    return {label: _crop(rgb, label) for rgb, here in _in_colour(labels) for label in here}
+    return {label: _crop(frame.rgb(), label) for _, frame, here in with_frames(labels) for label in here}
 
 
 def draw_case(crop: Crop, truth: Floats, fitted: Floats) -> str:
@@ -64,21 +65,10 @@ def draw_case(crop: Crop, truth: Floats, fitted: Floats) -> str:
     return f'<svg viewBox="0 0 {_SIDE} {_SIDE}"><image href="{crop.url}"/>{marks}</svg>'
 
 
-def _in_colour(labels: Sequence[Label]) -> Iterator[tuple[Pixels, list[Label]]]:
-    for source, frames in by_source(labels).items():
-        if None in frames:
-            yield read_rgb(source), frames[None]
-        else:
-            yield from ((frame.rgb(), here) for frame, here in with_frames(source, frames) if here)
-
-
 def _crop(rgb: Pixels, label: Label) -> Crop:
     x0, y0, x1, y1 = box_around(label.points)
-    scale = _SIDE / (_ZOOM_OUT * max(x1 - x0, y1 - y0))
-    to_crop = Similarity(scale, (1 + 1j) * (_SIDE - 1) / 2 - scale * complex(x0 + x1, y0 + y1) / 2)
-    factor = min(max(round(1 / scale), 1), 4)  # A large face is cropped larger, then averaged down.
-    to_large = Similarity(factor, (1 + 1j) * (factor - 1) / 2).after(to_crop)
-    large = cv2.warpAffine(rgb, to_large.matrix(), (_SIDE * factor,) * 2, borderValue=(32, 32, 32))
-    bgr = cv2.cvtColor(cv2.resize(large, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
-    jpeg = cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, 82))[1]
-    return Crop("data:image/jpeg;base64," + base64.b64encode(jpeg.data).decode(), to_crop)
+    side, centre = _ZOOM_OUT * max(x1 - x0, y1 - y0), complex(x0 + x1, y0 + y1) / 2
+    (crop,) = cut_crops(rgb, [Similarity(side, centre)], _SIDE, margin=0)
+    jpeg = encode_photo(crop, ".jpg", cv2.IMWRITE_JPEG_QUALITY, 82)
+    to_crop = Similarity(_SIDE / side, (1 + 1j) * (_SIDE - 1) / 2 - _SIDE / side * centre)
+    return Crop("data:image/jpeg;base64," + base64.b64encode(jpeg).decode(), to_crop)

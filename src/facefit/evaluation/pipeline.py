@@ -1,6 +1,6 @@
 """`evaluate`: models and other tools against labelled photos and clips."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,12 +12,10 @@ from facefit.evaluation.protocol import Protocol
 from facefit.evaluation.report import write_report
 from facefit.evaluation.scores import Score, notes, score, summary
 from facefit.evaluation.sources import ModelRunner, read_predictions
-from facefit.io.images.files import as_picture
 from facefit.io.labels import Label, Paths, read_labels
-from facefit.io.labels.pictures import by_source, with_frames
+from facefit.io.labels.pictures import with_frames
 from facefit.io.labels.reading import as_paths, holds_labels
 from facefit.model import BUNDLED, Model
-from facefit.picture import Picture
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,9 +87,9 @@ def evaluate(
             runners.append(ModelRunner(one, labels, min_face, box_file, own_boxes))
             predictions.append(runners[-1].predictions)
     done = 0
-    for source, frame, time, picture, here in _pictures(labels if runners else []):
+    for source, frame, here in with_frames(labels if runners else []):
         for runner in runners:
-            runner.predictions.add(runner.fit(source, frame, time, picture), here)
+            runner.predictions.add(runner.fit(source, frame), here)
         done += len(here)
         progress(done, len(labels))
     scored = [labels[index] for index in protocol.faces.tolist()]
@@ -104,13 +102,3 @@ def _points_file(given: ModelLike) -> Path | None:
     if isinstance(given, Model) or given in BUNDLED or not holds_labels(Path(given)):
         return None
     return Path(given)
-
-
-def _pictures(labels: Sequence[Label]) -> Iterator[tuple[Path, int | None, float, Picture, list[Label]]]:
-    """Each photo, and each frame of a clip, labelled or not, since a tracker needs them all."""
-    for source, frames in by_source(labels).items():
-        if None in frames:
-            yield source, None, 0.0, as_picture(source), frames[None]
-        else:
-            for frame, here in with_frames(source, frames):
-                yield source, frame.number, frame.time, frame.picture, here

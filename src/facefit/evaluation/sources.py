@@ -18,11 +18,13 @@ from facefit.geometry.scheme import IBUG_68
 from facefit.io.labels import Label
 from facefit.io.labels.pictures import by_source
 from facefit.io.labels.reading import read_points
+from facefit.io.video.reader import VideoFrame
 from facefit.model import Model
-from facefit.picture import Picture
 
 if TYPE_CHECKING:
     from facefit.tracker import Tracker
+
+_BoxesByPicture = dict[tuple[Path, int | None], Boxes]  # By source and frame.
 
 
 class ModelRunner:
@@ -38,7 +40,7 @@ class ModelRunner:
         if not has_scheme(points_of(labels), model.cascade.mean):
             raise FacefitError(f"{name}: its points are not those of the labels, or in another order")
         self._tracker: Tracker | None = None
-        self._boxes: dict[tuple[Path, int | None], Boxes] = {}
+        self._boxes: _BoxesByPicture = {}
         if boxes is not None:
             start, self._boxes = "given boxes", _listed_boxes(labels, boxes)
         elif own_boxes or (model.info.get("boxes") == "labels" and model.scheme.name != IBUG_68.name):
@@ -47,16 +49,16 @@ class ModelRunner:
             start = "detector"
         self.predictions = Predictions(name, start, labels)
 
-    def fit(self, source: Path, frame: int | None, time: float, picture: Picture) -> Floats:
-        """(n_faces, n_points, 2), in a photo or in a clip's next frame."""
-        boxes = self._boxes.get((source, frame))
-        if frame is None:
-            return self._aligner(picture, boxes).points
-        if frame == 1 or self._tracker is None:
+    def fit(self, source: Path, frame: VideoFrame) -> Floats:
+        """(n_faces, n_points, 2), in a photo or in a clip's next frame, as `with_frames` gives them."""
+        boxes = self._boxes.get((source, frame.number or None))
+        if not frame.number:
+            return self._aligner(frame.picture, boxes).points
+        if frame.number == 1 or self._tracker is None:
             from facefit.tracker import Tracker
 
             self._tracker = Tracker(self._aligner.model, min_face=self._aligner.min_face)
-        return self._tracker.update(picture, time, boxes).points
+        return self._tracker.update(frame.picture, frame.time, boxes).points
 
 
 def read_predictions(
@@ -90,15 +92,15 @@ def _check_count(name: str, n_points: int, labels: Sequence[Label]) -> None:
         )
 
 
-def _listed_boxes(labels: Sequence[Label], path: Path) -> dict[tuple[Path, int | None], Boxes]:
+def _listed_boxes(labels: Sequence[Label], path: Path) -> _BoxesByPicture:
     """Each photo's boxes, and each clip's for its first frame."""
     starts = {label.source: label.frame and 1 for label in labels}
     return dict(zip(starts.items(), boxes_for(list(starts), path), strict=True))
 
 
-def _own_boxes(labels: Sequence[Label]) -> dict[tuple[Path, int | None], Boxes]:
+def _own_boxes(labels: Sequence[Label]) -> _BoxesByPicture:
     """Each label's box, or else the one around its points. A clip has those of its first labelled frame."""
-    boxes: dict[tuple[Path, int | None], Boxes] = {}
+    boxes: _BoxesByPicture = {}
     starts: dict[Path, int | None] = {}
     for label in sorted(labels, key=lambda label: label.frame or 0):
         if starts.setdefault(label.source, label.frame) == label.frame:

@@ -1,11 +1,12 @@
-"""Searching a tree of folders for inputs."""
+"""Listing and searching folders for inputs."""
 
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from facefit.io.atomic import is_device
-from facefit.io.images.files import natural_order
+from facefit.io.images.files import PHOTO_ENDINGS
 
 # Marks a folder of drawn pictures inside an input folder, so that the next run does not take them as inputs.
 DRAWN_MARK = ".facefit-drawn"
@@ -25,5 +26,17 @@ def walk(top: Path, on_error: Callable[[OSError], None] | None = None) -> Iterat
         yield folder, [path for path in _in_order(folder, names) if not is_device(path)]
 
 
-def _in_order(folder: Path, names: list[str]) -> list[Path]:
-    return sorted((folder / name for name in names if not name.startswith(".")), key=natural_order)
+def photos_in(folder: Path) -> list[Path]:
+    """The photos directly in `folder`, in natural order. Hidden files are passed over."""
+    paths = _in_order(folder, (path.name for path in folder.iterdir()))
+    return [path for path in paths if path.suffix.lower() in PHOTO_ENDINGS and not path.is_dir()]
+
+
+def _in_order(folder: Path, names: Iterable[str]) -> list[Path]:
+    return [folder / name for name in sorted(names, key=_natural_order) if not name.startswith(".")]
+
+
+def _natural_order(name: str) -> tuple[list[str | int], str]:
+    """A sort key that puts frame2 before frame10."""
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [int(part) if i % 2 else part for i, part in enumerate(parts)], name

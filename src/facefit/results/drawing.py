@@ -1,6 +1,8 @@
 """Landmarks drawn on pixels."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -8,7 +10,9 @@ import numpy as np
 
 from facefit import limits
 from facefit.arrays import Floats, Pixels, Points, to_pairs, to_points
+from facefit.errors import FacefitError
 from facefit.geometry.scheme import Indices
+from facefit.io.images.files import read_rgb
 from facefit.results.outlines import curves
 
 Colour = tuple[int, ...]
@@ -22,8 +26,9 @@ PALETTE: tuple[Colour, ...] = (
     (178, 245, 80),
     (190, 160, 255),
 )
-INK = (16, 20, 26)
+_INK = (16, 20, 26)
 _SHIFT = 4  # OpenCV takes positions in sixteenths of a pixel.
+_PHOTO_SIDE, _PLAIN_SIDE = 800, 360  # A backdrop's longer side, in pixels.
 _LINE_OPACITY, _HIDDEN_OPACITY = 0.55, 0.42
 
 
@@ -109,4 +114,24 @@ def _draw_tag(canvas: Pixels, text: str, box: Floats, size: float, colour: Colou
     x = max(min(round(float(box[0])), canvas.shape[1] - width), 0)
     y = max(min(round(float(box[1])) - height - pad, canvas.shape[0] - height), 0)
     cv2.rectangle(canvas, (x, y), (x + width, y + height), colour, cv2.FILLED)
-    cv2.putText(canvas, text, (x + pad, y + height - pad), font, scale, INK, weight, cv2.LINE_AA)
+    cv2.putText(canvas, text, (x + pad, y + height - pad), font, scale, _INK, weight, cv2.LINE_AA)
+
+
+def backdrop(photo: Path | None, boxes: Floats) -> tuple[Pixels, float, Floats] | None:
+    """Pixels for a notebook to show faces on, the scale of those, and their origin in the faces' picture.
+
+    They are the photo or, if there is no file of it, a plain area around the boxes, if there are any.
+    """
+    if photo is not None:
+        with suppress(FacefitError):  # The file may have gone since.
+            rgb = read_rgb(photo)
+            scale = min(_PHOTO_SIDE / max(rgb.shape), 1)
+            size = [max(round(side * scale), 1) for side in rgb.shape[1::-1]]
+            return np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)), scale, np.zeros(2)
+    if not len(boxes):
+        return None
+    low, high = boxes[:, :2].min(axis=0), boxes[:, 2:].max(axis=0)
+    room = 0.15 * max((high - low).max(), 1)
+    scale = _PLAIN_SIDE / ((high - low).max() + 2 * room)
+    width, height = np.rint((high - low + 2 * room) * scale).astype(int)
+    return np.full((height, width, 3), _INK, np.uint8), scale, low - room

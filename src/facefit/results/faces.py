@@ -13,8 +13,8 @@ from facefit.arrays import Floats, Integers, Pixels, Points, expect_shape, to_pa
 from facefit.errors import FacefitError
 from facefit.geometry.scheme import Indices, Scheme
 from facefit.geometry.similarity import Similarity
-from facefit.io.images.files import ImageLike, as_colour
-from facefit.results import drawing, outlines, preview
+from facefit.io.images.files import ImageLike, as_colour, encode_photo
+from facefit.results import drawing, outlines
 from facefit.results.crops import cut_crops
 from facefit.results.fields import POINTS, Field, declared
 
@@ -171,10 +171,10 @@ class Faces(_Landmarks):
         return "\n  ".join([f"<Faces: {len(self):,}, with {self.scheme.n_points} points each", *lines]) + ">"
 
     def _repr_jpeg_(self) -> bytes | None:
-        ground = preview.ground(self.photo, self.boxes)
-        if ground is None:
+        if (backdrop := drawing.backdrop(self.photo, self.boxes)) is None:
             return None
-        return preview.to_jpeg(self.scaled(ground.scale, ground.origin).draw(ground.rgb, ids=len(self) > 1))
+        rgb, scale, origin = backdrop
+        return encode_photo(self.scaled(scale, origin).draw(rgb, ids=len(self) > 1), ".jpg")
 
     @property
     def _success(self) -> Annotated[NDArray[np.bool_], Field(4, ("success",), decimals=0)]:

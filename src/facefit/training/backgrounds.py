@@ -11,7 +11,8 @@ import numpy as np
 from facefit.detector import Detector
 from facefit.errors import FacefitError
 from facefit.geometry.similarity import Similarity
-from facefit.io.images.files import as_picture, photos_in
+from facefit.io.folders import photos_in
+from facefit.io.images.files import as_picture
 from facefit.picture import Picture
 from facefit.training.augmentation import cut
 

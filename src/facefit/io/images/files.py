@@ -1,6 +1,5 @@
-"""Any kind of image as a `Picture`, and photo files listed and written."""
+"""Any kind of image as a `Picture`, and photo files written."""
 
-import re
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -68,24 +67,16 @@ def write_photo(path: Path, rgb: Pixels) -> None:
     """Write (height, width, 3) pixels in the format that the ending names, whole or not at all."""
     if path.suffix.lower() not in WRITTEN_PHOTO_ENDINGS:
         raise FacefitError(f"{path}: a photo's name must end in {', '.join(sorted(WRITTEN_PHOTO_ENDINGS))}")
-    encoded, data = cv2.imencode(path.suffix, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
-    if not encoded:
+    if not (data := encode_photo(rgb, path.suffix)):
         raise FacefitError(f"{path}: the picture is too large for this format")
     with replacing(path) as draft:
-        draft.write_bytes(data.data)
+        draft.write_bytes(data)
 
 
-def photos_in(folder: Path) -> list[Path]:
-    """The photos directly in `folder`, in natural order. Hidden files are passed over."""
-    names = (path for path in folder.iterdir() if not path.name.startswith("."))
-    photos = (path for path in names if path.suffix.lower() in PHOTO_ENDINGS and not path.is_dir())
-    return sorted(photos, key=natural_order)
-
-
-def natural_order(path: Path) -> tuple[list[str | int], str]:
-    """A sort key that puts frame2 before frame10."""
-    parts = re.split(r"([0-9]+)", str(path).casefold())
-    return [int(part) if i % 2 else part for i, part in enumerate(parts)], str(path)
+def encode_photo(rgb: Pixels, ending: str, *settings: int) -> bytes:
+    """A photo file's bytes; none if the format cannot hold it. settings: those of `cv2.imwrite`."""
+    encoded, data = cv2.imencode(ending, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), settings)
+    return data.tobytes() if encoded else b""
 
 
 def _view(pixels: Pixels, bgr: bool) -> Picture:

@@ -10,9 +10,9 @@ from pathlib import Path, PureWindowsPath
 from unicodedata import normalize
 
 from facefit.errors import FacefitError
-from facefit.io.folders import walk
+from facefit.io.folders import photos_in, walk
 from facefit.io.images.decoder import photo_size
-from facefit.io.images.files import PHOTO_ENDINGS, photos_in
+from facefit.io.images.files import PHOTO_ENDINGS
 from facefit.io.video.reader import VIDEO_ENDINGS, read_frames
 
 ByName = dict[str, list[Path]]

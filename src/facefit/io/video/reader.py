@@ -16,7 +16,8 @@ import cv2
 
 from facefit.arrays import Pixels
 from facefit.errors import FacefitError
-from facefit.io.images.files import as_colour, as_picture, photos_in, read_rgb
+from facefit.io.folders import photos_in
+from facefit.io.images.files import as_colour, as_picture, read_rgb
 from facefit.picture import Picture
 
 VideoLike = str | PathLike[str] | int
