@@ -1,5 +1,6 @@
 """Fixtures for all tests."""
 
+import signal
 from fractions import Fraction
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from facefit.io.images.files import read_rgb
 
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
 settings.load_profile("quick")
+# A shell starts its background jobs with Ctrl-C ignored, and the tests of stopping need it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facefit.detector import Detection, distinct, same_face
+from facefit.detector import Detection, Detector, distinct, same_face
 from facefit.geometry.similarity import Similarity
 from facefit.model import default_detector
 from facefit.picture import Picture
@@ -54,3 +54,16 @@ def test_distinct_is_greedy_suppression(seed):
         if not any(same_face(face.frame, other.frame) for other in expected):
             expected.append(face)
     assert distinct(found) == expected
+
+
+@pytest.mark.parametrize(("first", "second", "expected"), [(0, 2, [0.731]), (0, -2, []), (3, -9, [0.953])])
+def test_only_a_doubtful_place_is_looked_at_again(first, second, expected):
+    def network(grey, threads=1):
+        cells = np.zeros((grey.shape[0] // 8, grey.shape[1] // 8, 6), np.float32)
+        cells[..., 0], cells[..., 4] = -9, 1
+        if grey.shape in ((96, 96), (64, 64)):
+            cells[4, 4, 0] = first if grey.shape == (96, 96) else second
+        return {"cells": cells}
+
+    found = Detector(network)(Picture(np.zeros((128, 128), np.uint8)), 32, 0.42)
+    assert [place.confidence for place in found] == pytest.approx(expected, abs=0.001)

@@ -30,3 +30,10 @@ def test_the_edge_repeats_without_end(centre, shade):
 def test_bgr_is_the_same_picture(astronaut):
     flipped = Picture(astronaut[..., ::-1].copy(), bgr=True)
     assert np.array_equal(flipped.resize(100, 90), Picture(astronaut).resize(100, 90))
+
+
+@given(st.floats(20, 400), st.floats(-3, 3))
+def test_grey_pixels_and_their_colour_copy_give_the_same_crop(astronaut, size, roll):
+    grey, frame = astronaut[..., 1].copy(), Similarity(size * np.exp(1j * roll), 230.3 + 140.7j)
+    crops = (Picture(pixels).crop(frame, 64, 40) for pixels in (grey, np.dstack([grey] * 3)))
+    assert np.array_equal(*crops)

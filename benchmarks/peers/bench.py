@@ -24,6 +24,8 @@ class Bench:
     peers_python: Path
     dlib_model: Path
     cpu_time: bool
+    full: Path | None = None
+    fairface: Path | None = None
 
     @contextmanager
     def worker(self, tool, environment=(), **options):

@@ -2,6 +2,7 @@
 
 import csv
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def in_photos(bench, tool, folder):
         with bench.worker(tool, **({"max_faces": 50} if tool == "MediaPipe" else {})) as call:
             return [call("landmarks", "find", [read_rgb(path)])[0] for path in paths]
 
-    return dict(zip(paths, bench.cached(f"{tool}-{folder.replace('/', '-')}", find), strict=True))
+    return dict(zip(paths, bench.cached("-".join([tool, *Path(folder).parts[-2:]]), find), strict=True))
 
 
 def meshes_in_clips(bench, name, clips, n_frames=None):
@@ -86,7 +87,9 @@ class MeshMap:
         local = to_points(
             ((features - self._centres[0]) @ self._weights + self._centres[1]).reshape(-1, 68, 2)
         )
-        return to_pairs(np.array([frame(face) for frame, face in zip(frames, local, strict=True)]))
+        return to_pairs(
+            np.reshape([frame(face) for frame, face in zip(frames, local, strict=True)], (-1, 68))
+        )
 
     def _describe(self, meshes):
         features, frames = np.empty((len(meshes), 3, 478)), []

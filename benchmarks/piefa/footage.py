@@ -139,4 +139,5 @@ def _points(frames, options):
 def _openings(clip, options):
     """(n_frames, 2): how far the eyes are shut, and how far the mouth is open."""
     openings = np.array([frame.faces.openings[0] for frame in facefit.track(clip, max_faces=1, **options)])
+    openings = np.where(np.isnan(openings), np.nanmedian(openings, axis=0), openings)  # Hidden is no event.
     return np.column_stack([-openings[:, :2].mean(axis=1), openings[:, 2]])

@@ -41,7 +41,7 @@ class Effort(NamedTuple):
     worth_turning: float
 
 
-THOROUGH = Effort(1.0, 0.42, 0.65)
+THOROUGH = Effort(1.0, FOUND, 0.65)
 # For searches that are repeated, as in video. It passes over only faces that are both small and hard.
 ROUTINE = Effort(1.3, 0.55, 0.9)
 
@@ -77,7 +77,7 @@ class Aligner:
     def __call__(self, image: ImageLike, boxes: ArrayLike | None = None) -> Faces:
         """Fit every face in `image`, the largest first, or one for each of `boxes`, in their order.
 
-        image: a path, an RGB or grey array, or a PIL image.
+        image: a path, a photo's bytes or binary file, an RGB or grey array, or a PIL image.
         boxes: (n, 4) as x0, y0, x1, y1, from any detector.
         """
         picture = as_picture(image, bgr=self.bgr)
@@ -101,7 +101,7 @@ class Aligner:
             face = self._fit(picture, frame)
             if face.confidence < FOUND and score >= effort.worth_turning:
                 face = self._fit_turned(picture, frame) or face
-            if face.confidence >= FOUND:
+            if score * face.confidence >= FOUND:  # What both doubt is seldom a face.
                 faces.append(face)
         return sorted(distinct(faces), key=lambda face: -_area_shown(face.frame, picture))
 

@@ -20,6 +20,9 @@ USUAL = 26.0  # The size that the network's sizes are relative to.
 
 # A large level is scanned in tiles, which bounds memory. The margin covers the network's receptive field.
 _TILE, _MARGIN = 1536, 48
+# A place that scores between these is looked at again: upright, mirrored, and at the network's best size.
+_DOUBTFUL = 0.2, 0.8
+_SECOND_SIDE, _SECOND_FACE = 64, 30.0
 # One face's frames lie within this share of the larger's size, and differ in size by less than this factor.
 _NEAR, _UNLIKE = 0.42, 3
 
@@ -49,25 +52,42 @@ class Detector:
         self, picture: Picture, min_face: float, threshold: float, threads: int = 1
     ) -> list[Detection]:
         """The faces of about `min_face` pixels and more, at any roll, the surest first."""
+        found = distinct(list(self._scan_pyramid(picture, min_face, threshold / 2, threads)))
+        found = [self._look_again(picture, place) for place in found]
+        return sorted(
+            (place for place in found if place.confidence >= threshold), key=lambda place: -place.confidence
+        )
+
+    def _scan_pyramid(
+        self, picture: Picture, min_face: float, threshold: float, threads: int
+    ) -> Iterator[Detection]:
         width = round(picture.width * SMALLEST / min_face)
         height = round(picture.height * SMALLEST / min_face)
         if min(width, height) < STRIDE:
-            return []
+            return
         level = picture.resize(width, height)
         x_step, y_step = picture.width / width, picture.height / height
-        detections = []
         while True:
             for (turn, centre), confidence in self._scan(level, threshold, threads):
                 centre = complex(centre.real * x_step - 0.5, centre.imag * y_step - 0.5)
-                detections.append(Detection(Similarity(turn * x_step, centre), confidence))
+                yield Detection(Similarity(turn * x_step, centre), confidence)
             # A face may be larger than the picture, so the last level is smaller than its faces.
             if min(level.shape) < 1.5 * SMALLEST:
-                return distinct(detections)
+                return
             level, x_step, y_step = halve(level), 2 * x_step, 2 * y_step
+
+    def _look_again(self, picture: Picture, place: Detection) -> Detection:
+        """A doubtful place, with the mean of the two looks' log odds."""
+        if not _DOUBTFUL[0] < place.confidence < _DOUBTFUL[1]:
+            return place
+        crop, half = picture.crop(place.frame, _SECOND_SIDE, _SECOND_FACE), _SECOND_SIDE // STRIDE // 2
+        odds = self.network(np.ascontiguousarray(crop[:, ::-1]))["cells"][..., 0]
+        middle = odds[half - 1 : half + 1, half - 1 : half + 1]
+        return place._replace(confidence=_chance((_log_odds(place.confidence) + float(middle.max())) / 2))
 
     def _scan(self, level: Pixels, threshold: float, threads: int) -> Iterator[Detection]:
         """The peaks of one level's score map, measured from the level's top-left corner."""
-        least_odds = math.log(threshold / (1 - threshold))
+        least_odds = _log_odds(threshold)
         below, beside = (
             -length % (2 * STRIDE) for length in level.shape
         )  # The network halves its cells once.
@@ -79,7 +99,7 @@ class Detector:
                 cells = self.network(np.ascontiguousarray(tile, np.uint8), threads)["cells"]
                 odds = np.ascontiguousarray(cells[..., 0])
                 peaks = odds >= np.maximum(cv2.dilate(odds, None), least_odds)  # type: ignore[call-overload]
-                for row, column in np.argwhere(peaks).tolist():
+                for row, column in zip(*(indices.tolist() for indices in peaks.nonzero()), strict=True):
                     x, y = x0 + column * STRIDE, y0 + row * STRIDE
                     if left <= x < left + _TILE and top <= y < top + _TILE:
                         yield _decode(cells[row, column].tolist(), complex(x, y))
@@ -109,4 +129,12 @@ def _decode(cell: list[float], corner: complex) -> Detection:
     roll = math.atan2(sin, cos)
     turn = USUAL * math.exp(log_size) * complex(math.cos(roll), math.sin(roll))
     centre = corner + STRIDE * complex(0.5 + dx, 0.5 + dy)
-    return Detection(Similarity(turn, centre), 1 / (1 + math.exp(-odds)))
+    return Detection(Similarity(turn, centre), _chance(odds))
+
+
+def _log_odds(chance: float) -> float:
+    return math.log(chance / (1 - chance))
+
+
+def _chance(log_odds: float) -> float:
+    return 0.5 + 0.5 * math.tanh(log_odds / 2)

@@ -69,7 +69,7 @@ class Picture:
         halved = _WIDEST_STEP < abs(step) <= 2 * _WIDEST_STEP
         reach = (abs(step.real) + abs(step.imag)) * side / 2 + 4
         inside = 2 <= centre.real < self.width - 2 and 2 <= centre.imag < self.height - 2
-        if not (inside and reach < _FURTHEST_CONVERTED and (halved or self.pixels.ndim == 3)):
+        if not (inside and reach < _FURTHEST_CONVERTED):
             return self.pixels, cut
         # Even corners keep the halved pixels the same wherever the cut lies, and so a tracker steady.
         left, top = max(int(centre.real - reach), 0) & ~1, max(int(centre.imag - reach), 0) & ~1

@@ -85,7 +85,7 @@ class Tracker:
     def update(self, frame: ImageLike, time: float | None = None, boxes: ArrayLike | None = None) -> Faces:
         """Follow the faces into the next frame, and return them in the order of their ids.
 
-        frame: an RGB or grey array, a PIL image, or a path.
+        frame: any image that `Aligner` takes.
         time: in seconds; by default 1/30 s after the last. Going back in time ends all tracks.
         boxes: (n, 4) as x0, y0, x1, y1. Each starts a track, unless its face has one. They take the place
             of this frame's search.
@@ -166,8 +166,8 @@ class Tracker:
 
     def _start(self, picture: Picture, fits: list[FittedFace], least_confidence: float) -> None:
         """Follow the faces that have come back, and the new ones that have `least_confidence`."""
-        fits = [finding for finding in fits if self._is_new(finding.frame)]
-        known = recognise(self._lost, picture, [finding.frame for finding in fits], self._time)
+        fits = [face for face in fits if self._is_new(face.frame)]
+        known = recognise(self._lost, picture, [face.frame for face in fits], self._time)
         for index in sorted(range(len(fits)), key=lambda index: index not in known):
             if len(self._tracks) == self._max_faces:
                 break

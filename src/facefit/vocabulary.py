@@ -31,6 +31,7 @@ _KINDS = {
     "pixels": ("descriptors.pixels.PlainPixels", "side face grid spacing"),
     "probes": ("cascade.ferns.Probes", "shape anchors offsets"),
     "region": ("cascade.regions.Region", "name points mean stage mirrored smallest"),
+    "regressed_pose": ("heads.pose.RegressedPose", "mean modes weights"),
     "rigid_pose": ("heads.pose.RigidPose", "points solver"),
     "scheme": ("geometry.scheme.Scheme", "name n_points mirror regions lines openings"),
     "shape_model": ("geometry.shape_model.ShapeModel", "mean basis"),

@@ -35,6 +35,10 @@ def test_released_files_open_whole(name, astronaut):
     faces = facefit.align(astronaut, expected["boxes"], model=model)
     assert faces.points == pytest.approx(np.array(expected["points"]), abs=0.3)
     assert faces.confidence == pytest.approx(expected["confidence"], abs=0.05)
+    if "angles" in expected:
+        assert faces.pose[:, 3:] == pytest.approx(np.array(expected["angles"]), abs=0.01)
+    if "irises" in expected:
+        assert faces.irises == pytest.approx(np.array(expected["irises"]), abs=0.3)
     tracked = facefit.Tracker(model).update(astronaut, boxes=expected["boxes"])
     assert tracked.points == pytest.approx(faces.points, abs=2)
     assert model.prior is not None

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import facefit
 from facefit import Faces
 from facefit.geometry.scheme import Scheme
 from facefit.results.drawing import PALETTE
@@ -78,3 +79,12 @@ def test_a_known_iris_is_a_thin_circle():
     y, x = drawn[:180, :180, 1].nonzero()
     assert np.abs(np.hypot(x - 120.5, y - 90) - 30).max() < 2
     assert (x.mean(), y.mean()) == pytest.approx((120.5, 90), abs=0.5)
+
+
+def test_no_curve_joins_two_hidden_points(astronaut):
+    faces, black = facefit.align(astronaut).scaled(4), np.zeros((900, 1200, 3), np.uint8)
+    hidden = replace(faces, visibility=faces.visibility * (np.arange(68) > 3))
+    x, y = faces.points[0, 1:3].mean(axis=0).round().astype(int)
+    between = np.s_[y - 5 : y + 6, x - 8 : x + 9]
+    assert faces.draw(black)[between].any()
+    assert not hidden.draw(black)[between].any()

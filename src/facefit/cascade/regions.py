@@ -73,18 +73,21 @@ class Region:
         if not (2 <= len(self.points) <= len(self.mean) and self._usual_radius > 0):
             raise FacefitError("a region needs two distinct points or more, and a mean place for each")
 
-    def frame(self, face: Similarity, points: Points) -> Similarity:
-        """Where the crop belongs, given the face's frame and the region's points."""
-        return region_frame(self._usual_radius, face, points)
+    def fit(self, picture: Picture, face: Similarity, rough: Points) -> tuple[View, Points, float, Floats]:
+        """The stage's view, its shape in pixels, that shape's share, and its points' visibility.
+
+        face, rough: the whole face's frame, and where its fit put the region's points.
+        """
+        frame = region_frame(self._usual_radius, face, rough)
+        view = self.stage.descriptor.look(picture, frame, self.mirrored)
+        (shape,), (before,) = self.stage.run(view, self.mean[None])
+        return view, frame(-shape.conj() if self.mirrored else shape), *self.stage.judge(view, shape, before)
 
     def refine(self, picture: Picture, face: Similarity, points: Points) -> RegionFit:
-        """Move the region's share of `points`, (n_points,) in pixels, in place."""
+        """Move the region's part of `points`, (n_points,) in pixels, in place."""
         indices, n = self._indices, len(self.points)
         rough = points[indices]
-        view = self.stage.descriptor.look(picture, self.frame(face, rough), self.mirrored)
-        (shape,), (before,) = self.stage.run(view, self.mean[None])
-        share, visibility = self.stage.judge(view, shape, before)
-        own = view.frame(-shape.conj() if self.mirrored else shape)
+        view, own, share, visibility = self.fit(picture, face, rough)
         points[indices] = rough = rough + share * (own[:n] - rough)
         return RegionFit(view, indices, own[n:] - middle(rough), visibility[n:])
 

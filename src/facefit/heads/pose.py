@@ -1,10 +1,14 @@
 """Head pose from the points."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from facefit.arrays import Floats, expect_shape
+import numpy as np
+
+from facefit.arrays import Floats, Points, expect_shape
 from facefit.cascade.regions import FittedFace
 from facefit.geometry.pose import Camera, pose_of
+from facefit.geometry.similarity import Similarity, similarity_solver
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,3 +28,34 @@ class RigidPose:
 
     def __call__(self, face: FittedFace, camera: Camera) -> dict[str, tuple[float, ...]]:
         return pose_of(face.points.dot(self.solver).tolist(), camera)._asdict()
+
+
+@dataclass(frozen=True, eq=False)
+class RegressedPose:
+    """A quadratic regression from the shape. It holds to full profile, where the outline is not rigid.
+
+    mean: (n_points,), the shape that faces are aligned to.
+    modes: (n_modes, 2 * n_points), the axes of an aligned shape whose products are inputs too.
+    weights: (n_inputs, 8), from `inputs` to the images of the head's three axes, then of its centre.
+    """
+
+    mean: Points
+    modes: Floats
+    weights: Floats
+
+    def __call__(self, face: FittedFace, camera: Camera) -> dict[str, tuple[float, ...]]:
+        frame, inputs = self.inputs(face.points)
+        *axes, centre = inputs.dot(self.weights).view(np.complex64).tolist()
+        return pose_of([*(frame.turn * axis for axis in axes), frame(centre)], camera)._asdict()
+
+    def inputs(self, points: Points) -> tuple[Similarity, Floats]:
+        """The frame of (n_points,), and the terms of the regression: (2 * n_points + n_modes² + 1,)."""
+        turn, shift = points.dot(self._solver).tolist()
+        frame = Similarity(turn or 1, shift)
+        offsets = (frame.inverse()(points) - self.mean).astype(np.complex64, copy=False).view(np.float32)
+        along = self.modes.dot(offsets)
+        return frame, np.concatenate([offsets, (along[:, None] * along).ravel(), (1,)], dtype=np.float32)
+
+    @cached_property
+    def _solver(self) -> Points:
+        return similarity_solver(self.mean)

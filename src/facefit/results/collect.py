@@ -50,11 +50,11 @@ def collect(
 
 
 def _box(face: FittedFace) -> tuple[float, float, float, float]:
-    (turn, centre), (x, y) = face.frame, np.sort(to_pairs(face.points).T)[:, [0, -1]].tolist()
+    (turn, centre), x, y = face.frame, face.points.real.tolist(), face.points.imag.tolist()
     core = _CORE * max(abs(turn.real), abs(turn.imag))
     return (
-        *(min(x[0], centre.real - core), min(y[0], centre.imag - core)),
-        *(max(x[1], centre.real + core), max(y[1], centre.imag + core)),
+        *(min(centre.real - core, *x), min(centre.imag - core, *y)),
+        *(max(centre.real + core, *x), max(centre.imag + core, *y)),
     )
 
 

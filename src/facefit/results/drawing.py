@@ -1,7 +1,8 @@
 """Landmarks drawn on pixels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -56,11 +57,25 @@ def draw_face(
     shape = to_points(points)
     # A curve's cost is the number of its segments, of which a small face needs fewer to look smooth.
     stride = 4 if size < 150 else 2 if size < 500 else 1
-    _draw_marks(
-        canvas, shape, seen, [curve[::stride] for curve in curves(shape, lines)], known, radius, colour
-    )
+    chains = [line for line in lines if len(line) > 1]
+    parts = [
+        part[::stride]
+        for line, curve in zip(chains, curves(shape, chains), strict=True)
+        for part in _seen_parts(curve, seen[list(line)].tolist())
+    ]
+    _draw_marks(canvas, shape, seen, parts, known, radius, colour)
     if tag:
         _draw_tag(canvas, tag, box, size, colour)
+
+
+def _seen_parts(curve: Points, seen: list[bool]) -> Iterator[Points]:
+    """The stretches of a curve that join no two hidden points: a profile's far jaw would cross its cheek."""
+    start, length = 0, (len(curve) - 1) // (len(seen) - 1)
+    for shown, steps in groupby(map(any, pairwise(seen))):
+        end = start + length * len(list(steps))
+        if shown:
+            yield curve[start : end + 1]
+        start = end
 
 
 def _draw_marks(

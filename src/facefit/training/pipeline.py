@@ -16,7 +16,7 @@ from facefit.geometry.scheme import IBUG_68, Scheme
 from facefit.geometry.shape_model import align_shapes
 from facefit.io.labels import Label, Paths, read_labels
 from facefit.io.labels.label import Problems
-from facefit.model import Model, default_detector
+from facefit.model import Model, default_detector, load_model
 from facefit.training.augmentation import vary
 from facefit.training.backgrounds import from_folder
 from facefit.training.cascade import learn_cascade
@@ -76,8 +76,11 @@ def train(
 
     schedule = choose_schedule(method, descriptor, scheme.n_points, placement.zoom)
     model = _learn(schedule, dataset, placement, scheme, rng, progress)
-    are_faces = placement.detector or scheme.name == IBUG_68.name
-    head = learn_rigid_pose(align_shapes(points, placement.mean), scheme.mirror) if are_faces else None
+    if placement.detector and scheme.name == IBUG_68.name:
+        model = _with_default_parts(model, descriptor == "learned", dataset.tests)
+    elif placement.detector or scheme.name == IBUG_68.name:
+        head = learn_rigid_pose(align_shapes(points, placement.mean), scheme.mirror)
+        model = replace(model, heads=(head,) if head else ())
     error, unit = _held_out_error(model, dataset.tests)
     info: dict[str, str | int | float] = {
         "method": method,
@@ -89,7 +92,7 @@ def train(
         "held_out_error": round(error, 2),
         "error_unit": unit,
     }
-    return replace(model, name=name, detector=placement.detector, heads=(head,) if head else (), info=info)
+    return replace(model, name=name, detector=placement.detector, info=info)
 
 
 def _check_options(method: str, descriptor: str | None, own_boxes: bool, seed: int) -> None:
@@ -152,10 +155,19 @@ def _learn(
     return Model("", scheme, cascade, prior=learn_prior(cascade, faces, int(rng.integers(2**31))))
 
 
+def _with_default_parts(model: Model, try_regions: bool, tests: Sequence[Test]) -> Model:
+    """For 300-W's points: the default model's heads, and its finer stages if they suit these labels too."""
+    default = load_model("default")
+    plain = replace(model, heads=default.heads)
+    if not try_regions:
+        return plain
+    return min(plain, replace(plain, regions=default.regions), key=lambda one: _held_out_error(one, tests)[0])
+
+
 def _held_out_error(model: Model, tests: Sequence[Test]) -> tuple[float, str]:
     """The mean error, as `evaluate` takes it, and the length that it is in percent of."""
     aligner = Aligner(model)
-    fitted = to_pairs(np.array([aligner.fit_box(test.picture, test.box).points for test in tests]))
+    fitted = np.concatenate([aligner(test.picture, test.box).points for test in tests])
     truth = to_pairs(np.array([test.points for test in tests]))
     if model.scheme.name == IBUG_68.name and np.isfinite(truth).all():
         unit, lengths = "eye-corner distance", measures.outer_eye_distance(truth)

@@ -70,10 +70,13 @@ def learn_directions(samples: Samples, shape: ShapeModel, appearance: Appearance
 
 
 def learn_steps(
-    samples: Samples, shapes: Sequence[ShapeModel], rng: np.random.Generator
+    samples: Samples,
+    shapes: Sequence[ShapeModel],
+    rng: np.random.Generator,
+    n_appearances: int = N_APPEARANCES,
 ) -> Iterator[tuple[LinearStep, Samples]]:
     """The paper's step R (I - A0) is only an input: how far to trust it, beside p and c, is regressed."""
-    appearance = learn_appearance(samples.some_features(samples.truth), N_APPEARANCES)
+    appearance = learn_appearance(samples.some_features(samples.truth), n_appearances)
     for shape in shapes:
         directions = learn_directions(samples, shape, appearance)
         steps = regress_steps(samples, shape, appearance.mean, appearance.basis, directions)

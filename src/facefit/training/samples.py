@@ -16,8 +16,6 @@ from facefit.picture import Picture
 
 # Features are made, used and dropped this many shapes at a time.
 _BATCH = 768
-# Views past this many bytes are made again each time that they are needed.
-_MOST_KEPT_BYTES = 480 * 1024**2
 # The features that a PCA holds in memory.
 _MOST_PCA_NUMBERS, _MOST_PCA_ROWS = 30_000_000, 4000
 
@@ -38,6 +36,7 @@ class Samples:
     shapes: (n, n_starts, n_points), the current estimates, likewise.
     folds: (n,), from 0. All samples of one face share a fold.
     final: whether this is the last stage, which should rather refine good fits than rescue bad ones.
+    memory: views past this many bytes are made again each time that they are needed.
     """
 
     descriptor: Descriptor
@@ -47,6 +46,7 @@ class Samples:
     shapes: Points
     folds: Integers
     final: bool = True
+    memory: float = 480 * 1024**2
     _views: dict[int, View] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -56,7 +56,7 @@ class Samples:
         if index in self._views:
             return self._views[index]
         view = self.descriptor.look(self.pictures[index], self.frames[index])
-        if len(self._views) * (view.map.nbytes + view.crop.nbytes) < _MOST_KEPT_BYTES:
+        if len(self._views) * (view.map.nbytes + view.crop.nbytes) < self.memory:
             self._views[index] = view
         return view
 
@@ -84,12 +84,16 @@ class Samples:
 
     def weights(self, members: Integers) -> Floats:
         """For least squares. In the final stage, a shape counts less the further off it is."""
-        return 1 / (1 + self.final * self.errors[members].ravel() / self.errors.mean())
+        return 1 / (1 + self.final * (self.errors[members].ravel() / self._usual_error) ** 2)
 
     @cached_property
     def errors(self) -> Floats:
         """(n, n_starts): each estimate's mean distance from the truth, in face sizes."""
         return np.abs(self.shapes - self.truth[:, None]).mean(axis=2) + 1e-6
+
+    @cached_property
+    def _usual_error(self) -> float:
+        return float(np.median(self.errors))
 
     def moved(self, shapes: Points) -> "Samples":
         return replace(self, shapes=shapes)
