@@ -1,152 +1,128 @@
-"""Random changes of geometry and light, for whole batches. Nothing here waits for the GPU."""
+"""Random changes to one crop: other proportions, covers, glasses, poor light, blur, noise and compression."""
 
+import cmath
 import math
+from collections.abc import Sequence
 
-import torch
-from torch import Tensor
-from torch.nn import functional
+import cv2
+import numpy as np
+from numpy.random import Generator
 
-from facefit.descriptors import learned
-from recipes.atlas import Atlas
+from facefit.arrays import Floats, Pixels, Points, to_pairs
+from facefit.descriptors.base import sample_map
+from facefit.geometry.similarity import Similarity
+from facefit.picture import Picture, halve
 
-
-def uniform(n: int, low: float, high: float) -> Tensor:
-    return torch.rand(n) * (high - low) + low
-
-
-def chance(n: int, probability: float) -> Tensor:
-    return (torch.rand(n) < probability).float()
+_GRAIN = np.random.default_rng(0).standard_normal((512, 512), np.float32)
 
 
-def draw(cumulative: Tensor, n: int) -> Tensor:
-    """n indices, given the running sum of their weights."""
-    return torch.searchsorted(cumulative, torch.rand(n) * cumulative[-1]).clamp(max=len(cumulative) - 1)
+def lattice(side: int) -> Points:
+    """The pixels of a square, measured from its centre: (side, side)."""
+    line = np.arange(side, dtype=np.float32) - (side - 1) / 2
+    return line + 1j * line[:, None]
 
 
-def lattice(side: int) -> Tensor:
-    """The pixels of a square, measured from its centre: (1, side, side, 2)."""
-    line = torch.arange(side) - (side - 1) / 2
-    return torch.stack(torch.meshgrid(line, line, indexing="xy"), -1)[None]
+def smooth_noise(cells: int, side: int, rng: Generator, channels: int = 1) -> Floats:
+    coarse = rng.standard_normal((cells, cells, channels), np.float32)
+    return cv2.resize(cv2.resize(coarse, (12, 12), interpolation=cv2.INTER_CUBIC), (side, side))
 
 
-def turning(scale: Tensor, angle: Tensor) -> Tensor:
-    """(n, 2, 2) matrices that scale and rotate."""
-    cos, sin = scale * angle.cos(), scale * angle.sin()
-    return torch.stack([cos, -sin, sin, cos], -1).view(-1, 2, 2)
+def warped_crop(
+    pixels: Pixels, cut: Similarity, side: int, points: Points, bend: float, rng: Generator
+) -> tuple[Pixels, Points]:
+    """A square of `pixels`, a little stretched, and smoothly bent by about `bend` of its own pixels.
 
-
-def stretching(spread: Tensor, sign: Tensor) -> Tensor:
-    """(n, 2, 2) matrices that stretch and shear by about `spread`, and mirror where `sign` is -1."""
-    stretch, shear = (torch.randn(2, len(sign)) * spread).unbind()
-    return torch.stack([sign * (1 + stretch), sign * shear / 2, shear / 2, 1 - stretch], -1).view(-1, 2, 2)
-
-
-def transform(matrix: Tensor, shift: Tensor, points: Tensor) -> Tensor:
-    """Apply (n, 2, 2) and (n, 2) to points (n or 1, ..., 2)."""
-    shape = (len(matrix), *[1] * (points.ndim - 2), 2)
-    moved = torch.addcmul(shift.view(shape), points[..., :1], matrix[..., 0].reshape(shape))
-    return torch.addcmul(moved, points[..., 1:], matrix[..., 1].reshape(shape))
-
-
-def untransform(matrix: Tensor, shift: Tensor, points: Tensor) -> Tensor:
-    """Undo `transform`, for points (n, m, 2)."""
-    a, b, c, d = matrix.flatten(1).unbind(1)
-    inverse = torch.stack([d, -b, -c, a], -1).view(-1, 2, 2) / (a * d - b * c).view(-1, 1, 1)
-    return transform(inverse, torch.zeros_like(shift), points - shift[:, None])
-
-
-def smooth_noise(n: int, channels: int, cells: int, side: int) -> Tensor:
-    coarse = functional.interpolate(torch.randn(n, channels, cells, cells), size=16, mode="bicubic")
-    return functional.interpolate(coarse, size=side, mode="bilinear")
-
-
-def read_at(maps: Tensor, places: Tensor) -> Tensor:
-    """Read maps (n, c, h, w) at places (n, m, 2), which run from -1 to 1 across them -> (n, m, c)."""
-    samples = functional.grid_sample(maps, places[:, None], padding_mode="border", align_corners=False)
-    return samples[:, :, 0].transpose(1, 2)
-
-
-def scenery(atlas: Atlas, photos: Tensor, n: int, side: int) -> Tensor:
-    """Random pieces of `photos`: (n, 1, side, side)."""
-    chosen = photos[torch.randint(len(photos), (n,))]
-    step = uniform(n, -1.8, 0.4).exp()
-    centre = atlas.sizes[chosen] * (0.25 + 0.5 * torch.rand(n, 2))
-    return atlas.sample(chosen, transform(turning(step, uniform(n, 0, 6.3)), centre, lattice(side)), step)
-
-
-def cover(crops: Tensor, patches: Tensor, centres: Tensor, radii: Tensor) -> tuple[Tensor, Tensor]:
-    """Paste boxes and blobs from `patches` over the crops. Also returns the mask.
-
-    centres: (n, 2), in pixels from a crop's centre. radii: (n, 2), in pixels.
+    cut: from the square's pixels, counted from its centre, to `pixels`.
+    points: in the square's pixels, likewise. They come back where the warp has put them.
     """
-    n, side = len(crops), crops.shape[-1]
-    angle = uniform(n, 0, 6.3) * chance(n, 0.7)
-    matrix = turning(torch.ones(n), angle) / radii[..., None]
-    u, v = transform(matrix, -(matrix * centres[:, None]).sum(-1), lattice(side)).abs().unbind(-1)
-    blob = torch.hypot(u, v)[:, None] + smooth_noise(n, 1, 8, side) * _each(uniform(n, 0, 0.25))
-    distance = torch.where(_each(chance(n, 0.45)) > 0, torch.maximum(u, v)[:, None], blob)
-    mask = ((1 - distance) * _each(radii.amin(1) * uniform(n, 0.3, 1.2)) + 0.5).clamp(0, 1)
-    # Hands are smooth and about as bright as the face, so some patches are made so too.
-    skin = _middle(crops).mean((2, 3), keepdim=True) * _each(uniform(n, 0.6, 1.4))
-    smooth = skin + (patches - patches.mean((2, 3), keepdim=True)) * _each(uniform(n, 0, 0.7))
-    return torch.lerp(crops, torch.where(_each(chance(n, 0.4)) > 0, smooth, patches), mask), mask
+    while cut.size > 2:  # As `Picture.crop` does.
+        pixels, cut = halve(pixels), Similarity(cut.turn / 2, cut.shift / 2 - 0.25 - 0.25j)
+    grid, stretch = lattice(side), complex(*rng.normal(0, 0.03, 2))
+    field = smooth_noise(5, side, rng, 2).view(np.complex64)[..., 0] * bend + stretch * grid.conj()
+    moved = points
+    for _ in range(3):
+        moved = (
+            points
+            - sample_map(to_pairs(field), np.nan_to_num(moved)[:, None] - grid[0, 0]).view(np.complex64)[:, 0]
+        )
+    return sample_map(pixels, cut(grid + field)), moved
 
 
-def degrade(crops: Tensor, blur: float) -> Tensor:
-    """Change the light, blur by up to `blur` pixels, add noise, and round to bytes. 0..1 in, 0..255 out."""
-    n, side = len(crops), crops.shape[-1]
-    crops = crops.clamp(1e-3, 1) ** _each((torch.randn(n) * 0.28).exp())
-    shading = smooth_noise(n, 1, 4, side)
-    shading = torch.lerp(shading, (8 * shading).tanh(), _each(chance(n, 0.2)))
-    crops = (
-        crops * (shading * _each(uniform(n, 0, 0.4) * chance(n, 0.5)) + _each(torch.randn(n) * 0.15)).exp()
+def scenery(photos: Sequence[Pixels], side: int, rng: Generator) -> Pixels:
+    """A random piece of one of `photos`."""
+    photo = photos[rng.integers(len(photos))]
+    centre = complex(*photo.shape[::-1] * rng.uniform(0.25, 0.75, 2))
+    return Picture(photo).crop(
+        Similarity(cmath.rect(math.exp(rng.uniform(-1.8, 0.4)), rng.uniform(0, 6.3)), centre), side, 1
     )
-    dim = torch.exp(uniform(n, -2.3, 0) * chance(n, 0.25))
-    haze = (1 - dim) * uniform(n, 0, 0.6) * chance(n, 0.4)
-    crops = torch.addcmul(_each(haze), crops.clamp(max=1), _each(dim))
-    grain = uniform(n, 0, 1) ** 2 * chance(n, 0.5) * 0.05 * dim.sqrt()
-    crops = _blur(torch.addcmul(crops, torch.randn_like(crops), _each(grain)), blur)
-    crops = torch.addcmul(crops, torch.randn_like(crops), _each(grain * uniform(n, 0, 0.7)))
-    return (crops * 255).round().clamp(0, 255)
 
 
-def compress(crops: Tensor) -> Tensor:
-    """Give some crops, 0..255, the blocks of JPEG and video, by rounding their 8x8 cosine terms."""
-    n, side = len(crops), crops.shape[-1]
-    index = torch.arange(8.0)
-    cosines = functional.normalize(torch.cos(math.pi / 8 * index[:, None] * (index + 0.5)))
-    basis = (cosines[:, None, :, None] * cosines[None, :, None, :]).view(64, 64)
-    terms = functional.pixel_unshuffle(crops, 8).flatten(2).mT @ basis.T
-    contrast = _middle(crops).std((1, 2, 3)) + 20
-    step = (contrast * uniform(n, 0.05, 0.45) * chance(n, 0.2)).view(n, 1, 1) + 0.01
-    step = step * (1 + (index[:, None] + index).flatten() / 6)
-    blocks = ((terms / step).round() * step) @ basis
-    return functional.pixel_shuffle(blocks.mT.reshape(n, 64, side // 8, side // 8), 8).round().clamp(0, 255)
+def cover(crop: Floats, patch: Pixels, centre: complex, radii: Floats, rng: Generator) -> Floats:
+    """Paste a box or a blob of `patch`, and return the mask. centre: in pixels from the crop's."""
+    local = (lattice(len(crop)) - centre) * cmath.rect(1, rng.uniform(0, 6.3) * (rng.random() < 0.7))
+    u, v = np.abs(local.real) / float(radii[0]), np.abs(local.imag) / float(radii[1])
+    distance = (
+        np.maximum(u, v)
+        if rng.random() < 0.45
+        else np.hypot(u, v) + smooth_noise(8, len(crop), rng) * rng.uniform(0, 0.25)
+    )
+    mask = ((1 - distance) * float(min(radii) * rng.uniform(0.3, 1.2)) + 0.5).clip(0, 1)
+    values = patch.astype(np.float32)
+    if rng.random() < 0.4:  # Hands are smooth, and about as bright as the face.
+        values = crop.mean() * rng.uniform(0.6, 1.4) + (values - values.mean()) * rng.uniform(0, 0.7)
+    crop += mask * (values - crop)
+    return mask
 
 
-def standardise(crops: Tensor) -> Tensor:
-    """`facefit.descriptors.learned.standardise` for a batch."""
-    spread, mean = torch.std_mean(_middle(crops), (2, 3), keepdim=True)
-    gain = learned.SPREAD / (spread + learned.SPREAD_FLOOR)
-    return torch.addcmul(learned.MEAN - gain * mean, crops, gain).round().clamp(0, 255)
+def dark_glasses(crop: Floats, reflection: Pixels, eyes: Points, face: float, rng: Generator) -> Floats:
+    """Put lenses over `eyes`, (2,) in pixels from the crop's centre, and return the mask. face: its size."""
+    side, apart = len(crop), complex(eyes[1] - eyes[0])
+    width, height = abs(apart) * rng.uniform(0.37, 0.47) + 0.02 * face, face * rng.uniform(0.08, 0.15)
+    along, squareness, drop = apart / (abs(apart) + 1e-6), rng.uniform(2, 4), 0.2j * height
+    local = [(lattice(side) - complex(eye)) / along - drop for eye in eyes]
+    distance = np.minimum(
+        *(np.abs(z.real / width) ** squareness + np.abs(z.imag / height) ** squareness for z in local)
+    )
+    mask = ((1 - distance) * height / 2 + 0.5).clip(0, 1)
+    tint = (
+        rng.uniform(0, 35) + reflection * np.float32(rng.uniform(0, 0.8) ** 3) + crop * rng.uniform(0, 0.08)
+    )
+    crop += mask * (tint - crop)
+    rim = (np.abs(distance - 1) < rng.uniform(0, 0.4)) | (
+        (np.abs(local[0].imag + height / 2) < face * 0.012)
+        & (np.abs(local[0].real - abs(apart) / 2) < 1.15 * abs(apart))
+        & (distance > 1)
+    )
+    crop[rim] = 255 * rng.random() ** 4
+    return mask
 
 
-def _blur(crops: Tensor, most: float) -> Tensor:
-    """A Gaussian of its own for each crop: round for bad focus, long for motion."""
-    n, reach = len(crops), math.ceil(1.6 * most)
-    long = 0.2 + uniform(n, 0, most) * chance(n, 0.4)
-    short = 0.2 + (long - 0.2) * uniform(n, 0, 0.8)
-    matrix = turning(torch.ones(n), uniform(n, 0, 6.3)) / torch.stack([long, short], 1)[..., None]
-    kernels = torch.exp(-transform(matrix, torch.zeros(n, 2), lattice(2 * reach + 1)).square().sum(-1) / 2)
-    kernels = kernels / kernels.sum((1, 2), keepdim=True)
-    padded = functional.pad(crops, [reach] * 4, mode="replicate").transpose(0, 1)
-    return functional.conv2d(padded.contiguous(), kernels[:, None], groups=n).transpose(0, 1).contiguous()
-
-
-def _middle(crops: Tensor) -> Tensor:
-    margin = crops.shape[-1] // 4
-    return crops[..., margin:-margin, margin:-margin]
-
-
-def _each(values: Tensor) -> Tensor:
-    return values.view(-1, 1, 1, 1)
+def degrade(crop: Floats, shrink: float, blur: float, rng: Generator) -> Pixels:
+    """Light it anew, blur it by up to `blur` pixels, and record it `shrink` times smaller."""
+    side = len(crop)
+    crop = cv2.pow(crop.clip(0.3, 255) / 255, math.exp(rng.normal(0, 0.25)))
+    if rng.random() < 0.5:
+        shading = smooth_noise(4, side, rng)
+        crop *= np.exp((np.tanh(8 * shading) if rng.random() < 0.2 else shading) * rng.uniform(0, 0.35))
+    dim = math.exp(rng.uniform(-2.3, 0)) if rng.random() < 0.2 else 1
+    crop = np.minimum(crop * math.exp(rng.normal(0, 0.15)), 1) * (255 * dim) + 150 * (1 - dim) * max(
+        rng.uniform(-1, 1), 0
+    )
+    if rng.random() < 0.3:  # Round for bad focus, and long for motion.
+        long = 0.3 + rng.uniform(0, blur)
+        local = lattice(2 * math.ceil(1.6 * long) + 1) * cmath.rect(1, rng.uniform(0, 6.3))
+        kernel = np.exp(
+            -((local.real / long) ** 2 + (local.imag / (0.3 + (long - 0.3) * rng.uniform(0, 0.8))) ** 2) / 2
+        )
+        crop = cv2.filter2D(crop, -1, kernel / kernel.sum(), borderType=cv2.BORDER_REPLICATE)
+    small = round(side / shrink)
+    if small < side:
+        crop = cv2.resize(crop, (small, small), interpolation=cv2.INTER_AREA)
+    x, y = rng.integers(512 - side, size=2)
+    grain = max(rng.uniform(-1, 1), 0) ** 2 * 12 * math.sqrt(dim)
+    pixels = cv2.addWeighted(crop, 1, _GRAIN[y : y + len(crop), x : x + len(crop)], grain, 0, dtype=cv2.CV_8U)
+    if rng.random() < 0.25:
+        pixels = cv2.imdecode(
+            cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(20, 85))])[1], 0
+        )
+    return cv2.resize(pixels, (side, side))

@@ -1,108 +1,154 @@
-"""Turn the trained networks into the package's `default.facefit` and `detector.onnx`."""
+"""Put the trained networks and steps together as the default model."""
 
 import argparse
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from torch import Tensor
+from scipy.optimize import minimize
+from scipy.special import expit, logit
 
-from facefit.arrays import Floats, Points, to_points
-from facefit.cascade.confidence import Judge
-from facefit.cascade.fitting import Cascade, Stage
-from facefit.cascade.steps import Guess, LinearStep
-from facefit.descriptors.learned import Learned
-from facefit.geometry.pose import learn_head
+from facefit.arrays import Floats, Points, to_pairs
+from facefit.cascade.fitting import Cascade
+from facefit.cascade.regions import FittedFace, Region, refine
+from facefit.geometry.pca import principal_components
 from facefit.geometry.scheme import IBUG_68
 from facefit.geometry.shape_model import align_shapes
-from facefit.geometry.similarity import Similarity
-from facefit.io.images.files import as_picture
-from facefit.io.labels import read_labels
-from facefit.model import Model
-from facefit.network import Network
+from facefit.heads.irises import IrisHead
+from facefit.heads.pose import RegressedPose
+from facefit.model import Model, load_model
 from facefit.picture import Picture
-from facefit.training.perturbation import jitter
 from facefit.training.prior import learn_prior
-from facefit.training.regression import solve_ridge, to_half_precision
-from facefit.training.split import held_out
-from recipes import descriptor, export, loop
-from recipes.crops import FACE, SIDE
-from recipes.detector import Detector
+from facefit.training.regression import solve_ridge
+from recipes.crops import EYE, FACE, LIPS, Crop, Crops, centred, read_backgrounds
+from recipes.descriptor import mean_face
+from recipes.export import export_stage
+from recipes.faces import EYES, MOUTH, Face, load_faces
+from recipes.fitter import Fitter
+from recipes.restore import read_detector
 
-MODELS = Path(__file__).parents[1] / "src/facefit/models"
-# The early steps only place the face roughly, and are as good, and faster, on the leading parameters alone.
-KEPT_PARAMETERS = (16, 32, descriptor.N_PARAMETERS)
 N_PASSES, SETTLED = 3, 0.1
+SMALLEST = 30.0  # On a smaller face, in pixels, the finer stages add nothing.
+# Whole faces, large enough for the regions to be cut from.
+LARGE = FACE._replace(side=288, face=176.0)
+_N_POSE_MODES = 6
 
-Faces = list[tuple[Picture, Points]]
 
-
-def to_model(fitter: descriptor.Fitter) -> Model:
-    """The same computation as `fitter`, on ONNX Runtime and NumPy."""
-
-    def array(values: Tensor) -> Floats:
-        return values.detach().numpy()
-
-    shape, steps = fitter.shape_model(), []
-    for k, n in enumerate(KEPT_PARAMETERS):
-        weights, bias, carry = map(array, fitter.step(k))
-        steps.append(LinearStep(shape.truncated(n), to_half_precision(weights[:n]), bias[:n], carry[:n, :n]))
-    network = Network(export.descriptor_graph(fitter.descriptor, SIDE))
-    guess = np.eye(shape.n_parameters, descriptor.N_SUMMARY, dtype=np.float32) * array(fitter.spread)[:, None]
-    stage = Stage(
-        Learned(SIDE, FACE, descriptor.GRID, descriptor.SPACING, network),
-        tuple(steps),
-        Guess(shape, guess, np.zeros(shape.n_parameters, np.float32)),
+def read_model(runs: Path, start: Model) -> Model:
+    face, eye, mouth = (
+        export_stage(Fitter.load(part, runs / f"{part.name}-polished.pt")) for part in (FACE, EYE, LIPS)
     )
-    seen = map(array, (fitter.seen(), fitter.seen_summary, fitter.seen_bias))
-    judge = Judge(array(fitter.trust()), fitter.trust_bias.item(), *seen)
-    info = {"descriptor": "learned", "method": "end to end", "licence": "non-commercial use only"}
-    return Model("default", IBUG_68, Cascade(shape.mean, (stage,), N_PASSES, SETTLED), judge, info=info)
+    regions = (
+        Region("right_eye", tuple(EYES[0][:6]), eye.guess.shape.mean, eye, smallest=SMALLEST),
+        Region("left_eye", tuple(EYES[1][:6]), eye.guess.shape.mean, eye, mirrored=True, smallest=SMALLEST),
+        Region("mouth", tuple(MOUTH), mouth.guess.shape.mean, mouth, smallest=SMALLEST),
+    )
+    detector = read_detector(runs / "detector.onnx")
+    cascade = Cascade(start.cascade.mean, (replace(face, n_passes=N_PASSES, settled=SETTLED),))
+    info = {"descriptor": "learned", "method": "pocr", "licence": "non-commercial use only"}
+    return Model(
+        "default",
+        IBUG_68,
+        cascade,
+        info,
+        detector=detector,
+        regions=regions,
+        heads=(IrisHead(("right_eye", "left_eye")),),
+    )
 
 
-def calibrate(cascade: Cascade, faces: Faces) -> Cascade:
-    """Fold a linear map from fitted to true shapes into the last step.
+def fit_all(cascade: Cascade, crops: Sequence[Crop]) -> list[tuple[Picture, FittedFace]]:
+    pictures = [Picture(crop.pixels) for crop in crops]
+    return [(picture, FittedFace.of(cascade.fit(picture, centred(LARGE)))) for picture in pictures]
 
-    Most of the network's labels are the teacher's, whose habits differ a little from 300-W's labellers'.
+
+def calibrate_shares(model: Model, crops: Sequence[Crop]) -> tuple[Region, ...]:
+    """Scale and shift the odds of each region's share, so that the blend lies nearest to the labels.
+
+    The crops must be of faces that no network has seen, or the whole face's fit would seem better than it is.
     """
-    (stage,), rng, mirror = cascade.stages, np.random.default_rng(0), list(IBUG_68.mirror)
-    *early, last = stage.steps
-    mirrored = [
-        (Picture(picture.pixels[:, ::-1].copy()), picture.width - 1 - points[mirror].conj())
-        for picture, points in faces
-    ]
-    fitted, true = [], []
-    for picture, points in [*faces, *mirrored]:
-        frame = Similarity.between(cascade.mean, points).after(jitter(0.4, rng))
-        fitted.append(np.append(last.shape.encode(cascade.first_pass(picture, frame).shapes[0]), 1))
-        true.append(last.shape.encode(frame.inverse()(points)))
-    inputs = np.array(fitted)
-    change = solve_ridge(inputs.T @ inputs, inputs.T @ (np.array(true) - inputs[:, :-1]), 0.001)
-    mix = np.eye(last.shape.n_parameters, dtype=np.float32) + change[:-1]
-    weights, bias = to_half_precision(mix.T @ last.weights), last.bias @ mix + change[-1]
-    last = LinearStep(last.shape, weights, bias, last.carry @ mix)
-    return replace(cascade, stages=(replace(stage, steps=(*early, last)),))
+    fits, stages = fit_all(model.cascade, crops), {}
+    for stage in dict.fromkeys(region.stage for region in model.regions):
+        rows = []
+        for region in (region for region in model.regions if region.stage is stage):
+            for (picture, face), crop in zip(fits, crops, strict=True):
+                rough, truth = (
+                    points[list(region.points)] for points in (face.points, centred(LARGE)(crop.points))
+                )
+                _, own, share, _ = region.fit(picture, face.frame, rough)
+                rows.append((logit(np.clip(share, 1e-6, 1 - 1e-6)), own[: len(rough)] - rough, truth - rough))
+        odds, moves, wanted = map(np.array, zip(*rows, strict=True))
+
+        def error(line: Floats, odds: Floats = odds, moves: Points = moves, wanted: Points = wanted) -> float:
+            return (
+                100
+                / 0.6
+                / LARGE.face
+                * np.abs(expit(line[0] * odds + line[1])[:, None] * moves - wanted).mean()
+            )
+
+        gain, shift = line = minimize(error, [1, 0], method="Nelder-Mead").x
+        print(f"Face {error([0, -99]):.3f}, region {error([0, 99]):.3f}, blend {error(line):.3f}")
+        weights, bias = stage.confidence.weights * float(gain), float(gain * stage.confidence.bias + shift)
+        stages[stage] = replace(stage, confidence=replace(stage.confidence, weights=weights, bias=bias))
+    return tuple(replace(region, stage=stages[region.stage]) for region in model.regions)
 
 
-def finish(model: Model, data: Path) -> Model:
-    """Add what is learned in closed form: the calibration, the 3-D head and the tracker's prior."""
-    labels = [label for label in read_labels(data / "300w/train") if not held_out(label.source)]
-    faces = [(as_picture(label.source), to_points(label.points)) for label in labels]
-    cascade = calibrate(model.cascade, faces)
-    head = learn_head(align_shapes(np.array([points for _, points in faces]), cascade.mean), IBUG_68.mirror)
-    return replace(model, cascade=cascade, head=head, prior=learn_prior(cascade, faces))
+def learn_pose(model: Model, crops: Sequence[Crop]) -> RegressedPose:
+    """From the model's own fits, so that it allows for their habits. Faces count less the more they stray."""
+    mean = model.cascade.mean
+    fits = np.array(
+        [refine(face, model.regions, picture).points for picture, face in fit_all(model.cascade, crops)]
+    )
+    offsets = to_pairs(align_shapes(fits, mean) - mean).reshape(len(fits), -1)
+    axes, variances = principal_components(offsets, _N_POSE_MODES)
+    head = RegressedPose(mean, (0.14 * axes / np.sqrt(variances)[:, None]).astype(np.float32), np.zeros(0))
+    inputs, targets = [], []
+    for points, crop in zip(fits, crops, strict=True):
+        frame, terms = head.inputs(points)
+        move = frame.inverse().after(centred(LARGE))
+        inputs.append(terms)
+        targets.append([*move.turn * crop.place[:3], move(crop.place[3])])
+    design, wanted = np.array(inputs), to_pairs(np.array(targets)).reshape(len(fits), -1)
+    weights, usual = np.ones(len(fits)), wanted.mean(axis=0)
+    for _ in range(3):
+        solution = solve_ridge((design.T * weights) @ design, (design.T * weights) @ (wanted - usual), 3e-4)
+        strays = np.linalg.norm((design @ solution + usual - wanted)[:, :6], axis=1)
+        weights = 1 / strays.clip(np.median(strays))
+    solution[-1] += usual
+    return replace(head, weights=solution)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the data folder")
-    parser.add_argument("--runs", type=Path, default=Path("runs"), help="where the checkpoints are")
+    parser.add_argument("output", type=Path, help="the model file to write")
+    parser.add_argument(
+        "--runs", type=Path, default=Path("runs"), help="where the labels and checkpoints are"
+    )
     options = parser.parse_args()
-    detector, fitter = Detector(), descriptor.Fitter()
-    loop.load(detector, options.runs / "detector.pt")
-    loop.load(fitter, options.runs / "descriptor.pt")
-    (MODELS / "detector.onnx").write_bytes(export.detector_graph(detector))
-    finish(to_model(fitter), options.data).save(MODELS / "default.facefit")
+    faces, model, rng = (
+        load_faces(options.runs),
+        read_model(options.runs, load_model("default")),
+        np.random.default_rng(0),
+    )
+    mean, backgrounds = mean_face(faces, model.cascade.mean), read_backgrounds(options.data)
+
+    def cut(chosen: Sequence[Face], shares: dict[str, float], n: int) -> list[Crop]:
+        crops = Crops(LARGE._replace(shares=shares), chosen, mean, backgrounds)
+        return [crops.random(0.4, rng, harshness=0.4) for _ in range(n)]
+
+    held_out, trained = ([face for face in faces if face.held_out == kind] for kind in (True, False))
+    model = replace(model, regions=calibrate_shares(model, cut(held_out, {"300w": 0.85, "aflw": 0.15}, 1500)))
+    posed = [face for face in trained if np.isfinite(face.place).all()]
+    pose = learn_pose(model, cut(posed, {"aflw": 0.6, "fairface": 0.28, "shut": 0.06, "footage": 0.06}, 6000))
+    examples = [
+        (Picture(face.pixels), face.frame(face.points[:68])) for face in trained if face.kind == "300w"
+    ]
+    replace(model, heads=(pose, *model.heads), prior=learn_prior(model.cascade, examples)).save(
+        options.output
+    )
 
 
 if __name__ == "__main__":

@@ -1,124 +1,219 @@
-"""Batches of warped, covered and degraded face crops, for the teacher and the descriptor."""
+"""Varied crops of faces, eyes and mouths, with their labels."""
 
+import cmath
+import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import numpy as np
-import torch
-from torch import Tensor
+from numpy.random import Generator
 
-from facefit.arrays import to_pairs
+from facefit.arrays import Floats, Pixels, Points, to_pairs
+from facefit.cascade.regions import radius, region_frame
+from facefit.descriptors.base import sample_map
 from facefit.geometry.scheme import IBUG_68
-from recipes import augment
-from recipes.atlas import Atlas
-from recipes.augment import chance, read_at, transform, turning, uniform
-from recipes.data import Face
+from facefit.geometry.similarity import Similarity
+from facefit.picture import Picture
+from recipes import augment, solid
+from recipes.blinks import close_eyes
+from recipes.faces import EYES, MIRROR, MOUTH, Face, mirrored
+from recipes.sets import faceless_photos
 
-SIDE, FACE = 128, 82.0  # The descriptor's crop, and the face in it, in pixels.
-REACH = SIDE / FACE / 2  # From a crop's centre to its edge, in face sizes.
 
+class Part(NamedTuple):
+    """What a network looks at.
 
-class Batch(NamedTuple):
-    """crops: (n, 1, side, side), 0 to 255. points: (n, 68, 2) in the crop's face coordinates.
-
-    known, visible, covered: (n, 68); `covered` is by a pasted patch or the crop's cut edge.
+    points: which of a `Face`'s it fits. The first `n_placing` of them place its crop.
+    side, face: the crop's side, and the face's size in it, in pixels.
+    error: of a usual crop's place, in log size, roll and face sizes.
+    gaps: pairs of its own points whose gap is how far something is open.
+    shares: how much of its training each set supplies.
     """
 
-    crops: Tensor
-    points: Tensor
-    known: Tensor
-    visible: Tensor
-    covered: Tensor
+    name: str
+    points: list[int]
+    n_placing: int
+    side: int
+    face: float
+    error: tuple[float, float, float]
+    gaps: tuple[list[int], list[int]]
+    shares: dict[str, float]
+
+    @property
+    def whole(self) -> bool:
+        return self.name == "face"
+
+
+FACE = Part(
+    *("face", list(range(68)), 68, 128, 82.0, (0.15, 0.3, 0.09)),
+    ([37, 38, 43, 44, 61, 62, 63], [41, 40, 47, 46, 67, 66, 65]),
+    {
+        "300w": 0.29,
+        "fairface": 0.24,
+        "aflw": 0.16,
+        "turned": 0.2,
+        "merl": 0.1,
+        "wider": 0.09,
+        "mtfl": 0.05,
+        "shut": 0.04,
+        "footage": 0.03,
+    },
+)
+EYE = Part(
+    *("eye", EYES[0], 6, 48, 168.0, (0.12, 0.2, 0.026), ([1, 2], [5, 4])),
+    {"300w": 0.4, "fairface": 0.36, "shut": 0.07, "merl": 0.05, "footage": 0.06, "aflw": 0.05, "ck": 0.01},
+)
+LIPS = Part(
+    *("mouth", MOUTH, 20, 64, 106.0, (0.12, 0.2, 0.034), ([13, 14, 15], [19, 18, 17])),
+    {"300w": 0.47, "fairface": 0.35, "merl": 0.05, "footage": 0.06, "aflw": 0.04, "ck": 0.03},
+)
+PARTS = {part.name: part for part in (FACE, EYE, LIPS)}
+
+
+def centred(part: Part) -> Similarity:
+    """The frame of a face, or a region, in its own crop."""
+    return Similarity(part.face, (1 + 1j) * (part.side - 1) / 2)
+
+
+class Crop(NamedTuple):
+    """pixels: (side, side). The rest is as in a `Face`, but in the crop's face coordinates."""
+
+    pixels: Pixels
+    points: Points
+    visible: Floats
+    place: Points
+    spread: float
+
+
+def mirrored_face(face: Face) -> Face:
+    turn, shift = face.frame
+    frame = Similarity(turn.conjugate(), face.pixels.shape[1] - 1 - shift.conjugate())
+    points, place = mirrored(face.points), solid.mirrored_placement(face.place)
+    return face._replace(
+        pixels=cv2.flip(face.pixels, 1), frame=frame, points=points, visible=face.visible[MIRROR], place=place
+    )
+
+
+def read_backgrounds(data: Path) -> list[Pixels]:
+    return [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in faceless_photos(data)]
 
 
 class Crops:
-    """Cuts crops of `faces`, whose photos are the atlas's `photos`. `backgrounds` supply the covers."""
+    """Cuts `part` from `faces`. backgrounds: photos without faces, to cut covers from.
+
+    mean: (N_POINTS,), the mean face.
+    """
 
     def __init__(
-        self,
-        atlas: Atlas,
-        faces: Sequence[Face],
-        photos: Sequence[int],
-        backgrounds: Sequence[int],
-        side: int,
+        self, part: Part, faces: Sequence[Face], mean: Points, backgrounds: Sequence[Pixels]
     ) -> None:
-        self.atlas, self.side = atlas, side
-        self.photos, self.backgrounds = torch.tensor(photos), torch.tensor(backgrounds)
-        frames = torch.as_tensor(np.array([face.frame.matrix() for face in faces])).float()
-        self.turns, self.centres = frames[..., :2].contiguous(), frames[..., 2].contiguous()
-        points = np.array([face.points for face in faces])
-        self.known = torch.as_tensor(np.isfinite(points)).float()
-        self.points = torch.as_tensor(to_pairs(np.nan_to_num(points)))
-        self.visible = torch.as_tensor(np.array([face.visible for face in faces]))
-        self.mirror = torch.tensor(IBUG_68.mirror)
-        self.lattice = augment.lattice(side) * (2 * REACH / side)
+        self.part, self.backgrounds = part, backgrounds
+        self.faces = [face for face in faces if face.kind in part.shares]
+        self._placing = part.points[: part.n_placing]
+        self._mean, self._radius = mean[self._placing], radius(mean[self._placing])
+        kinds, weights = np.array([face.kind for face in self.faces]), self._weights(mean)
+        for kind in np.unique(kinds):
+            weights[kinds == kind] *= part.shares[kind] / weights[kinds == kind].sum()
+        self._cumulative = np.cumsum(weights) / weights.sum()
 
-    def plain(self, chosen: Tensor, turns: Tensor, centres: Tensor) -> Tensor:
-        """Unchanged crops through the given frames."""
-        places = transform(turns, centres, self.lattice)
-        return (255 * self.atlas.sample(self.photos[chosen], places, self._step(turns))).round()
+    def draw(self, rng: Generator) -> int:
+        """The index of a face."""
+        return min(int(np.searchsorted(self._cumulative, rng.random())), len(self.faces) - 1)
 
-    def varied(self, chosen: Tensor, slack: Tensor) -> Batch:
-        """Augmented crops. slack: (n,), how badly each is placed; 1 is like a box from another detector."""
-        n = len(chosen)
-        sign = 1 - 2 * chance(n, 0.5)
-        misplaced = turning(
-            (torch.randn(n) * 0.15 * slack).clamp(-0.8, 0.8).exp(), torch.randn(n) * 0.3 * slack
+    def own_frame(self, points: Points) -> Similarity:
+        """Where the part's crop belongs, in face coordinates."""
+        return (
+            Similarity(1, 0)
+            if self.part.whole
+            else region_frame(self._radius, Similarity(1, 0), points[self._placing])
         )
-        turns = self.turns[chosen] @ augment.stretching(uniform(n, 0, 0.05), sign) @ misplaced
-        shift = torch.randn(n, 1, 2) * 0.09 * slack[:, None, None]
-        centres = transform(self.turns[chosen], self.centres[chosen], shift)[:, 0]
 
-        warp = self._warp(n)
-        places = transform(turns, centres, self.lattice + warp.permute(0, 2, 3, 1))
-        unwarped = points = augment.untransform(turns, centres, self.points[chosen])
-        for _ in range(5):
-            points = unwarped - read_at(warp, points / REACH)
+    def varied(self, face: Face, slack: float, rng: Generator, harshness: float = 1) -> Crop:
+        """slack: how badly the crop is placed; 1 is as by another detector's box. harshness: from 0 to 1."""
+        part = self.part
+        face = mirrored_face(face) if rng.random() < 0.5 else face
+        size, roll, x, y = (rng.standard_normal(4) * slack * (*part.error, part.error[2])).tolist()
+        error = Similarity(cmath.exp(complex(min(max(size, -0.8), 0.8), roll)), complex(x, y))
+        frame = self.own_frame(face.points).after(error)
+        cut = face.frame.after(frame).after(Similarity(1 / part.face, 0))
+        bend = rng.uniform(0, 0.012 * part.side) * harshness
+        pixels, points = augment.warped_crop(
+            face.pixels, cut, part.side, frame.inverse()(face.points) * part.face, bend, rng
+        )
+        visible = face.visible.copy()
+        if (
+            part.name != LIPS.name
+            and face.kind == "300w"
+            and rng.random() < 0.06 * harshness
+            and visible[36:48].min() > 0.5
+        ):
+            amount, middle = min(rng.uniform(0.4, 1.5), 1), (1 + 1j) * (part.side - 1) / 2
+            pixels, points = close_eyes(pixels, points + middle, (amount, amount * (rng.random() < 0.7)))
+            points, visible[68:] = points - middle, 0 if amount > 0.8 else np.nan
+        if rng.random() < harshness:
+            pixels = self._spoil(pixels.astype(np.float32), points, visible, face.frame.size, rng)
+        place = solid.relative(face.place, *frame)
+        return Crop(pixels, points[part.points] / part.face, visible[part.points], place, face.spread)
 
-        # Some faces are cut by the picture's edge, and some are read from a copy with fewer pixels.
-        size = self._step(turns) * self.side / (2 * REACH)
-        room = size[:, None, None] * (0.1 + 0.6 * torch.rand(n, 2, 2) + 9 * (torch.rand(n, 2, 2) > 0.025))
-        low, high = (centres - room[:, 0])[:, None], (centres + room[:, 1])[:, None]
-        places = torch.clamp(places, low[:, None], high[:, None])
-        cut_off = ((self.points[chosen] < low) | (self.points[chosen] > high)).any(-1)
-        step = torch.maximum(self._step(turns), size / uniform(n, 20, 60) * chance(n, 0.15))
-        crops = self.atlas.sample(self.photos[chosen], places, step)
+    def random(self, slack: float, rng: Generator, harshness: float = 1) -> Crop:
+        return self.varied(self.faces[self.draw(rng)], slack, rng, harshness)
 
-        unit = self.side / (2 * REACH)
-        radii = unit * (0.07 + 0.4 * torch.rand(n, 2) ** 1.3 + 0.2 * chance(n, 0.15)[:, None])
-        spots = unit * (1.2 * torch.rand(n, 2) - 0.6 + 9 * chance(n, 0.6)[:, None])
-        patches = augment.scenery(self.atlas, self.backgrounds, n, self.side)
-        crops, mask = augment.cover(crops, patches, spots, radii)
-        covered = torch.maximum(read_at(mask, points / REACH)[..., 0], cut_off.float())
+    def plain(self, face: Face, error: Similarity) -> Crop:
+        """As the package would cut it."""
+        frame = self.own_frame(face.points).after(error)
+        pixels = Picture(face.pixels).crop(face.frame.after(frame), self.part.side, self.part.face)
+        place = solid.relative(face.place, *frame)
+        return Crop(
+            pixels,
+            frame.inverse()(face.points[self.part.points]),
+            face.visible[self.part.points],
+            place,
+            face.spread,
+        )
 
-        labels = torch.cat([points, torch.stack([self.known[chosen], self.visible[chosen], covered], -1)], -1)
-        labels = torch.where(sign[:, None, None] < 0, labels[:, self.mirror], labels)
-        known, visible, covered = labels[..., 2:].unbind(-1)
-        crops = augment.degrade(crops, blur=2.4 * self.side / SIDE)
-        crops = augment.compress(crops)
-        return Batch(crops, labels[..., :2], known, visible * (1 - covered), covered)
+    def _spoil(self, crop: Floats, points: Points, visible: Floats, size: float, rng: Generator) -> Pixels:
+        """Cover and degrade the crop of a face that was `size` pixels large. Lowers `visible` in place."""
+        part, masks = self.part, []
+        if part.name != LIPS.name and rng.random() < 0.04 and np.isfinite(points[36]):
+            eyes = np.array([points[eye[:6]].mean() for eye in EYES])
+            masks.append(
+                augment.dark_glasses(
+                    crop, augment.scenery(self.backgrounds, part.side, rng), eyes, part.face, rng
+                )
+            )
+        if rng.random() < (0.33 if part.whole else 0.12):
+            radii = part.side * (
+                0.045 + 0.26 * rng.random(2) ** 1.3 + 0.13 * (not part.whole or rng.random() < 0.15)
+            )
+            centre = part.side * complex(*rng.uniform(-0.4, 0.4, 2))
+            masks.append(
+                augment.cover(crop, augment.scenery(self.backgrounds, part.side, rng), centre, radii, rng)
+            )
+        if part.whole and rng.random() < 0.1:  # The picture's edge cuts the face.
+            turns, edge = int(rng.integers(4)), round(part.side / 2 + part.face * rng.uniform(0.1, 0.7))
+            masks.append(np.zeros_like(crop))
+            np.rot90(crop, turns)[edge:], np.rot90(masks[-1], turns)[edge:] = np.rot90(crop, turns)[edge], 1
+        for mask in masks:
+            covered = sample_map(mask, np.nan_to_num(points)[:, None] + (1 + 1j) * (part.side - 1) / 2)[:, 0]
+            visible[:] = np.where(covered > 0.5, 0, visible)
+        wanted = math.exp(rng.uniform(math.log(24 if part.whole else 40), math.log(part.face)))
+        shrink = (
+            part.face / wanted if wanted < 0.8 * size and rng.random() < (0.25 if part.whole else 0.35) else 1
+        )
+        return augment.degrade(crop, shrink, 2.4, rng)
 
-    def _warp(self, n: int) -> Tensor:
-        """(n, 2, side, side): another person's proportions, and a turn that moves the middle of the face."""
-        distance = self.lattice.square().sum(-1)[:, None]
-        depth = torch.exp(-distance / 0.25) + 0.3 * torch.exp(-distance / 0.03)
-        turn = torch.randn(n, 2, 1, 1).clamp(-2, 2) * 0.035 * chance(n, 0.5).view(n, 1, 1, 1)
-        proportions = augment.smooth_noise(n, 2, 6, self.side) * uniform(n, 0, 0.022).view(n, 1, 1, 1)
-        return torch.addcmul(proportions, depth, turn)
-
-    def _step(self, turns: Tensor) -> Tensor:
-        return turns.square().sum((1, 2)).div(2).sqrt() * (2 * REACH / self.side)
-
-
-def rarity(faces: Sequence[Face], mean: np.ndarray) -> np.ndarray:
-    """A weight for each face that favours turned heads and strong expressions."""
-    shapes = np.array([face.frame.inverse()(face.points) for face in faces])
-    oddness = np.nanmean(np.abs(shapes - mean), axis=1) + 0.25 * np.nan_to_num(
-        abs(shapes[:, 62] - shapes[:, 66])
-    )
-    return np.clip(oddness / np.median(oddness), 0.7, 3.0)
-
-
-def eye_corner_error(points: Tensor, truth: Tensor) -> Tensor:
-    """(n,), in percent of the distance between the outer eye corners."""
-    return 100 * (points - truth).norm(dim=-1).mean(-1) / (truth[:, 36] - truth[:, 45]).norm(dim=-1)
+    def _weights(self, mean: Points) -> Floats:
+        """Favour large faces, turned heads and strong expressions."""
+        points = np.array([face.points for face in self.faces])
+        sizes = np.array([face.frame.size for face in self.faces])
+        own = points[:, self._placing] - points[:, self._placing].mean(axis=1, keepdims=True)
+        oddness = np.abs(own - self._mean + self._mean.mean()).mean(axis=1)
+        weights = np.clip(oddness / np.median(oddness), 0.7, 4 if self.part.whole else 2.5)
+        if self.part.name == EYE.name:  # Winks are rare, and matter.
+            right, left, _ = IBUG_68.measure_openings(to_pairs(points[:, :68])).T
+            weights *= 1 + 3 * ((np.minimum(right, left) < 0.15) & (np.abs(right - left) > 0.1))
+        if not self.part.whole:
+            weights *= np.where(np.isfinite(points[:, 68]), 1, 0.4)
+        return weights * np.clip(sizes / (0.6 * self.part.face), 0, 1)

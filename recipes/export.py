@@ -1,4 +1,4 @@
-"""Write a network as an 8-bit ONNX graph."""
+"""Write a network as an 8-bit ONNX graph, and a fitter as a stage."""
 
 from typing import Any, NamedTuple
 
@@ -7,6 +7,13 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import nn
 
+from facefit.cascade.confidence import Confidence
+from facefit.cascade.fitting import Stage
+from facefit.cascade.steps import Guess, LinearStep
+from facefit.descriptors.learned import Learned
+from facefit.network import Network
+from facefit.training.regression import to_half_precision
+from recipes.fitter import GRID, SPACING, Fitter
 from recipes.layers import BLOCK, CEILING, GREY_STEP, GREY_ZERO, Layer
 
 # ONNX demands channels first. ONNX Runtime turns the graph round, and drops these transposes.
@@ -23,7 +30,7 @@ class Value(NamedTuple):
 
 
 class Graph:
-    """Records a network's `flow`, as `layers.Floats` runs it, for one picture."""
+    """Records a network's `flow`, as `layers.Eager` runs it, for one picture."""
 
     def __init__(self) -> None:
         self.nodes: list[Any] = []
@@ -65,13 +72,14 @@ class Graph:
         cells = self.node("DequantizeLinear", cells, np.float32(maps.step), np.uint8(maps.zero))
         if linear is None:
             return cells
-        return self.node("Add", self.node("MatMul", cells, linear.weight.numpy().T), linear.bias.numpy())
+        return self.node(
+            "Add", self.node("MatMul", cells, linear.weight.detach().numpy().T), linear.bias.detach().numpy()
+        )
 
     def _layer(self, layer: Layer, maps: Value) -> Value:
-        whole, step = layer.rounded()
-        gain = layer.norm.weight / (layer.norm.running_var + layer.norm.eps).sqrt()
+        (whole, step), (gain, bias) = layer.rounded(), layer.folded()
         scales = (step.flatten() * gain.abs()).clamp(min=1e-7)
-        bias = (layer.norm.bias - gain * layer.norm.running_mean) / (scales * maps.step)
+        bias = bias / (scales * maps.step)
         kernel = (whole * gain.sign().view(-1, 1, 1, 1)).numpy().astype(np.int8)
         out_step = CEILING / 255
         out_zero = round(-layer.floor / out_step)
@@ -100,13 +108,30 @@ class Graph:
 
 
 @torch.no_grad()
-def detector_graph(network: Any) -> bytes:
+def export_network(network: nn.Module, side: int | None = None) -> Network:
     graph = Graph()
-    return graph.finish([network.requires_grad_(False).flow(graph, "grey")])
+    outputs = network.flow(graph, "grey")
+    if "summary" in outputs:
+        outputs["summary"] = graph.node("Reshape", outputs["summary"], [-1])
+    return Network(graph.finish(list(outputs.values()), side), tuple(outputs))
 
 
-@torch.no_grad()
-def descriptor_graph(network: Any, side: int) -> bytes:
-    graph = Graph()
-    dense, summary = network.requires_grad_(False).flow(graph, "grey")
-    return graph.finish([dense, graph.node("Reshape", summary, [-1])], side)
+def export_stage(fitter: Fitter) -> Stage:
+    """The same computation as `fitter`, on ONNX Runtime and NumPy."""
+    shape, part = fitter.shape_model(), fitter.part
+    steps = tuple(
+        LinearStep(
+            shape.truncated(len(step.bias.base)),
+            to_half_precision(step.weights.numpy()),
+            step.bias.numpy(),
+            step.carry.numpy(),
+        )
+        for step in fitter.steps
+    )
+    seen = (weights.numpy() for weights in (fitter.seen, fitter.seen_summary, fitter.seen_bias))
+    return Stage(
+        Learned(part.side, part.face, GRID, SPACING, export_network(fitter.network, part.side)),
+        steps,
+        Guess(shape, fitter.guess.numpy(), fitter.guess_bias.numpy()),
+        Confidence(fitter.trust.numpy(), fitter.trust_bias().item(), *seen),
+    )

@@ -1,28 +1,86 @@
-"""The 8-bit graphs compute what the networks do in PyTorch. Skipped where the recipes cannot run."""
+"""The recipes' networks and cascade are the package's. `.ci/run` installs PyTorch for these."""
 
 import numpy as np
 import pytest
 
-from facefit.network import Network
+import facefit
+from facefit.arrays import to_points
+from facefit.descriptors.learned import standardise
+from facefit.geometry.similarity import Similarity
+from facefit.picture import Picture
 
 torch = pytest.importorskip("torch")
-pytest.importorskip("onnx")
+onnx = pytest.importorskip("onnx")
 
-from recipes import descriptor, detector, export, layers  # noqa: E402
+from recipes.crops import PARTS  # noqa: E402
+from recipes.export import export_network, export_stage  # noqa: E402
+from recipes.fitter import Fitter  # noqa: E402
+from recipes.layers import Eager  # noqa: E402
+from recipes.networks import Detector, RegionDescriptor  # noqa: E402
+from recipes.restore import restore_fitter, restore_network, stage_of  # noqa: E402
+
+MODEL = facefit.load_model("default")
 
 
-@pytest.mark.parametrize("kind", ["detector", "descriptor"])
-def test_the_graph_matches(kind, astronaut):
-    torch.manual_seed(0)
-    network = detector.Detector() if kind == "detector" else descriptor.Descriptor()
-    crops = (
-        torch.tensor(astronaut[..., 1]).view(4, 128, 4, 128).transpose(1, 2).reshape(16, 1, 128, 128).float()
+def restored(part):
+    stage = stage_of(MODEL, part)
+    shape = stage.guess.shape
+    fitter = Fitter(
+        part, shape, np.ones(shape.n_parameters), [step.shape.n_parameters for step in stage.steps]
     )
-    with torch.no_grad():
-        for module in network.modules():
-            module.momentum = 1
-        network.flow(layers.Floats(), crops)
-        expected = network.eval().flow(layers.Floats(), crops[1:2])
-    graph = export.detector_graph(network) if kind == "detector" else export.descriptor_graph(network, 128)
-    for wanted, got in zip(expected, Network(graph)(crops[1, 0].numpy().astype(np.uint8)), strict=True):
-        assert np.abs(wanted.numpy().squeeze() - got).mean() < 0.1 * got.std(axis=0).mean()
+    restore_fitter(fitter, stage)
+    return stage, fitter.eval().requires_grad_(False)
+
+
+def assert_same_weights(one, other):
+    tensors = (onnx.load_from_string(network.graph).graph.initializer for network in (one, other))
+    for pair in zip(*tensors, strict=True):
+        before, after = map(onnx.numpy_helper.to_array, pair)
+        if before.dtype.kind == "f":
+            np.testing.assert_allclose(after, before, rtol=1e-4)
+        else:
+            np.testing.assert_array_equal(after, before)
+
+
+@pytest.mark.parametrize("part", PARTS.values(), ids=list(PARTS))
+def test_the_recipes_cascade_gives_the_packages_points(part, astronaut):
+    stage, fitter = restored(part)
+    points = to_points(facefit.align(astronaut).points[0])
+    frame = Similarity.between(MODEL.cascade.mean, points)
+    frame = frame if part.whole else frame._replace(shift=points[part.points[: part.n_placing]].mean())
+    view = stage.descriptor.look(Picture(astronaut), frame.after(Similarity(1.03 + 0.02j, 0.01)))
+    (shape,), (before,) = stage.run(view, stage.guess.shape.mean[None])
+    confidence, visibility = stage.judge(view, shape, before)
+    output = fitter(torch.tensor(standardise(view.crop))[None])
+    # PyTorch's activations are not rounded to 8 bits. A face's size is 1.
+    assert np.abs(to_points(output.shapes[-1][0].numpy()) - shape).mean() < 0.002
+    assert output.confidence.sigmoid().item() == pytest.approx(confidence, abs=0.05)
+    assert output.visibility[0].sigmoid().numpy() == pytest.approx(visibility, abs=0.05)
+
+
+@pytest.mark.parametrize("part", PARTS.values(), ids=list(PARTS))
+def test_a_restored_stage_exports_as_it_was(part):
+    stage, fitter = restored(part)
+    again = export_stage(fitter)
+    assert_same_weights(stage.descriptor.network, again.descriptor.network)
+    for old, new in zip(stage.steps, again.steps, strict=True):
+        np.testing.assert_allclose(new.weights, old.weights, atol=1e-5)
+        np.testing.assert_allclose(new.carry, old.carry, atol=1e-4)
+
+
+def test_the_restored_detector_exports_as_it_was():
+    restore_network(network := Detector(), MODEL.detector.network.graph)
+    assert_same_weights(MODEL.detector.network, export_network(network))
+
+
+@pytest.mark.parametrize("make", [Detector, lambda: RegionDescriptor(64)], ids=["detector", "region"])
+def test_a_new_networks_graph_matches(make, astronaut):
+    torch.manual_seed(0)
+    network = make().requires_grad_(False)
+    crops = torch.tensor(astronaut[..., 1]).view(8, 64, 8, 64).transpose(1, 2).reshape(64, 64, 64)
+    for module in network.modules():
+        module.momentum = 1
+    network.flow(Eager(), crops)
+    expected = network.eval().flow(Eager(), crops[11:12])
+    for name, got in export_network(network)(crops[11].numpy()).items():
+        assert np.abs(expected[name].numpy().squeeze() - got).mean() < 0.1 * got.std(axis=0).mean()
