@@ -34,7 +34,9 @@ def locked(folder: Path) -> Iterator[None]:
         try:
             path.touch()
             opened = path.stat()
-            lock = stack.enter_context(closing(sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None)))
+            lock = stack.enter_context(
+                closing(sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None))
+            )
             lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
             if not os.path.samestat(opened, path.stat()):  # Its holder has removed the file that we locked.
                 raise InUse
