@@ -9,7 +9,7 @@ from pathlib import Path
 LOCK_NAME = "lock"
 # Two processes that ask at the same moment would both be refused, if neither waited at all.
 _WAIT_SECONDS = 0.2
-# Held, or removed by its holder between our touching the file and opening it.
+# Held, or removed by its holder between our opening the file and SQLite's.
 _CONTENDED = (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CANTOPEN)
 
 
@@ -32,8 +32,8 @@ def locked(folder: Path) -> Iterator[None]:
     path = folder / LOCK_NAME
     with ExitStack() as stack:
         try:
-            path.touch()
-            opened = path.stat()
+            # Kept open, or a later lock file could get the same inode, and pass for this one below.
+            opened = os.fstat(stack.enter_context(path.open("ab")).fileno())
             lock = stack.enter_context(
                 closing(sqlite3.connect(path, timeout=_WAIT_SECONDS, isolation_level=None))
             )
@@ -51,7 +51,7 @@ def locked(folder: Path) -> Iterator[None]:
         finally:
             with suppress(OSError):
                 if os.name == "nt":  # Windows removes no open file, neither ours nor the next holder's.
-                    lock.close()
+                    stack.close()
                 path.unlink()
-                lock.close()
+                stack.close()
                 folder.rmdir()
