@@ -13,6 +13,7 @@ from facefit import vocabulary
 from facefit.arrays import expect_shape
 from facefit.cascade.fitting import Cascade
 from facefit.cascade.regions import FittedFace, Region, refine
+from facefit.descriptors.learned import Encoder
 from facefit.detector import Detector
 from facefit.errors import FacefitError
 from facefit.geometry.scheme import Scheme
@@ -36,6 +37,7 @@ class Model:
     detector: the one whose boxes it learned from. Without it, faces are found by the default model's.
     regions: the finer stages that follow the cascade.
     heads: what measures the fitted face. What none of them gives is left empty.
+    identity: gives vectors that are alike for one person's faces. Without it, the default model's does.
     """
 
     name: str
@@ -46,6 +48,7 @@ class Model:
     detector: Detector | None = None
     regions: tuple[Region, ...] = ()
     heads: tuple[Head, ...] = ()
+    identity: Encoder | None = None
 
     def __post_init__(self) -> None:
         expect_shape("the mean shape", self.cascade.mean, self.scheme.n_points)
@@ -104,6 +107,8 @@ def _try_out(model: Model) -> None:
     model.results([face], [0], picture, None)
     if model.detector is not None:
         model.detector(picture, 32, 0.5)
+    if model.identity is not None:
+        expect_shape("an identity vector", model.identity(picture, frame), None)
     if model.prior is not None:
         n_points, n_features = fit.view.sample(fit.shapes[0]).shape
         expect_shape("the prior's axes", model.prior.axes, n_points, None, n_features)

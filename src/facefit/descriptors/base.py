@@ -33,8 +33,9 @@ class Descriptor(ABC):
     spacing: float
 
     def __post_init__(self) -> None:
-        if not (8 <= self.side <= 1024 and 1 <= self.face <= 1024 and 1 <= self.grid <= 32):
-            raise FacefitError("the descriptor's crop or grid is out of range")
+        check_crop(self.side, self.face)
+        if not 1 <= self.grid <= 32:
+            raise FacefitError("the descriptor's grid is out of range")
 
     @abstractmethod
     def describe(self, crop: Pixels) -> tuple[Floats, Floats]:
@@ -71,6 +72,11 @@ class View:
         scale, grid = _placing(self.descriptor, len(self.map))
         places = shapes.reshape(-1, 1) * scale + grid
         return self.descriptor.normalise(sample_map(self.map, places)).reshape(*shapes.shape, -1)
+
+
+def check_crop(side: int, face: float) -> None:
+    if not (8 <= side <= 1024 and 1 <= face <= 1024):
+        raise FacefitError("the descriptor's crop is out of range")
 
 
 @lru_cache(maxsize=64)

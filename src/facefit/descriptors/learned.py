@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import cv2
 
 from facefit.arrays import Floats, Pixels
-from facefit.descriptors.base import Descriptor
+from facefit.descriptors.base import Descriptor, check_crop
+from facefit.geometry.similarity import Similarity
 from facefit.network import Network
+from facefit.picture import Picture
 
 # The network sees the middle half of the crop at this mean and spread. The floor keeps a flat crop flat.
 MEAN, SPREAD, SPREAD_FLOOR = 120.0, 36.0, 2.0
@@ -21,6 +23,21 @@ class Learned(Descriptor):
     def describe(self, crop: Pixels) -> tuple[Floats, Floats]:
         outputs = self.network(standardise(crop))
         return outputs["map"], outputs["summary"]
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """A network that gives only a summary of a face. side, face: as for a `Descriptor`."""
+
+    side: int
+    face: float
+    network: Network
+
+    def __post_init__(self) -> None:
+        check_crop(self.side, self.face)
+
+    def __call__(self, picture: Picture, frame: Similarity) -> Floats:
+        return self.network(standardise(picture.crop(frame, self.side, self.face)))["summary"]
 
 
 def standardise(crop: Pixels) -> Pixels:
