@@ -19,7 +19,6 @@ from facefit.io.video.reader import read_frames
 from facefit.picture import Picture
 from facefit.results.faces import FOUND, Faces
 from facefit.tracking.identity import Identity, recognise
-from facefit.tracking.neighbours import Neighbours
 from facefit.tracking.search import SearchSchedule
 from facefit.tracking.shots import ShotDetector
 from facefit.tracking.track import Method, Track
@@ -68,9 +67,8 @@ class Tracker:
         self._aligner = Aligner(model, threads, min_face, bgr=bgr, focal=focal)
         self.model = self._aligner.model
         self._max_faces = max_faces or limits.MAX_FACES
-        prior = None if particles == 1 else self.model.prior
         cascade, regions = self.model.cascade, self.model.regions
-        self._method = Method(cascade, regions, Neighbours.of(cascade.mean), prior, particles, adapt, smooth)
+        self._method = Method.of(cascade, regions, self.model.prior, particles, adapt, smooth)
         self.reset()
 
     def reset(self) -> None:

@@ -37,18 +37,35 @@ class Method(NamedTuple):
     adapt: bool
     smooth: bool
 
+    @classmethod
+    def of(
+        cls,
+        cascade: Cascade,
+        regions: tuple[Region, ...],
+        prior: Prior | None,
+        particles: int | None,
+        adapt: bool,
+        smooth: bool,
+    ) -> "Method":
+        """From a model's parts, and `Tracker`'s options."""
+        prior = None if particles == 1 else prior
+        return cls(cascade, regions, Neighbours.of(cascade.mean), prior, particles, adapt, smooth)
+
 
 class Track:
     """A face as of the last frame.
 
     clear: it was fitted with confidence, and nothing has come to cover it.
     unbroken: optical flow followed it from the frame before.
+    fitted: the cascade ran in this frame.
+    surprise: how badly the person's model explains this frame; about 1 when usual.
     """
 
     def __init__(self, method: Method, picture: Picture, face: FittedFace) -> None:
         self._last_fit = face = refine(face, method.regions, picture)
         self.points, self.frame, self.confidence, self.visibility = face[:4]
         self.clear = self.unbroken = False
+        self.fitted, self.surprise = True, 1.0
         self._method, self._usual_visibility = method, face.visibility.copy()
         self._cover = np.zeros_like(face.visibility)
         self._time = self._fitted = 0.0
@@ -62,6 +79,7 @@ class Track:
         weights = self._method.neighbours.shares * self.visibility * (1 - self._cover) ** 8
         flow = self._motion.follow(picture, elapsed, self.frame, self.points, weights)
         self.unbroken = flow is not None
+        self.fitted, self.surprise = False, 1 / _CALM if flow is None else max(flow.residual / _CALM, 1.0)
         if flow is None:
             self._forget_person()  # This may now be somebody else.
             self.points, self.frame = self._fit(picture, self.frame, self.points, easy=False)[:2]
@@ -130,7 +148,7 @@ class Track:
             self.visibility = revise_visibility(face.visibility, errors, method.neighbours.averaging)
         self.confidence, self._last_fit = face.confidence, refine(face, method.regions, picture)
         self._cover = new_occlusion(self.visibility, self._usual_visibility, self._time - self._fitted)
-        self._fitted = self._time
+        self.fitted, self._fitted = True, self._time
         self.clear = self.confidence > _SURE and self._covered < _LITTLE_COVER
         if self._ensemble is not None and self.clear and self._time - self._learned > _LESSON_WAIT:
             self._learned = self._time
