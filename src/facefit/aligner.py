@@ -19,6 +19,7 @@ from facefit.geometry.similarity import Similarity
 from facefit.io.images.files import ImageLike, as_picture
 from facefit.model import Model, default_detector, load_model
 from facefit.picture import Picture
+from facefit.results.collect import MeasureLike
 from facefit.results.faces import FOUND, Faces
 
 ModelLike = Model | str | PathLike[str]
@@ -54,6 +55,7 @@ class Aligner:
     min_face: the smallest face to look for: the square root of its box's area, in pixels.
     bgr: colour arrays are in OpenCV's order.
     focal: the lens's focal length in pixels, for head pose.
+    measure: "gaze", "3d" or "expression"; several, as a list or with commas; or "all" that the model gives.
     """
 
     def __init__(
@@ -64,6 +66,7 @@ class Aligner:
         *,
         bgr: bool = False,
         focal: float | None = None,
+        measure: MeasureLike = None,
     ) -> None:
         if not 1 <= threads <= 1024:
             raise FacefitError(f"threads must be from 1 to 1024, not {threads}")
@@ -72,7 +75,8 @@ class Aligner:
         if focal is not None and not 0 < focal < math.inf:
             raise FacefitError(f"focal must be a positive number of pixels, not {focal}")
         self.model = model if isinstance(model, Model) else load_model(model)
-        self.threads, self.min_face, self.bgr, self.focal = threads, min_face, bgr, focal
+        self.threads, self.min_face, self.bgr = threads, min_face, bgr
+        self.collector = self.model.collector(measure, focal)
 
     def __call__(self, image: ImageLike, boxes: ArrayLike | None = None) -> Faces:
         """Fit every face in `image`, the largest first, or one for each of `boxes`, in their order.
@@ -86,7 +90,7 @@ class Aligner:
         else:
             found = [self.fit_box(picture, box) for box in check_boxes(boxes).tolist()]
         refined = [refine(face, self.model.regions, picture) for face in found]
-        faces = self.model.results(refined, range(len(found)), picture, self.focal)
+        faces = self.collector.photo(refined, picture)
         return replace(faces, photo=Path(image).absolute()) if isinstance(image, str | PathLike) else faces
 
     def search(
@@ -139,9 +143,10 @@ def align(
     min_face: float = 32,
     bgr: bool = False,
     focal: float | None = None,
+    measure: MeasureLike = None,
 ) -> Faces:
     """Find the landmarks in one photo. See `Aligner`."""
-    return Aligner(model, threads, min_face, bgr=bgr, focal=focal)(image, boxes)
+    return Aligner(model, threads, min_face, bgr=bgr, focal=focal, measure=measure)(image, boxes)
 
 
 def check_boxes(boxes: ArrayLike) -> Floats:

@@ -1,6 +1,5 @@
 """Everything that facefit has learned about one set of landmarks."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
@@ -21,8 +20,7 @@ from facefit.geometry.similarity import Similarity
 from facefit.heads.base import Head
 from facefit.io.model_file import read_model_file, write_model_file
 from facefit.picture import Picture
-from facefit.results.collect import collect
-from facefit.results.faces import Faces
+from facefit.results.collect import Collector, MeasureLike
 from facefit.tracking.piefa.prior import Prior
 
 BUNDLED = ("default", "sift")
@@ -36,7 +34,7 @@ class Model:
     prior: what PIEFA needs. Without it, faces are tracked by fitting from frame to frame.
     detector: the one whose boxes it learned from. Without it, faces are found by the default model's.
     regions: the finer stages that follow the cascade.
-    heads: what measures the fitted face. What none of them gives is left empty.
+    heads: what measures the fitted face, one after another. What none of them gives is left empty.
     identity: gives vectors that are alike for one person's faces. Without it, the default model's does.
     """
 
@@ -56,10 +54,9 @@ class Model:
     def __repr__(self) -> str:
         return f"<Model {self.name!r}: {self.scheme.n_points} points>"
 
-    def results(
-        self, faces: Sequence[FittedFace], ids: Sequence[int], picture: Picture, focal: float | None
-    ) -> Faces:
-        return collect(faces, ids, self.scheme, self.cascade.mean, self.heads, picture, focal)
+    def collector(self, measure: MeasureLike = None, focal: float | None = None) -> Collector:
+        """What turns this model's fitted faces into `Faces`."""
+        return Collector(self.scheme, self.cascade.mean, self.heads, measure, focal)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model as one file, which appears whole or not at all."""
@@ -104,7 +101,7 @@ def _try_out(model: Model) -> None:
     picture, frame = Picture(np.zeros((64, 64), np.uint8)), Similarity(1000, 32 + 32j)
     fit = model.cascade.fit(picture, frame)
     face = refine(FittedFace.of(fit), model.regions, picture)
-    model.results([face], [0], picture, None)
+    model.collector("all").photo([face], picture)
     if model.detector is not None:
         model.detector(picture, 32, 0.5)
     if model.identity is not None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from numbers import Integral, Real
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -15,9 +15,11 @@ from facefit.detector import same_face
 from facefit.errors import FacefitError
 from facefit.geometry.similarity import Similarity
 from facefit.io.images.files import ImageLike, as_picture
-from facefit.io.video.reader import read_frames
+from facefit.io.video.reader import VideoFrame, read_frames
 from facefit.picture import Picture
+from facefit.results.collect import MeasureLike
 from facefit.results.faces import FOUND, Faces
+from facefit.results.frames import TrackedFrame
 from facefit.tracking.identity import Identity, recognise
 from facefit.tracking.search import SearchSchedule
 from facefit.tracking.shots import ShotDetector
@@ -30,23 +32,17 @@ _MEMORY = 3.5  # A lost face keeps its id for this many seconds: three, and the 
 _CONVINCING = 0.8
 
 
-class TrackedFrame(NamedTuple):
-    """One frame of a video. `number` counts from 1, and `time` is in seconds from the first frame."""
-
-    number: int
-    time: float
-    faces: Faces
-
-
 class Tracker:
     """Follows the faces in one video, frame by frame. Use one tracker for each video, from one thread.
 
-    model, threads, min_face, bgr, focal: as for `Aligner`.
+    model, threads, min_face, bgr, focal, measure: as for `Aligner`.
     max_faces: the most faces to follow at once. While that many are followed, none is searched for.
     particles: PIEFA's starts in each frame. None spends as many as each frame needs; 1 turns PIEFA off, and
         fits each frame from where the last one left the face.
     adapt: let PIEFA learn each person's looks.
     smooth: take out jitter.
+
+    `shot` is that of the last frame: from 0, and one more after each cut.
     """
 
     def __init__(
@@ -58,14 +54,15 @@ class Tracker:
         *,
         bgr: bool = False,
         focal: float | None = None,
+        measure: MeasureLike = None,
         particles: int | None = None,
         adapt: bool = True,
         smooth: bool = True,
     ) -> None:
         _check_count("max_faces", max_faces, limits.MAX_FACES)
         _check_count("particles", particles, limits.MAX_PARTICLES)
-        self._aligner = Aligner(model, threads, min_face, bgr=bgr, focal=focal)
-        self.model = self._aligner.model
+        self._aligner = Aligner(model, threads, min_face, bgr=bgr, focal=focal, measure=measure)
+        self.model, self._collector = self._aligner.model, self._aligner.collector
         self._max_faces = max_faces or limits.MAX_FACES
         cascade, regions = self.model.cascade, self.model.regions
         self._method = Method.of(cascade, regions, self.model.prior, particles, adapt, smooth)
@@ -76,7 +73,8 @@ class Tracker:
         self._tracks: dict[Identity, Track] = {}
         self._lost: list[Identity] = []
         self._shots, self._schedule = ShotDetector(), SearchSchedule(self._aligner.min_face)
-        self._n_ids, self._size = 0, (0, 0)
+        self._n_ids, self._size, self.shot = 0, (0, 0), 0
+        self._collector.reset()
         # The caller's clock, and one that only runs forwards.
         self._stamp, self._time = -_USUAL_INTERVAL, 0.0
 
@@ -106,7 +104,7 @@ class Tracker:
             identity.observe(picture, face.frame, self._time, face.clear)
             fits.append(face.face)
         ids = [identity.number for identity in identities]
-        return self.model.results(fits, ids, picture, self._aligner.focal)
+        return self._collector.frame(fits, picture, self._time, ids, person_ids=ids)
 
     def _advance(self, picture: Picture, elapsed: float, rewound: bool) -> None:
         """Move each track on, and drop those that are lost or cut off."""
@@ -117,6 +115,7 @@ class Tracker:
             face.advance(picture, elapsed)
         steady = bool(moved) and all(face.unbroken for face in moved.values())
         cut = self._shots.cuts_to(picture, self._time, steady) or rewound
+        self.shot += bool(cut)
         for identity, face in moved.items():
             if face.unbroken:
                 followed = face.confidence >= FOUND
@@ -190,11 +189,13 @@ def track(
 
     start, end: in seconds. every: take one frame in this many. options: those of `Tracker`.
     """
-    tracker = Tracker(**options)
-    return (
-        TrackedFrame(frame.number, frame.time, tracker.update(frame.picture, frame.time))
-        for frame in read_frames(source, start, end, every)
-    )
+    return _follow(Tracker(**options), read_frames(source, start, end, every))
+
+
+def _follow(tracker: Tracker, frames: Iterator[VideoFrame]) -> Iterator[TrackedFrame]:
+    for frame in frames:
+        faces = tracker.update(frame.picture, frame.time)
+        yield from TrackedFrame(frame.number, frame.time, faces, tracker.shot).lent(frame.rgb)
 
 
 def _check_count(name: str, value: int | None, most: int) -> None:

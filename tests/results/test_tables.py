@@ -45,14 +45,15 @@ def written(writer, blocks, layout=TIMED):
 
 def test_csv_is_exactly_this(blocks):
     face = "1.000,2.000,3.000,0.5000,0.2500,,0.000,20.250,1.500,30.000,1.000,0.250,0.000,1.000,21.000,31.000"
-    rest = '"banana, 5%d.mp4",4.000,5.000,1.500,,,,0.1250,0.0000,-1.0000'
+    rest = '"banana, 5%d.mp4",4.000,5.000,1.500,,,,0.1250,0.0000,-1.0000,0,'
     assert written(write_csv, blocks).decode().splitlines() == [
         "frame,face_id,timestamp,confidence,success,pose_Tx,pose_Ty,pose_Tz,pose_Rx,pose_Ry,pose_Rz,"
         "x_0,x_1,y_0,y_1,visibility_0,visibility_1,box_x0,box_y0,box_x1,box_y1,source,"
-        "right_iris_x,right_iris_y,right_iris_r,left_iris_x,left_iris_y,left_iris_r,view_Rx,view_Ry,view_Rz",
+        "right_iris_x,right_iris_y,right_iris_r,left_iris_x,left_iris_y,left_iris_r,view_Rx,view_Ry,view_Rz,"
+            "shot,person_id",
         f"1,7,0.000000,0.7500,1,{face},{rest}",
         f"1,8,0.000000,0.2500,0,{face},{rest}",
-        f'3,,0.066667,,0{"," * 17}"banana, 5%d.mp4"{"," * 9}',
+        f'3,,0.066667,,0{"," * 17}"banana, 5%d.mp4"{"," * 9},0,',
     ]
 
 

@@ -155,7 +155,8 @@ class Job:
                     except FacefitError as error:
                         status.problems.append(f"{error}; the rows are kept")
                         writer = None
-                block.append(Result(faces, (picture.width, picture.height), frame.number, frame.time))
+                size = picture.width, picture.height
+                block.append(Result(faces, size, frame.number, frame.time, tracker.shot))
                 if len(block) == _BLOCK_FRAMES or time.monotonic() >= due:
                     yield self.layout.rows(block)
                     if due:  # Counting a video's frames takes a moment, which a short one is spared.

@@ -2,9 +2,10 @@
 
 import math
 from dataclasses import dataclass
+from typing import ClassVar
 
 from facefit.cascade.regions import FittedFace, middle
-from facefit.geometry.pose import Camera
+from facefit.heads.base import ALWAYS, Subject
 
 _UNKNOWN = (math.nan,) * 3
 
@@ -14,9 +15,10 @@ class IrisHead:
     """eyes: the regions of the person's right eye and left, whose own points are the iris's edges."""
 
     eyes: tuple[str, ...]
+    measure: ClassVar[str] = ALWAYS
 
-    def __call__(self, face: FittedFace, camera: Camera) -> dict[str, list[tuple[float, ...]]]:
-        return {"irises": [_circle(face, name) for name in self.eyes]}
+    def __call__(self, subject: Subject) -> dict[str, list[tuple[float, ...]]]:
+        return {"irises": [_circle(subject.face, name) for name in self.eyes]}
 
 
 def _circle(face: FittedFace, name: str) -> tuple[float, ...]:

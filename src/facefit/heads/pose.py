@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from facefit.arrays import Floats, Points, expect_shape
-from facefit.cascade.regions import FittedFace
-from facefit.geometry.pose import Camera, pose_of
+from facefit.geometry.pose import pose_of
 from facefit.geometry.similarity import Similarity, similarity_solver
+from facefit.heads.base import ALWAYS, Subject
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,13 +22,14 @@ class RigidPose:
 
     points: Floats
     solver: Floats
+    measure: ClassVar[str] = ALWAYS
 
     def __post_init__(self) -> None:
         expect_shape("the head", self.points, None, 3)
         expect_shape("the head's solver", self.solver, len(self.points), 4)
 
-    def __call__(self, face: FittedFace, camera: Camera) -> dict[str, tuple[float, ...]]:
-        return pose_of(face.points.dot(self.solver).tolist(), camera)._asdict()
+    def __call__(self, subject: Subject) -> dict[str, tuple[float, ...]]:
+        return pose_of(subject.face.points.dot(self.solver).tolist(), subject.camera)._asdict()
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,11 +44,12 @@ class RegressedPose:
     mean: Points
     modes: Floats
     weights: Floats
+    measure: ClassVar[str] = ALWAYS
 
-    def __call__(self, face: FittedFace, camera: Camera) -> dict[str, tuple[float, ...]]:
-        frame, inputs = self.inputs(face.points)
+    def __call__(self, subject: Subject) -> dict[str, tuple[float, ...]]:
+        frame, inputs = self.inputs(subject.face.points)
         *axes, centre = inputs.dot(self.weights).view(np.complex64).tolist()
-        return pose_of([*(frame.turn * axis for axis in axes), frame(centre)], camera)._asdict()
+        return pose_of([*(frame.turn * axis for axis in axes), frame(centre)], subject.camera)._asdict()
 
     def inputs(self, points: Points) -> tuple[Similarity, Floats]:
         """The frame of (n_points,), and the terms of the regression: (2 * n_points + n_modes² + 1,)."""

@@ -93,11 +93,11 @@ class Session:
             faces = tracker.update(grey, caption.time)
             reply[name] = {"ms": 1000 * (time.perf_counter() - began), "faces": _describe(faces)}
             if name == caption.method:
-                reply["rows"] = self._rows(faces, caption)
+                reply["rows"] = self._rows(faces, caption, tracker.shot)
         return reply
 
-    def _rows(self, faces: Faces, caption: Caption) -> str:
-        result = Result(faces.scaled(caption.shrink), frame=caption.frame, timestamp=caption.time)
+    def _rows(self, faces: Faces, caption: Caption, shot: int) -> str:
+        result = Result(faces.scaled(caption.shrink), frame=caption.frame, timestamp=caption.time, shot=shot)
         return self._csv([(caption.source, self._layout.rows([result]))]).partition("\n")[2]
 
     def _csv(self, blocks: list[Any]) -> str:

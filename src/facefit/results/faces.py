@@ -16,7 +16,7 @@ from facefit.geometry.similarity import Similarity
 from facefit.io.images.files import ImageLike, as_colour, encode_photo
 from facefit.results import drawing, outlines
 from facefit.results.crops import cut_crops
-from facefit.results.fields import POINTS, Field, declared
+from facefit.results.fields import POINTS, VIDEO, Field, declared
 
 if TYPE_CHECKING:
     import pandas
@@ -91,6 +91,7 @@ class Face(_Landmarks):
     id: int
     confidence: float
     box: Floats
+    person_id: int | None = None
 
     def __repr__(self) -> str:
         return f"<Face {self._summary()}>"
@@ -116,6 +117,7 @@ class Faces(_Landmarks):
     view: (n, 3), the pose's angles, but along the line of sight.
     irises: (n, 2, 3) as the centre's x, y and the radius, in pixels. The person's right is first.
     ids: (n,). In a video, an id stays with its face.
+    person_ids: (n,), the same for all of one person's ids in a video; None for a photo.
     mean: (n_points,), the model's mean shape, to which crops are aligned.
     photo: the file that the faces were found in, if any, for a notebook to show. Pixels are never kept.
     """
@@ -124,6 +126,9 @@ class Faces(_Landmarks):
     ids: Annotated[Integers, Field(1, ("face_id",), decimals=0, singular="id")]
     confidence: Annotated[Floats, Field(3, ("confidence",), decimals=4)]
     boxes: Annotated[Floats, Field(8, _BOX, (4,), pixels="xyxy", singular="box")]
+    person_ids: Annotated[
+        Integers | None, Field(13, ("person_id",), decimals=0, only=VIDEO, singular="person_id")
+    ] = None
 
     mean: Points | None = None
     photo: Path | None = None
@@ -249,4 +254,4 @@ def concatenate(parts: Sequence[Faces]) -> Faces:
 
 @lru_cache(maxsize=256)
 def _shapes(n: int, n_points: int) -> list[tuple[str, tuple[int, ...]]]:
-    return [(name, (n, *(n_points if k == POINTS else k for k in FIELDS[name].shape))) for name in _STORED]
+    return [(name, FIELDS[name].shape_of(n, n_points)) for name in _STORED]

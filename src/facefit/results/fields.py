@@ -53,6 +53,10 @@ class Field:
     def per_point(self) -> bool:
         return self.shape[:1] == (POINTS,)
 
+    def shape_of(self, n: int, n_points: int) -> tuple[int, ...]:
+        """For n faces."""
+        return (n, *(n_points if length == POINTS else length for length in self.shape))
+
     def columns(self, scheme: Scheme) -> list[Column]:
         names = self.names(scheme) if callable(self.names) else self.names
         if self.per_point:

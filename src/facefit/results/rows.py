@@ -24,6 +24,7 @@ class Result(NamedTuple):
     size: tuple[int, int] = (0, 0)
     frame: Annotated[int, Field(0, ("frame",), decimals=0, only=VIDEO)] = 1
     timestamp: Annotated[float, Field(2, ("timestamp",), decimals=6, only=VIDEO)] = 0.0
+    shot: Annotated[int, Field(12, ("shot",), decimals=0, only=VIDEO)] = 0
 
 
 _OF_PICTURES = declared(Result)
