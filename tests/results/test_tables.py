@@ -50,7 +50,7 @@ def test_csv_is_exactly_this(blocks):
         "frame,face_id,timestamp,confidence,success,pose_Tx,pose_Ty,pose_Tz,pose_Rx,pose_Ry,pose_Rz,"
         "x_0,x_1,y_0,y_1,visibility_0,visibility_1,box_x0,box_y0,box_x1,box_y1,source,"
         "right_iris_x,right_iris_y,right_iris_r,left_iris_x,left_iris_y,left_iris_r,view_Rx,view_Ry,view_Rz,"
-            "shot,person_id",
+        "shot,person_id",
         f"1,7,0.000000,0.7500,1,{face},{rest}",
         f"1,8,0.000000,0.2500,0,{face},{rest}",
         f'3,,0.066667,,0{"," * 17}"banana, 5%d.mp4"{"," * 9},0,',
