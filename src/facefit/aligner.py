@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from facefit import limits
 from facefit.arrays import Floats, expect_shape
+from facefit.cascade.confidence import FOUND
 from facefit.cascade.regions import FittedFace, refine
 from facefit.detector import distinct, same_face
 from facefit.errors import FacefitError
@@ -20,7 +21,7 @@ from facefit.io.images.files import ImageLike, as_picture
 from facefit.model import Model, default_detector, load_model
 from facefit.picture import Picture
 from facefit.results.collect import MeasureLike
-from facefit.results.faces import FOUND, Faces
+from facefit.results.faces import Faces
 
 ModelLike = Model | str | PathLike[str]
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from facefit import limits
 from facefit.aligner import ROUTINE, THOROUGH, Aligner, ModelLike, check_boxes
+from facefit.cascade.confidence import FOUND
 from facefit.cascade.regions import FittedFace
 from facefit.detector import same_face
 from facefit.errors import FacefitError
@@ -18,7 +19,7 @@ from facefit.io.images.files import ImageLike, as_picture
 from facefit.io.video.reader import VideoFrame, read_frames
 from facefit.picture import Picture
 from facefit.results.collect import MeasureLike
-from facefit.results.faces import FOUND, Faces
+from facefit.results.faces import Faces
 from facefit.results.frames import TrackedFrame
 from facefit.tracking.identity import Identity, recognise
 from facefit.tracking.search import SearchSchedule

@@ -8,6 +8,8 @@ import numpy as np
 from facefit.arrays import Floats, Points, expect_shape
 from facefit.descriptors.base import View
 
+# A face counts as found, and a point as visible, from this probability up.
+FOUND = 0.5
 # Added to the last step's length before its logarithm is taken, in face sizes.
 STEP_FLOOR = 0.002
 

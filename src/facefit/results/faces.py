@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from facefit.arrays import Floats, Integers, Pixels, Points, expect_shape, to_pairs, to_points
+from facefit.cascade.confidence import FOUND
 from facefit.errors import FacefitError
 from facefit.geometry.scheme import Indices, Scheme
 from facefit.geometry.similarity import Similarity
@@ -21,8 +22,6 @@ from facefit.results.fields import POINTS, VIDEO, Field, declared
 if TYPE_CHECKING:
     import pandas
 
-# A face counts as found, and a point as visible, from this probability up.
-FOUND = 0.5
 
 _ALL_NAN: Any = None  # The default of a field that every result has. It becomes an array of NaN.
 _MOST_PRINTED = 10

@@ -10,7 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from facefit.arrays import Floats
-from facefit.results.faces import FOUND
+from facefit.cascade.confidence import FOUND
 from facefit.results.rows import Blocks, Layout
 from facefit.results.tables import provenance
 
