@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from facefit.errors import FacefitError
 from facefit.examples import example_photo
+from facefit.heads.names import ACTION_UNITS, BLENDSHAPES
 from facefit.version import __version__
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ _HOMES = {
 }
 
 __all__ = [
+    "ACTION_UNITS",
+    "BLENDSHAPES",
     "Aligner",
     "Face",
     "FacefitError",

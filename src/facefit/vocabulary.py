@@ -19,6 +19,7 @@ from facefit.network import check_graph
 _KINDS = {
     "cascade": ("cascade.fitting.Cascade", "mean stages"),
     "confidence": ("cascade.confidence.Confidence", "weights bias point_weights summary_weights point_bias"),
+    "depth": ("heads.depth.DepthHead", "mean weights mobility outline"),
     "detector": ("detector.Detector", "network"),
     "encoder": ("descriptors.learned.Encoder", "side face network"),
     "ferns": ("cascade.ferns.Ferns", "probes pairs thresholds moves"),

@@ -94,7 +94,7 @@ def test_a_name_that_is_not_utf8_leaves_the_table_readable(writer, blocks):
 def test_coco_counts_from_0_and_lists_frames_without_faces(blocks):
     coco = json.loads(written(write_coco, blocks))
     assert coco["images"] == [
-        {"id": i, "file_name": "banana, 5%d.mp4", "width": 64, "height": 48, "frame": frame}
+        {"id": i, "file_name": "banana, 5%d.mp4", "width": 64, "height": 48, "frame": frame, "shot": 0}
         for i, frame in ((1, 1), (2, 3))
     ]
     first, second = coco["annotations"]

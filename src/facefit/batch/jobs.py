@@ -100,7 +100,7 @@ class Job:
 
     @property
     def _opened(self) -> tuple[Model, Layout]:
-        return _open(self.model, self.tracks)
+        return _open(self.model, self.tracks, tuple(self.options.get("measure") or ()))
 
     def rows(
         self, place: Path | str | int, boxes: Boxes | None, drawing: Path | None, status: Status
@@ -170,10 +170,10 @@ class Job:
 
 
 @lru_cache(maxsize=4)
-def _open(model: str | tuple[Path, Stamp], timed: bool) -> tuple[Model, Layout]:
+def _open(model: str | tuple[Path, Stamp], timed: bool, measure: tuple[str, ...]) -> tuple[Model, Layout]:
     """A worker may outlive a command, and a model file may change: hence the stamp in the cache's key."""
     loaded = load_model(model if isinstance(model, str) else model[0])
-    return loaded, Layout(loaded.scheme, loaded.name, timed)
+    return loaded, Layout(loaded.scheme, loaded.name, timed, loaded.collector(measure).measures)
 
 
 @lru_cache(maxsize=64)

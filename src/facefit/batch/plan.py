@@ -55,6 +55,8 @@ class Command:
 def plan(command: Command, reporter: Reporter) -> list[Task]:
     """No tasks if no input can be found. Whatever is wrong with one is reported."""
     job = command.job
+    if job.layout.measures and command.output.format == "pts":
+        raise FacefitError(".pts holds only the points, so --measure needs another format")
     inputs = find_inputs(command.arguments, job.tracks, reporter.report)
     if not inputs:
         return []

@@ -28,6 +28,7 @@ def align(
             metavar="FOLDER", callback=common.not_empty, help="Draw the points on a copy of each photo."
         ),
     ] = None,
+    measure: common.MeasureOption = None,
     model: common.ModelOption = "default",
     min_face: common.MinFaceOption = 32,
     focal: common.FocalOption = None,
@@ -45,6 +46,6 @@ def align(
     from facefit.batch.jobs import Job
     from facefit.batch.plan import Command
 
-    job = Job.checked(model, {"min_face": min_face, "focal": focal})
+    job = Job.checked(model, {"min_face": min_face, "focal": focal, "measure": measure})
     command = Command(arguments, job, Output.parse(output, format), draw, boxes, jobs, cluster, overwrite)
     common.run_command(command, "Aligning")

@@ -42,6 +42,10 @@ MinFaceOption = Annotated[
 FocalOption = Annotated[
     float | None, typer.Option("--focal", metavar="PX", help="The lens's focal length, for head pose.")
 ]
+MeasureOption = Annotated[
+    list[str] | None,
+    typer.Option("--measure", metavar="NAMES", help="Also measure these: gaze,3d,expression, or all."),
+]
 OverwriteOption = Annotated[
     bool, typer.Option("--overwrite", help="Replace existing files that would otherwise be kept.")
 ]

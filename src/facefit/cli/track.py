@@ -26,6 +26,7 @@ def track(
             help="Draw the points on a copy of each video.",
         ),
     ] = None,
+    measure: common.MeasureOption = None,
     model: common.ModelOption = "default",
     min_face: common.MinFaceOption = 32,
     max_faces: Annotated[
@@ -57,6 +58,7 @@ def track(
         "min_face": min_face,
         "max_faces": max_faces,
         "focal": focal,
+        "measure": measure,
         "particles": particles,
         "adapt": adapt,
         "smooth": smooth,

@@ -8,6 +8,10 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from facefit.arrays import Floats
+
 
 class Camera(NamedTuple):
     """The point that the lens looks at, and its focal length, in pixels."""
@@ -55,6 +59,18 @@ def pose_of(images: Sequence[complex], camera: Camera) -> Pose:
     ]
     angles = _angles(turned, cos * depths[2] - (lean.conjugate() * z).real)
     return Pose((lean.real / scale, lean.imag / scale, cos / scale, *angles), _angles(axes, depths[2]))
+
+
+def rotation_of(pitch: float, yaw: float, roll: float) -> Floats:
+    """(3, 3): Rx(pitch) Ry(yaw) Rz(roll)."""
+    (cx, cy, cz), (sx, sy, sz) = map(math.cos, (pitch, yaw, roll)), map(math.sin, (pitch, yaw, roll))
+    return np.array(
+        [
+            [cy * cz, -cy * sz, sy],
+            [cx * sz + sx * sy * cz, cx * cz - sx * sy * sz, -sx * cy],
+            [sx * sz - cx * sy * cz, sx * cz + cx * sy * sz, cx * cy],
+        ]
+    )
 
 
 def _angles(axes: Sequence[complex], last: float) -> tuple[float, float, float]:

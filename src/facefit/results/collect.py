@@ -12,7 +12,7 @@ from facefit.geometry.pose import Camera
 from facefit.geometry.scheme import Scheme
 from facefit.heads.base import ALWAYS, MEASURES, Head, Subject
 from facefit.picture import Picture
-from facefit.results.faces import FIELDS, Faces
+from facefit.results.faces import FIELDS, STORED, Faces
 
 # "gaze", "gaze,3d", ["gaze", "3d"] or "all".
 MeasureLike = str | Iterable[str] | None
@@ -33,7 +33,7 @@ class Collector:
     ) -> None:
         self.measures = _choose(measure, {head.measure for head in heads})
         self._heads = [head for head in heads if head.measure in (ALWAYS, *self.measures)]
-        self._asked = {name: field for name, field in FIELDS.items() if field.only in self.measures}
+        self._asked = {name: field for name in STORED if (field := FIELDS[name]).only in self.measures}
         self._scheme, self._mean, self._focal = scheme, mean, focal
         self.reset()
 

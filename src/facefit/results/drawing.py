@@ -68,6 +68,16 @@ def draw_face(
         _draw_tag(canvas, tag, box, size, colour)
 
 
+def draw_gaze(canvas: Pixels, irises: Floats, gaze: Floats, box: Floats, colour: Colour) -> None:
+    """An arrow from each iris, (2, 3), along its eye's `gaze`, (2, 3), foreshortened from the face's size."""
+    x0, y0, x1, y1 = box.tolist()
+    size = abs((x1 - x0) * (y1 - y0)) ** 0.5
+    for arrow in np.stack([irises[:, :2], irises[:, :2] + size * gaze[:, :2]], axis=1):
+        if np.abs(arrow).max() <= limits.MAX_COORDINATE:
+            start, end = np.rint(arrow * 2**_SHIFT).astype(int).tolist()
+            cv2.arrowedLine(canvas, start, end, colour, max(round(size / 90), 1), cv2.LINE_AA, _SHIFT, 0.2)
+
+
 def _seen_parts(curve: Points, seen: list[bool]) -> Iterator[Points]:
     """The stretches of a curve that join no two hidden points: a profile's far jaw would cross its cheek."""
     start, length = 0, (len(curve) - 1) // (len(seen) - 1)

@@ -12,8 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 from facefit.arrays import Floats, Integers, Pixels, Points, expect_shape, to_pairs, to_points
 from facefit.cascade.confidence import FOUND
 from facefit.errors import FacefitError
+from facefit.geometry.pose import rotation_of
 from facefit.geometry.scheme import Indices, Scheme
 from facefit.geometry.similarity import Similarity
+from facefit.heads.names import ACTION_UNITS, BLENDSHAPES
 from facefit.io.images.files import ImageLike, as_colour, encode_photo
 from facefit.results import drawing, outlines
 from facefit.results.crops import cut_crops
@@ -28,6 +30,9 @@ _MOST_PRINTED = 10
 _POSE = ("pose_Tx", "pose_Ty", "pose_Tz", "pose_Rx", "pose_Ry", "pose_Rz")
 _BOX = ("box_x0", "box_y0", "box_x1", "box_y1")
 _IRISES = tuple(f"{side}_iris_{axis}" for side in ("right", "left") for axis in "xyr")
+_GAZE = tuple(f"gaze_{eye}_{axis}" for eye in "01" for axis in "xyz")
+_GAZE_ANGLES = ("gaze_angle_x", "gaze_angle_y")
+_UNIT_DECIMALS = tuple(0 if name.endswith("_c") else 3 for name in ACTION_UNITS)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,6 +48,14 @@ class _Landmarks:
     visibility: Annotated[Floats, Field(7, ("visibility",), (POINTS,))]
     irises: Annotated[Floats, Field(10, _IRISES, (2, 3), pixels="xyr")] = _ALL_NAN
     view: Annotated[Floats, Field(11, ("view_Rx", "view_Ry", "view_Rz"), (3,), decimals=4)] = _ALL_NAN
+    gaze: Annotated[Floats | None, Field(14, _GAZE, (2, 3), decimals=4, only="gaze")] = None
+    points3d: Annotated[Floats | None, Field(16, ("X", "Y", "Z"), (POINTS, 3), only="3d")] = None
+    blendshapes: Annotated[Floats | None, Field(17, BLENDSHAPES, (len(BLENDSHAPES),), only="expression")] = (
+        None
+    )
+    action_units: Annotated[
+        Floats | None, Field(18, ACTION_UNITS, (len(ACTION_UNITS),), _UNIT_DECIMALS, only="expression")
+    ] = None
 
     def region(self, name: str) -> Floats:
         """(..., k, 2): the points of a part such as "left_eye". Left and right are the person's own."""
@@ -82,6 +95,43 @@ class _Landmarks:
             raise FacefitError(f"this model's points do not give {name}")
         return self.openings.take(list(self.scheme.openings).index(name), axis=-1)
 
+    @property
+    def gaze_angles(self) -> Annotated[Floats | None, Field(15, _GAZE_ANGLES, decimals=4, only="gaze")]:
+        """(..., 2) in radians, of the eyes that are known: positive to the picture's right, and down."""
+        if self.gaze is None:
+            return None
+        both = np.fmax(*(eyes := self.gaze.swapaxes(0, -2))) + np.fmin(*eyes)  # These pass over NaN.
+        angles: Floats = np.arctan2(both[..., :2], -both[..., 2:])
+        return angles
+
+    @property
+    def matrix(self) -> Floats:
+        """(..., 4, 4): from the head's own axes to the camera's, in millimetres.
+
+        It turns as `pose` does. Its origin is the centre of `points3d` or, without those, the pose's.
+        """
+        matrix = np.zeros((*self.pose.shape[:-1], 4, 4), np.float32)
+        for one, pose in zip(matrix.reshape(-1, 4, 4), self.pose.reshape(-1, 6).tolist(), strict=True):
+            one[:3, :3], one[3, 3] = rotation_of(*pose[3:]), 1
+        matrix[..., :3, 3] = self.pose[..., :3] if self.points3d is None else self.points3d.mean(axis=-2)
+        return matrix
+
+    def blendshape(self, name: str) -> Floats:
+        """(...): one of `blendshapes`, such as "jawOpen"."""
+        return _named(self.blendshapes, BLENDSHAPES, name)
+
+    def action_unit(self, name: str) -> Floats:
+        """(...): one of `action_units`, by its column's name, such as "AU12_p"."""
+        return _named(self.action_units, ACTION_UNITS, name)
+
+
+def _named(values: Floats | None, names: Sequence[str], name: str) -> Any:
+    if name not in names:
+        raise FacefitError(f"there is no {name!r}; the names are {', '.join(names)}")
+    if values is None:
+        raise FacefitError(f'{name} was not measured: ask for it with measure="expression"')
+    return values.take(names.index(name), axis=-1)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Face(_Landmarks):
@@ -115,6 +165,10 @@ class Faces(_Landmarks):
     pose: (n, 6) as Tx, Ty, Tz in millimetres and pitch, yaw, roll in radians; NaN if the model has no head.
     view: (n, 3), the pose's angles, but along the line of sight.
     irises: (n, 2, 3) as the centre's x, y and the radius, in pixels. The person's right is first.
+    gaze: (n, 2, 3), a unit vector for each eye, the person's right first, along the camera's axes.
+    points3d: (n, n_points, 3), in millimetres from the camera.
+    blendshapes, action_units: (n, k), in the order of `BLENDSHAPES` and `ACTION_UNITS`.
+        These four are None unless their measure was asked for.
     ids: (n,). In a video, an id stays with its face.
     person_ids: (n,), the same for all of one person's ids in a video; None for a photo.
     mean: (n_points,), the model's mean shape, to which crops are aligned.
@@ -142,7 +196,7 @@ class Faces(_Landmarks):
                 expect_shape(name, array, *shape)
 
     def _arrays(self) -> dict[str, Any]:
-        return {name: array for name in _STORED if (array := getattr(self, name)) is not None}
+        return {name: array for name in STORED if (array := getattr(self, name)) is not None}
 
     def __len__(self) -> int:
         return len(self.points)
@@ -209,6 +263,8 @@ class Faces(_Landmarks):
         for face, seen in zip(self, self.seen, strict=True):
             colour, tag = drawing.colour_of(face.id)[::order], str(face.id) if ids else ""
             drawing.draw_face(canvas, face.points, seen, lines, face.irises, face.box, colour, tag)
+            if face.gaze is not None:
+                drawing.draw_gaze(canvas, face.irises, face.gaze, face.box, colour)
         return canvas
 
     def crops(self, image: ImageLike, size: int = 112, margin: float = 0.15) -> Pixels:
@@ -236,7 +292,7 @@ class Faces(_Landmarks):
 
 
 FIELDS = declared(Faces)
-_STORED = [field.name for field in fields(Faces) if field.name in FIELDS]
+STORED = [field.name for field in fields(Faces) if field.name in FIELDS]
 
 
 def concatenate(parts: Sequence[Faces]) -> Faces:
@@ -253,4 +309,4 @@ def concatenate(parts: Sequence[Faces]) -> Faces:
 
 @lru_cache(maxsize=256)
 def _shapes(n: int, n_points: int) -> list[tuple[str, tuple[int, ...]]]:
-    return [(name, FIELDS[name].shape_of(n, n_points)) for name in _STORED]
+    return [(name, FIELDS[name].shape_of(n, n_points)) for name in STORED]
