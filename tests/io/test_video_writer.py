@@ -63,6 +63,15 @@ def test_sound_is_carried_over(tmp_path, make_clip, rgb, source, sound, ending, 
     assert pitch == pytest.approx(440, abs=3)
 
 
+@pytest.mark.parametrize("source", ["mp4", "mkv"])
+def test_sound_is_found_late_in_a_file(tmp_path, make_clip, rgb, source):
+    clip = make_clip(
+        tmp_path / f"talk.{source}", [rgb[:32, :32]] * 50, rate=10, sound="aac", options={"g": "5"}
+    )
+    rewrite(clip, tmp_path / "drawn.mp4", start=3.5, end=4.5)
+    assert sound_of(tmp_path / "drawn.mp4")[:2] == pytest.approx((0, 1), abs=0.08)
+
+
 @pytest.mark.parametrize("ending", ["mp4", "webm"])
 @pytest.mark.parametrize("start", [0, 1.25])
 def test_each_part_of_a_joined_file_keeps_its_sound_in_step(tmp_path, make_clip, rgb, ending, start):

@@ -12,12 +12,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from facefit.aligner import Aligner
 from facefit.arrays import Floats
 from facefit.batch.boxes import Boxes
+from facefit.batch.crops import TrackVideos, write_photo_crops
 from facefit.batch.inputs import Stamp
 from facefit.errors import FacefitError
 from facefit.io.atomic import is_device
 from facefit.io.images.files import as_picture, read_rgb, write_photo
 from facefit.io.video.reader import VideoFrame, count_frames, read_frames, source_name
 from facefit.model import BUNDLED, Model, load_model
+from facefit.results.crops import Cropper
+from facefit.results.faces import Faces
 from facefit.results.rows import Layout, Result
 
 if TYPE_CHECKING:
@@ -36,17 +39,33 @@ class Picks(NamedTuple):
     every: int
 
 
+class Cropping(NamedTuple):
+    """`Faces.crops`' options."""
+
+    template: str | None
+    size: int | None
+
+
+class Pictures(NamedTuple):
+    """Where one input's drawing goes, and what its crops' paths start with."""
+
+    drawing: Path | None
+    crops: Path | None
+
+
 @dataclass
 class Status:
     """How the work on one input is going.
 
     problems: the faults that leave the rows good.
+    crops: the files of faces that are whole.
     broke_off, stopped: a video ended early, at a fault or on request.
     """
 
     on_advance: Callable[[float], None]
     should_stop: Callable[[], bool]
     problems: list[str] = field(default_factory=list)
+    crops: list[Path] = field(default_factory=list)
     broke_off: bool = False
     stopped: bool = False
     left: float = 1.0
@@ -68,15 +87,18 @@ class Job:
     model: str | tuple[Path, Stamp]
     options: dict[str, Any]
     picks: Picks | None = None
+    cropping: Cropping | None = None
 
     @classmethod
-    def checked(cls, model: str, options: dict[str, Any], picks: Picks | None = None) -> "Job":
+    def checked(
+        cls, model: str, options: dict[str, Any], picks: Picks | None = None, cropping: Cropping | None = None
+    ) -> "Job":
         """A job whose model and options are known to work, so that a fault is not reported for each input."""
         if model not in BUNDLED and not Path(model).is_file():
             load_model(model)  # It says what is wrong.
-        job = cls(
-            model if model in BUNDLED else (Path(model).absolute(), Stamp.of(Path(model))), options, picks
-        )
+        found = model if model in BUNDLED else (Path(model).absolute(), Stamp.of(Path(model)))
+        job = cls(found, options, picks, cropping)
+        job._cropper()
         if picks:
             read_frames(Path(), *picks)
             job._tracker()
@@ -103,13 +125,17 @@ class Job:
         return _open(self.model, self.tracks, tuple(self.options.get("measure") or ()))
 
     def rows(
-        self, place: Path | str | int, boxes: Boxes | None, drawing: Path | None, status: Status
+        self, place: Path | str | int, boxes: Boxes | None, pictures: Pictures, status: Status
     ) -> Generator[Floats, None, None]:
         """At least one block of rows, or an error."""
         if self.picks:
-            yield from self._track(place, self.picks, drawing, status)
+            yield from self._track(place, self.picks, pictures, status)
         else:
-            yield self.layout.rows([self._align(Path(str(place)), boxes, drawing, status)])
+            yield self.layout.rows([self._align(Path(str(place)), boxes, pictures, status)])
+
+    def _cropper(self) -> Cropper:
+        model = self._opened[0]
+        return Cropper(model.scheme, model.cascade.mean, *self.cropping or ())
 
     def _aligner(self) -> Aligner:
         return Aligner(self._opened[0], **self.options)
@@ -119,42 +145,40 @@ class Job:
 
         return Tracker(self._opened[0], **self.options)
 
-    def _align(self, photo: Path, boxes: Boxes | None, drawing: Path | None, status: Status) -> Result:
+    def _align(self, photo: Path, boxes: Boxes | None, pictures: Pictures, status: Status) -> Result:
         picture = as_picture(photo)
         try:
             faces = self._aligner()(picture, boxes)
         except FacefitError as error:
             raise FacefitError(f"{photo}: {error}") from error
-        if drawing:
-            try:
-                write_photo(drawing, faces.draw(read_rgb(photo)))
-            except FacefitError as error:
-                status.problems.append(f"{error}; the rows are kept")
+        try:
+            if pictures.crops and faces:
+                status.crops += write_photo_crops(pictures.crops, self._cropper(), faces, read_rgb(photo))
+            if pictures.drawing:
+                write_photo(pictures.drawing, faces.draw(read_rgb(photo)))
+        except FacefitError as error:
+            status.problems.append(f"{error}; the rows are kept")
         return Result(faces, (picture.width, picture.height))
 
     def _track(
-        self, video: Path | str | int, picks: Picks, drawing: Path | None, status: Status
+        self, video: Path | str | int, picks: Picks, pictures: Pictures, status: Status
     ) -> Generator[Floats, None, None]:
         tracker, frames = self._tracker(), read_frames(video, *picks)
         with ExitStack() as stack:
-            writer = None
-            if drawing:
-                from facefit.io.video.writer import VideoWriter
-
-                writer = stack.enter_context(VideoWriter(drawing, video))
+            writers = self._writers(video, pictures, status, stack)
             # A pipe may stall, and Ctrl-C cannot reach another thread. An encoder needs the memory.
-            elif isinstance(video, Path) and not is_device(video):
+            if not writers and isinstance(video, Path) and not is_device(video):
                 frames = stack.enter_context(closing(_read_ahead(frames)))
             block, due = [], 0.0
             for frame in _until_broken(frames, source_name(video), status):
                 picture = frame.picture
                 faces = tracker.update(picture, frame.time)
-                if writer:
+                for write in list(writers):
                     try:
-                        writer.write(frame, faces.draw(frame.rgb(), ids=True))
+                        write(frame, faces)
                     except FacefitError as error:
                         status.problems.append(f"{error}; the rows are kept")
-                        writer = None
+                        writers.remove(write)
                 size = picture.width, picture.height
                 block.append(Result(faces, size, frame.number, frame.time, tracker.shot))
                 if len(block) == _BLOCK_FRAMES or time.monotonic() >= due:
@@ -167,6 +191,21 @@ class Job:
                         break
             if block:
                 yield self.layout.rows(block)
+
+    def _writers(
+        self, video: Path | str | int, pictures: Pictures, status: Status, stack: ExitStack
+    ) -> list[Callable[[VideoFrame, Faces], None]]:
+        """What takes each frame besides the table. `stack` closes the files."""
+        writers: list[Callable[[VideoFrame, Faces], None]] = []
+        if pictures.drawing:
+            from facefit.io.video.writer import VideoWriter
+
+            drawn = stack.enter_context(VideoWriter(pictures.drawing, video))
+            writers.append(lambda frame, faces: drawn.write(frame, faces.draw(frame.rgb(), ids=True)))
+        if pictures.crops:
+            tracks = TrackVideos(pictures.crops, self._cropper(), video, status.crops)
+            writers.append(stack.enter_context(tracks).write)
+        return writers
 
 
 @lru_cache(maxsize=4)

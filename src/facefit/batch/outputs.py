@@ -11,6 +11,7 @@ from itertools import chain, count
 from pathlib import Path
 
 from facefit.arrays import Floats
+from facefit.batch.crops import existing_crops
 from facefit.batch.plan import Command, Reporter
 from facefit.batch.tasks import Draft, Outcome, Task
 from facefit.batch.workspace import Workspace
@@ -28,12 +29,12 @@ class Outputs:
         self._output, self._tasks = command.output, tasks
         self._overwrite, self._named = command.overwrite, command.named
         self._tables, self._numbered = {task.table for task in tasks}, cache(_numbered_pts)
-        self._has_cut_video = False
+        self._crops_in, self._has_cut_video = cache(existing_crops), False
         self._lacks_inputs = reporter.n_problems > 0  # So far, those that could not be found.
         self.done = {task.key for task in tasks if workspace.is_done(task)}
 
     def accept(self, task: Task, outcome: Outcome) -> None:
-        """Put a task's files in their places. The drawing is last, so a failure there costs no table."""
+        """Put a task's files in their places. Pictures are last, so a failure there costs no table."""
         problems = [outcome.problem] if outcome.problem else []
         self._lacks_inputs |= outcome.failed
         if (outcome.broke_off or outcome.failed) and self._context.spool(task):
@@ -50,10 +51,13 @@ class Outputs:
                 self._save_drawing(task)
             else:
                 problems += self._put(outcome.drawings)
+            if task.crops and not outcome.failed:
+                problems += self._put_crops(task, outcome)
         finally:
             if problems:
                 self._reporter.report("; ".join(problems))
-        places = None if problems else [draft.place for draft in (*outcome.tables, *outcome.drawings)]
+        drafts = *outcome.tables, *outcome.drawings, *outcome.crops
+        places = None if problems else [draft.place for draft in drafts]
         if outcome.rows or not problems:
             self._workspace.record(task, outcome.rows, places)
         if not problems:
@@ -112,6 +116,18 @@ class Outputs:
         for path in stale:
             path.unlink(missing_ok=True)
         return []
+
+    def _put_crops(self, task: Task, outcome: Outcome) -> list[str]:
+        """Crops of an earlier run's other faces would pass for this one's."""
+        if self._needs_partial_name(task, outcome, outcome.crops):
+            for draft in outcome.crops:
+                self._put_partial([task], draft, "a track's crops are")
+            return []
+        stem, written = task.crops or Path(), {draft.place for draft in outcome.crops}
+        old = self._crops_in(stem.parent, self._context.job.tracks).get(stem.name, [])
+        return self._put(
+            outcome.crops, [] if outcome.problem else [path for path in old if path not in written]
+        )
 
     def _stale_pts(self, outcome: Outcome) -> list[Path]:
         """The .pts files of these pictures for which there is no face now."""

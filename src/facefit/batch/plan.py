@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Protocol
 
 from facefit.batch.boxes import Boxes, boxes_for
+from facefit.batch.crops import existing_crops, stem_of
 from facefit.batch.formats import ENDINGS, Output, names_folder
 from facefit.batch.inputs import Input, Stamp, find_inputs, full_path
 from facefit.batch.jobs import Job
@@ -45,6 +46,7 @@ class Command:
     n_processes: int | None = None
     cluster: str | None = None
     overwrite: bool = False
+    crops: str | None = None
 
     @property
     def named(self) -> set[Path]:
@@ -64,12 +66,15 @@ def plan(command: Command, reporter: Reporter) -> list[Task]:
     if command.boxes:
         boxes = boxes_for([item.path for item in inputs], command.boxes, reporter.report, reporter.note)
     tasks = _tasks(command, inputs, boxes, alone=len(inputs) == 1 and not reporter.n_problems)
+    _check_crops(command, tasks)
     _protect_inputs(command, tasks)
     if job.needs_boxes and not command.boxes:
         remedy = "give boxes to Tracker.update in Python" if job.tracks else "give them with --boxes"
         reporter.note(f"this model learned from its labels' boxes; if the face detector finds none, {remedy}")
-    if command.draw:
-        _mark_drawings_folder(tasks, command.arguments, command.draw)
+    if command.draw and tasks[0].drawing != Path(command.draw):
+        _mark_folder(tasks, command.arguments, command.draw, "drawings")
+    if command.crops:
+        _mark_folder(tasks, command.arguments, command.crops, "crops")
     return tasks
 
 
@@ -79,18 +84,19 @@ def _tasks(
     """alone: the command has one input, and not just one that could be found."""
     job, output, draw = command.job, command.output, command.draw
     settings = digest((__version__, job, output.format))
-    names = output_names(inputs) if output.is_folder or draw else []
+    names = output_names(inputs) if output.is_folder or draw or command.crops else []
     tables: Sequence[Path | None] = [output.path if alone and not output.is_stream else None] * len(inputs)
     if output.path and output.is_folder:
         tables = [output.path / f"{name}{ENDINGS[output.format]}" for name in names]
     elif output.format == "pts" and (job.tracks or not tables[0]):
         raise FacefitError(".pts takes a file for each face, so give a folder: -o FOLDER --format pts")
     drawings = [None] * len(inputs) if draw is None else _drawings(inputs, names, draw, job.tracks)
+    crops = [Path(command.crops, name) for name in names] if command.crops else [None] * len(inputs)
     real = cache(os.path.realpath)
     tasks = []
-    for item, its_boxes, table, drawing in zip(inputs, boxes, tables, drawings, strict=True):
+    for item, its_boxes, table, drawing, stem in zip(inputs, boxes, tables, drawings, crops, strict=True):
         home = Path() if output.is_stream else (table or output.path or Path()).parent
-        fields = source_cell(item, real(home)), its_boxes, table, drawing
+        fields = source_cell(item, real(home)), its_boxes, table, drawing, stem
         # A file's identity is left out, as a restart may renumber the disks. A pipe's times mean nothing.
         stamps = [(stamp.size, stamp.times) for stamp in item.stamps if stamp.size]
         tasks.append(Task(item, *fields, digest((settings, full_path(item.place), stamps, fields))))
@@ -104,19 +110,39 @@ def _protect_inputs(command: Command, tasks: Sequence[Task]) -> None:
         read.add(Stamp.of(command.boxes).identity)
     if not isinstance(command.job.model, str):
         read.add(command.job.model[1].identity)
-    for path in (command.output.path, *(path for task in tasks for path in (task.table, task.drawing))):
+    outputs = [command.output.path, *(path for task in tasks for path in (task.table, task.drawing))]
+    for path in (*outputs, *(path for paths in _existing_crops(command, tasks) for path in paths)):
         if path and path.is_file() and Stamp.of(path).identity in read:
             raise FacefitError(f"{path}: this is one of the inputs; choose another place for the output")
+
+
+def _check_crops(command: Command, tasks: Sequence[Task]) -> None:
+    if not command.crops:
+        return
+    if Path(command.crops).exists() and not Path(command.crops).is_dir():
+        raise FacefitError(f"{command.crops}: --crops takes a folder, and this is a file")
+    stems = {os.path.realpath(task.crops or "") for task in tasks}
+    for drawing in (task.drawing for task in tasks if task.drawing):
+        if (stem := stem_of(drawing, command.job.tracks)) and os.path.realpath(stem) in stems:
+            raise FacefitError(f"{drawing}: a crop may get this name; give --draw and --crops a folder each")
+
+
+def _existing_crops(command: Command, tasks: Sequence[Task]) -> list[list[Path]]:
+    """For each task, the files that have names of its crops."""
+    found, videos = cache(existing_crops), command.job.tracks
+    return [found(task.crops.parent, videos).get(task.crops.name, []) if task.crops else [] for task in tasks]
 
 
 def check_existing(command: Command, videos: Sequence[Task], note: Callable[[str], None]) -> None:
     """Results that differ from a file in their place are dropped, so say so before hours go into them."""
     existing, named = [], command.named
-    for task in videos:
+    for task, crops in zip(videos, _existing_crops(command, videos), strict=True):
         table = task.table
         if table and command.output.format == "pts":
             table = PtsNames.of(table, task.input, 1).first.parent
-        paths = [path for path in (table, task.drawing) if path and path not in named and path.exists()]
+        paths = [
+            path for path in (table, task.drawing, *crops) if path and path not in named and path.exists()
+        ]
         if paths and not task.input.is_repeatable:
             raise FacefitError(f"{paths[0]}: it exists; choose another place, or give --overwrite")
         existing += paths
@@ -125,14 +151,14 @@ def check_existing(command: Command, videos: Sequence[Task], note: Callable[[str
         note(f"{existing[0]}{others} exists already, and will not be changed without --overwrite")
 
 
-def _mark_drawings_folder(tasks: Sequence[Task], arguments: Sequence[str], draw: str) -> None:
-    """Keep drawings that go inside an input folder from becoming the next run's inputs."""
-    folder = Path(draw).resolve()
+def _mark_folder(tasks: Sequence[Task], arguments: Sequence[str], name: str, what: str) -> None:
+    """Keep pictures that go inside an input folder from becoming the next run's inputs."""
+    folder = Path(name).resolve()
     searched = (Path(argument).resolve() for argument in arguments if Path(argument).is_dir())
-    if tasks[0].drawing == Path(draw) or not any(folder.is_relative_to(top) for top in searched):
+    if not any(folder.is_relative_to(top) for top in searched):
         return
     if any(task.input.path.resolve().is_relative_to(folder) for task in tasks):
-        raise FacefitError(f"{draw}: this folder holds inputs; choose another for the drawings")
+        raise FacefitError(f"{name}: this folder holds inputs; choose another for the {what}")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / DRAWN_MARK).touch()
 

@@ -13,7 +13,7 @@ from facefit.arrays import Floats
 from facefit.batch.boxes import Boxes
 from facefit.batch.formats import WRITERS
 from facefit.batch.inputs import Input
-from facefit.batch.jobs import Job, Status
+from facefit.batch.jobs import Job, Pictures, Status
 from facefit.batch.naming import PtsNames
 from facefit.errors import OUT_OF_MEMORY, FacefitError, is_out_of_memory
 from facefit.io.atomic import draft_in, flush
@@ -33,6 +33,7 @@ class Task(NamedTuple):
 
     source: what its rows call it.
     table: its own file of results. With none, its rows are kept as raw numbers, to be joined to the others'.
+    crops: what the paths of its crops start with.
     key: changes with whatever could change the results.
     """
 
@@ -41,6 +42,7 @@ class Task(NamedTuple):
     boxes: Boxes | None
     table: Path | None
     drawing: Path | None
+    crops: Path | None
     key: str
 
 
@@ -63,6 +65,7 @@ class Outcome(NamedTuple):
     pts_names: Sequence[PtsNames] = ()
     rows: bytes = b""
     drawings: Sequence[Draft] = ()
+    crops: Sequence[Draft] = ()
     problem: str | None = None
     broke_off: bool = False
     failed: bool = False
@@ -151,12 +154,13 @@ def _attempt(context: Context, task: Task, status: Status, stream: IO[bytes] | N
     job, attempt, outcome = context.job, os.urandom(8).hex(), Outcome()
     folder = context.videos / task.key if job.tracks else context.drafts
     drawing = task.drawing and folder / f"drawing-{attempt}{task.drawing.suffix}"
+    crops = task.crops and folder / f"crop-{attempt}"
     if job.tracks:
         folder.mkdir(exist_ok=True)
         if context.is_stopped():
             raise Stopped
     try:
-        with closing(job.rows(task.input.place, task.boxes, drawing, status)) as blocks:
+        with closing(job.rows(task.input.place, task.boxes, Pictures(drawing, crops), status)) as blocks:
             rows: Iterator[Floats] = chain([next(blocks)], blocks)  # No file is begun until there are rows.
             if stream:
                 WRITERS[context.format](stream, job.layout, ((task.source, block) for block in rows))
@@ -172,9 +176,13 @@ def _attempt(context: Context, task: Task, status: Status, stream: IO[bytes] | N
         raise Stopped
     if task.table:
         outcome = _write_table(context, task, task.table, rows)
+    problems = "; ".join(status.problems).replace(f"{drawing}:", f"{task.drawing}:")
     return outcome._replace(
         drawings=[Draft(drawing, task.drawing)] if drawing and task.drawing and drawing.exists() else [],
-        problem="; ".join(status.problems).replace(f"{drawing}:", f"{task.drawing}:") or None,
+        crops=[
+            Draft(file, Path(f"{task.crops}{str(file).removeprefix(str(crops))}")) for file in status.crops
+        ],
+        problem=problems.replace(f"{crops}_", f"{task.crops}_") or None,
         broke_off=status.broke_off,
     )
 

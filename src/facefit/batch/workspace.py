@@ -2,7 +2,7 @@
 
 lock            keeps a second run out
 journal.sqlite  the finished tasks, with photos' rows, and the partial files that have been written
-videos/KEY/     a video's rows as raw numbers, which grow as it is tracked, and its drawing
+videos/KEY/     a video's rows as raw numbers, which grow as it is tracked, and its drawing and crops
 drafts/RUN/     files that have yet to take their places
 """
 

@@ -29,6 +29,9 @@ def align(
         ),
     ] = None,
     measure: common.MeasureOption = None,
+    crops: common.CropsOption = None,
+    template: common.TemplateOption = None,
+    crop_size: common.CropSizeOption = None,
     model: common.ModelOption = "default",
     min_face: common.MinFaceOption = 32,
     focal: common.FocalOption = None,
@@ -46,6 +49,9 @@ def align(
     from facefit.batch.jobs import Job
     from facefit.batch.plan import Command
 
-    job = Job.checked(model, {"min_face": min_face, "focal": focal, "measure": measure})
-    command = Command(arguments, job, Output.parse(output, format), draw, boxes, jobs, cluster, overwrite)
+    options = {"min_face": min_face, "focal": focal, "measure": measure}
+    job = Job.checked(model, options, cropping=common.cropping(crops, template, crop_size))
+    command = Command(
+        arguments, job, Output.parse(output, format), draw, boxes, jobs, cluster, overwrite, crops
+    )
     common.run_command(command, "Aligning")

@@ -8,6 +8,7 @@ import typer
 from facefit.cli.console import Progress, say
 
 if TYPE_CHECKING:
+    from facefit.batch.jobs import Cropping
     from facefit.batch.plan import Command
 
 
@@ -46,6 +47,23 @@ MeasureOption = Annotated[
     list[str] | None,
     typer.Option("--measure", metavar="NAMES", help="Also measure these: gaze,3d,expression, or all."),
 ]
+CropsOption = Annotated[
+    str | None,
+    typer.Option(
+        "--crops",
+        metavar="FOLDER",
+        callback=not_empty,
+        help="Write each face, aligned: a picture for a photo's, and a steady video for each track.",
+    ),
+]
+TemplateOption = Annotated[
+    Literal["arcface", "ffhq", "mouth"] | None,
+    typer.Option("--template", help="Frame the crops as these models expect.  [default: the whole face]"),
+]
+CropSizeOption = Annotated[
+    int | None,
+    typer.Option("--crop-size", metavar="PX", help="The crops' side.  [default: the template's, or 112]"),
+]
 OverwriteOption = Annotated[
     bool, typer.Option("--overwrite", help="Replace existing files that would otherwise be kept.")
 ]
@@ -59,6 +77,16 @@ ClusterOption = Annotated[
     str | None,
     typer.Option("--cluster", metavar="ADDRESS", help="Run on the workers of this Dask scheduler."),
 ]
+
+
+def cropping(folder: str | None, template: str | None, size: int | None) -> "Cropping | None":
+    from facefit.batch.jobs import Cropping
+
+    if not folder and (template or size is not None):
+        raise typer.BadParameter(
+            "--template and --crop-size need a folder for the crops", param_hint="--crops"
+        )
+    return Cropping(template, size) if folder else None
 
 
 class _Console(Progress):

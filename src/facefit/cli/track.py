@@ -27,6 +27,9 @@ def track(
         ),
     ] = None,
     measure: common.MeasureOption = None,
+    crops: common.CropsOption = None,
+    template: common.TemplateOption = None,
+    crop_size: common.CropSizeOption = None,
     model: common.ModelOption = "default",
     min_face: common.MinFaceOption = 32,
     max_faces: Annotated[
@@ -63,6 +66,6 @@ def track(
         "adapt": adapt,
         "smooth": smooth,
     }
-    job = Job.checked(model, options, Picks(start, end, every))
-    command = Command(inputs, job, Output.parse(output, format), draw, None, jobs, cluster, overwrite)
+    job = Job.checked(model, options, Picks(start, end, every), common.cropping(crops, template, crop_size))
+    command = Command(inputs, job, Output.parse(output, format), draw, None, jobs, cluster, overwrite, crops)
     common.run_command(command, "Tracking")

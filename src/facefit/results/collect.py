@@ -19,7 +19,7 @@ MeasureLike = str | Iterable[str] | None
 
 # A face's box reaches at least this far along its frame's axes, so that five points still get a face's box.
 _CORE = 0.45
-_LONGEST_ABSENCE = 5.0  # In seconds. A track that has had no face for longer has ended.
+LONGEST_ABSENCE = 5.0  # In seconds. A track that has had no face for longer has ended.
 
 
 class Collector:
@@ -57,7 +57,7 @@ class Collector:
         tracks = {
             face_id: track
             for face_id, track in self._tracks.items()
-            if time - track[0] <= _LONGEST_ABSENCE or face_id in ids
+            if time - track[0] <= LONGEST_ABSENCE or face_id in ids
         }
         memories = [tracks[face_id][1] if face_id in tracks else {} for face_id in ids]
         self._tracks = tracks | {face_id: (time, kept) for face_id, kept in zip(ids, memories, strict=True)}

@@ -1,32 +1,130 @@
-"""Aligned colour crops of faces, for people and other models to look at."""
+"""Aligned colour crops of faces, for people and other models to look at.
 
+A *cut* is the similarity from a crop's pixels, counted from its centre, to the picture's.
+"""
+
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
 
-from facefit.arrays import Pixels
+from facefit import limits
+from facefit.arrays import Floats, Pixels, Points, to_points
 from facefit.errors import FacefitError
+from facefit.geometry.scheme import Scheme
 from facefit.geometry.similarity import Similarity
 from facefit.io.images.pixels import check_size
+from facefit.results.templates import Template, TemplateLike, choose_template
 
-# A face that is shrunk is first cut this many pixels wide at most, and then averaged down.
-_WIDEST_CUT = 2048
+Size = int | Sequence[int]  # A square's side, or a width and a height.
+
+PADDINGS = {
+    "black": cv2.BORDER_CONSTANT,
+    "edge": cv2.BORDER_REPLICATE,
+    "reflect": cv2.BORDER_REFLECT_101,
+    "blur": cv2.BORDER_REFLECT_101,
+}
+_MARGIN = 0.15  # Around the mean shape.
+# A crop is cut finely enough to step at most this far in the picture, and then averaged down. If that would
+# take more than so many samples along one of its pixels, the picture is shrunk first.
+_WIDEST_STEP, _MOST_SAMPLES = 1.15, 4
+_BLUR = 0.02  # Of padding, as a share of the crop's width, as in FFHQ.
 
 
-def cut_crops(pixels: Pixels, frames: Sequence[Similarity], size: int, margin: float) -> Pixels:
-    """(n, size, size, 3): the square around each frame, plus `margin`. Off the picture is black."""
-    if not isinstance(size, int | np.integer) or size < 1:
+class Cropper:
+    """One way to crop faces. See `Faces.crops`. mean: the model's mean shape, if it is known."""
+
+    def __init__(
+        self,
+        scheme: Scheme,
+        mean: Points | None,
+        template: TemplateLike | None = None,
+        size: Size | None = None,
+        margin: float | None = None,
+        padding: str | None = None,
+    ) -> None:
+        self._by_box = template is None and mean is None
+        if template is None:
+            usual = Template(lambda points, size: _fill(Similarity.between(mean, points), size))  # type: ignore[arg-type]
+        else:
+            usual = choose_template(template, scheme)
+        self.size = _check_size(usual.size if size is None else size)
+        if (template is None or isinstance(template, str)) and self.size[0] != self.size[1]:
+            raise FacefitError("size must be one number, unless the template is your own points")
+        margin = _MARGIN * (template is None) if margin is None else margin
+        if not -0.5 < margin <= 10:
+            raise FacefitError(f"margin must be above -0.5 and at most 10, not {margin}")
+        self._cut, self._zoom, self._padding = usual.cut, 1 + 2 * margin, padding or usual.padding
+        if self._padding not in PADDINGS:
+            raise FacefitError(f"padding must be one of {', '.join(PADDINGS)}, not {padding!r}")
+
+    def cuts(self, points: Floats, boxes: Floats) -> list[Similarity]:
+        """points: (n, n_points, 2). boxes: (n, 4)."""
+        size = complex(*self.size)
+        if self._by_box:
+            cuts = [_fill(Similarity.of_box(box), size) for box in boxes.tolist()]
+        else:
+            cuts = [self._cut(shape, size) for shape in to_points(points)]
+        return [Similarity(turn * self._zoom, shift) for turn, shift in cuts]
+
+    def crop(self, pixels: Pixels, cut: Similarity) -> Pixels:
+        return cut_crop(pixels, cut, *self.size, self._padding)
+
+    def transform(self, cut: Similarity) -> Floats:
+        """(2, 3): from the picture's pixels to the crop's."""
+        return _from_corner(cut, *self.size).inverse().matrix()
+
+
+def cut_crop(pixels: Any, cut: Similarity, width: int, height: int, padding: str = "black") -> Pixels:
+    """(height, width, 3). Each of its pixels averages those that it covers."""
+    if not (cut.size > 0 and cut.size + abs(cut.shift) < 100 * limits.MAX_COORDINATE):
+        return np.zeros((height, width, 3), np.uint8)
+    if cut.size > _WIDEST_STEP * _MOST_SAMPLES:
+        shrink = 1 / min(int(cut.size / 2), *pixels.shape[:2])
+        pixels = cv2.resize(pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+        cut = Similarity(shrink, (shrink - 1) * (0.5 + 0.5j)).after(cut)
+    fine = min(math.ceil(cut.size / _WIDEST_STEP), _MOST_SAMPLES)
+    sides, flags = (width * fine, height * fine), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    matrix = _from_corner(Similarity(cut.turn / fine, cut.shift), *sides).matrix()
+    crop: Any = cv2.warpAffine(pixels, matrix, sides, flags=flags, borderMode=PADDINGS[padding])
+    if fine > 1:
+        crop = cv2.resize(crop, (width, height), interpolation=cv2.INTER_AREA)
+    return _blur_outside(crop, cut, *pixels.shape[1::-1]) if padding == "blur" else np.asarray(crop)
+
+
+def _blur_outside(crop: Pixels, cut: Similarity, width: int, height: int) -> Pixels:
+    """Blur what lies off a picture of that size, so that a reflection shows no second face."""
+    rows, columns = crop.shape[:2]
+    (xx, xy, x0), (yx, yy, y0) = _from_corner(cut, columns, rows).matrix().astype(np.float32)
+
+    def beyond(u: Floats, v: Floats) -> Any:
+        x, y = xx * u + (xy * v + x0)[:, None], yx * u + (yy * v + y0)[:, None]
+        return np.maximum(np.abs(x - (width - 1) / 2) - width / 2, np.abs(y - (height - 1) / 2) - height / 2)
+
+    u, v = np.arange(columns, dtype=np.float32), np.arange(rows, dtype=np.float32)
+    if beyond(u[[0, -1]], v[[0, -1]]).max() <= 0:
+        return crop
+    share = (beyond(u, v) / (_BLUR * columns * cut.size)).clip(0, 1).astype(np.float32)
+    window = (
+        int(2.45 * _BLUR * columns) | 1,
+    ) * 2  # Twice over, this has the spread of a Gaussian of `_BLUR`.
+    return np.asarray(cv2.blendLinear(cv2.blur(cv2.blur(crop, window), window), crop, share, 1 - share))
+
+
+def _fill(frame: Similarity, size: complex) -> Similarity:
+    """The cut that a face's box fills."""
+    return Similarity(frame.turn / size.real, frame.shift)
+
+
+def _from_corner(cut: Similarity, width: int, height: int) -> Similarity:
+    return cut.after(Similarity(1, -complex(width - 1, height - 1) / 2))
+
+
+def _check_size(size: Size) -> tuple[int, int]:
+    sides = tuple(size) if isinstance(size, Sequence) else (size, size)
+    if len(sides) != 2 or not all(isinstance(side, int | np.integer) and side >= 1 for side in sides):
         raise FacefitError(f"size must be a whole number of pixels, not {size}")
-    check_size(int(size), int(size))
-    if not -0.5 < margin <= 10:
-        raise FacefitError(f"margin must be above -0.5 and at most 10, not {margin}")
-    crops = np.empty((len(frames), size, size, 3), np.uint8)
-    for crop, frame in zip(crops, frames, strict=True):
-        span = frame.turn * (1 + 2 * margin)
-        side = size * max(round(min(abs(span), _WIDEST_CUT) / size), 1)
-        step = span / side
-        to_picture = Similarity(step, frame.shift - step * (1 + 1j) * (side - 1) / 2).matrix()
-        cut = cv2.warpAffine(pixels, to_picture, (side, side), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
-        crop[:] = cv2.resize(cut, (size, size), interpolation=cv2.INTER_AREA)
-    return crops
+    check_size(*map(int, sides))
+    return int(sides[0]), int(sides[1])

@@ -14,12 +14,12 @@ from facefit.cascade.confidence import FOUND
 from facefit.errors import FacefitError
 from facefit.geometry.pose import rotation_of
 from facefit.geometry.scheme import Indices, Scheme
-from facefit.geometry.similarity import Similarity
 from facefit.heads.names import ACTION_UNITS, BLENDSHAPES
 from facefit.io.images.files import ImageLike, as_colour, encode_photo
 from facefit.results import drawing, outlines
-from facefit.results.crops import cut_crops
+from facefit.results.crops import Cropper, Size
 from facefit.results.fields import POINTS, VIDEO, Field, declared
+from facefit.results.templates import TemplateLike
 
 if TYPE_CHECKING:
     import pandas
@@ -267,16 +267,32 @@ class Faces(_Landmarks):
                 drawing.draw_gaze(canvas, face.irises, face.gaze, face.box, colour)
         return canvas
 
-    def crops(self, image: ImageLike, size: int = 112, margin: float = 0.15) -> Pixels:
+    def crops(
+        self,
+        image: ImageLike,
+        size: Size | None = None,
+        margin: float | None = None,
+        *,
+        template: TemplateLike | None = None,
+        padding: str | None = None,
+        return_transforms: bool = False,
+    ) -> Any:
         """(n, size, size, 3): each face of `image`, upright and at one scale, in its order of channels.
 
-        margin: the room on each side of the face's box, as a share of the box's size.
+        template: "arcface", "ffhq", "mouth", or the points' places in the crop. By default, the mean shape.
+        size: by default the template's own, or else 112. With your own points, also a width and a height.
+        margin: further room on each side, as a share of the size; by default 0.15, or 0 with a template.
+        padding: what lies off the picture: "black", "edge", "reflect", or "blur" for a blurred reflection.
+        return_transforms: also give (n, 2, 3), from the picture's pixels to each crop's.
         """
-        if self.mean is None:
-            frames = [Similarity.of_box(box) for box in self.boxes.tolist()]
-        else:
-            frames = [Similarity.between(self.mean, points) for points in to_points(self.points)]
-        return cut_crops(as_colour(image), frames, size, margin)
+        cropper, pixels = Cropper(self.scheme, self.mean, template, size, margin, padding), as_colour(image)
+        cuts = cropper.cuts(self.points, self.boxes)
+        crops = np.empty((len(cuts), *cropper.size[::-1], 3), np.uint8)
+        for crop, cut in zip(crops, cuts, strict=True):
+            crop[:] = cropper.crop(pixels, cut)
+        if return_transforms:
+            return crops, np.reshape([cropper.transform(cut) for cut in cuts], (-1, 2, 3))
+        return crops
 
     def to_pandas(self) -> "pandas.DataFrame":
         """A row for each face, with the numeric columns of `facefit align`'s table."""

@@ -40,6 +40,10 @@ class Sound:
             self._stream = output.add_stream(codecs[0], _RATE, layout="stereo")
         self._resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}
         self._due: int | None = None  # The next converted sample's time.
+        # Each track's crops carry the sound from their own start. Other formats' clocks may start over.
+        if start > 2 * _PRE_ROLL and source.format.name.startswith(("mov", "matroska")):
+            with suppress(av.FFmpegError):
+                source.seek(int((start - 2 * _PRE_ROLL) * av.time_base))
         self._packets = _timed_packets(source.demux(stream))
         self._next = next(self._packets, None)
         self._start, self._last = start, -math.inf  # The latest packet's time, from the start.

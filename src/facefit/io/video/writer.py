@@ -40,13 +40,14 @@ class VideoWriter:
     """Writes frames of `source` to `path`, in a `with` block. The file appears if the block ends well.
 
     The video starts at the first frame written, and has its size. The sound of a file is carried over.
+    crf: the encoder's rate factor, if not the usual one. Lower is better.
     """
 
-    def __init__(self, path: Path, source: VideoLike) -> None:
+    def __init__(self, path: Path, source: VideoLike, crf: int | None = None) -> None:
         if path.suffix.lower() not in _CODECS:
             raise FacefitError(f"{path}: a video's name must end in {', '.join(_CODECS)}")
         self._path, self._source = path, locate(source)
-        self._open = ExitStack()
+        self._open, self._quality = ExitStack(), {} if crf is None else {"crf": str(crf)}
         self._first: VideoFrame | None = None
         self._sound: Sound | None = None
         self._interval, self._last = 1 / FOLDER_RATE, -1.0
@@ -65,6 +66,10 @@ class VideoWriter:
         """Add (height, width, 3) pixels at `frame`'s time."""
         with self._discarding_on_error():
             self._write(frame, rgb)
+
+    def discard(self) -> None:
+        """Leave no file, unless it is finished already."""
+        self.__exit__(InterruptedError, InterruptedError(), None)
 
     @contextmanager
     def _discarding_on_error(self) -> Iterator[None]:
@@ -104,7 +109,7 @@ class VideoWriter:
         draft = self._open.enter_context(replacing(self._path))
         self._output = self._open.enter_context(av.open(f"file:{draft}", "w"))
         rate = Fraction(1 / self._interval).limit_denominator(1001)
-        self._stream: Any = self._output.add_stream(codec, rate, options=options)
+        self._stream: Any = self._output.add_stream(codec, rate, options=options | self._quality)
         coder: Any = self._stream.codec_context
         # Players want colour at half size, and so even sides.
         coder.height, coder.width = (side + side % 2 for side in rgb.shape[:2])
