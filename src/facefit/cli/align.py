@@ -50,7 +50,7 @@ def align(
     from facefit.batch.plan import Command
 
     options = {"min_face": min_face, "focal": focal, "measure": measure}
-    job = Job.checked(model, options, cropping=common.cropping(crops, template, crop_size))
+    job = Job.checked(model, options, None, common.cropping(crops, template, crop_size))
     command = Command(
         arguments, job, Output.parse(output, format), draw, boxes, jobs, cluster, overwrite, crops
     )
