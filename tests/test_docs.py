@@ -7,10 +7,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 
 import facefit
+from facefit.geometry.scheme import IBUG_68
+from facefit.heads.base import MEASURES
 from facefit.io.images.files import write_photo
+from facefit.results.rows import Layout, Result
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
@@ -38,13 +42,37 @@ def files(tmp_path_factory, astronaut, make_clip):
     return folder
 
 
-@pytest.mark.parametrize("name", list(filter(examples, PAGES)))
+@pytest.mark.parametrize("name", [name for name in PAGES if examples(name) and name != "recipes.md"])
 def test_examples_run(name, files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(files, tmp_path / "reader"))
     names = {}
     for example in examples(name):
         exec(compile(example, PAGES[name], "exec"), names)
     assert all(len(value) for value in names.values() if isinstance(value, facefit.Faces))
+
+
+def test_the_recipes_find_what_was_planted(tmp_path, monkeypatch):
+    """Two people for 10 s, in two tracks each. One blinks, speaks, looks into the lens and smiles."""
+    faces, layout = facefit.align(facefit.example_photo()), Layout(IBUG_68, timed=True, measures=MEASURES)
+    row = layout.rows([Result(faces)])[0, : len(layout.columns)]
+    rows = pd.DataFrame([row] * 500, columns=[column.name for column in layout.columns])
+    person, frame = np.divmod(np.arange(500), 250)
+    time, lively = frame / 25, person == 0
+    rows = rows.assign(source="talk.mp4", frame=frame + 1, timestamp=time, person_id=person)
+    rows = rows.assign(face_id=person + 2 * (time >= 5), pose_Tx=500, pose_Ty=0, pose_Tz=1000)
+    looks = np.where(lively & (time < 7), np.arctan(-0.5), 0)
+    rows = rows.assign(
+        gaze_0_x=np.sin(looks), gaze_0_y=0, gaze_0_z=-np.cos(looks), AU12_c=1 * (lively & (time < 2))
+    )
+    shut = lively & ((frame % 50 // 3 == 3) | (frame // 25 == 9))  # Five blinks, and a doze.
+    rows.loc[shut, ["y_37", "y_38", "y_43", "y_44"]] = rows.loc[shut, ["y_41", "y_40", "y_47", "y_46"]].values
+    rows[["y_65", "y_66", "y_67"]] += (3 * lively * (time < 4) * np.sin(8 * np.pi * time))[:, None]
+    monkeypatch.chdir(tmp_path)
+    rows.to_csv("talk.csv", index=False)
+    exec("\n".join(examples("recipes.md")), names := {})
+    expected = {"blinks_per_minute": 30, "speaking_seconds": 4, "eye_contact": 0.7, "smiling": 0.2}
+    for name, value in expected.items():
+        assert names[name].tolist() == pytest.approx([value, 0]), name
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -57,5 +85,5 @@ def test_the_api_page_names_everything_public():
     words = set(re.findall(r"\w+", PAGES["python-api.md"].read_text(encoding="utf-8")))
     calls = (facefit.Aligner, facefit.Tracker, facefit.track, facefit.train, facefit.evaluate)
     public = {*facefit.__all__, *(option for call in calls for option in inspect.signature(call).parameters)}
-    public |= {name for name in dir(facefit.Faces) if not name.startswith("_")}
+    public |= {name for name in dir(facefit.Table) if not name.startswith("_")}
     assert public - words == set()

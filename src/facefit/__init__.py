@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from facefit.aligner import Aligner, align
     from facefit.evaluation.pipeline import evaluate
     from facefit.model import Model, load_model
+    from facefit.reading import read
     from facefit.results.faces import Face, Faces
+    from facefit.results.table import Table
     from facefit.tracker import Tracker, track
     from facefit.training.pipeline import train
 
@@ -22,10 +24,12 @@ _HOMES = {
     "Face": "results.faces",
     "Faces": "results.faces",
     "Model": "model",
+    "Table": "results.table",
     "Tracker": "tracker",
     "align": "aligner",
     "evaluate": "evaluation.pipeline",
     "load_model": "model",
+    "read": "reading",
     "track": "tracker",
     "train": "training.pipeline",
 }
@@ -38,12 +42,14 @@ __all__ = [
     "FacefitError",
     "Faces",
     "Model",
+    "Table",
     "Tracker",
     "__version__",
     "align",
     "evaluate",
     "example_photo",
     "load_model",
+    "read",
     "track",
     "train",
 ]

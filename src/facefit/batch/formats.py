@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -10,7 +9,7 @@ from facefit.errors import FacefitError
 from facefit.io.atomic import is_device
 from facefit.results.label_writers import write_coco
 from facefit.results.rows import Blocks, Layout
-from facefit.results.tables import write_csv, write_json_lines, write_parquet
+from facefit.results.tables import expect_pyarrow, write_csv, write_json_lines, write_parquet
 
 ENDINGS = {"csv": ".csv", "jsonl": ".jsonl", "parquet": ".parquet", "coco": ".json", "pts": ".pts"}
 
@@ -40,8 +39,8 @@ class Output(NamedTuple):
             output = cls(path, format or "csv", is_folder=True)
         else:
             output = cls(path, _format_of(path, format))
-        if output.format == "parquet" and not find_spec("pyarrow"):
-            raise FacefitError("Parquet needs facefit's parquet extra: pip install pyarrow")
+        if output.format == "parquet":
+            expect_pyarrow()
         return output
 
     @property

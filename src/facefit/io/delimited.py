@@ -74,6 +74,29 @@ class Table:
             raise FacefitError(f"{self.path}: the header has {amount} column named {name}")
         return columns[0]
 
+    @property
+    def spellings(self) -> list[str]:
+        """What `column` takes: each of `names`, and each name as the header spells it."""
+        return list(self._columns)
+
+    def reader(self, names: Sequence[str]) -> Callable[["Row"], list[float]]:
+        """What gives `Row.number` for each of `names`, and for plain numbers many times as fast."""
+        columns = list(map(self.column, names))
+        if len(set(columns)) < len(columns):
+            twice = self.header[max(columns, key=columns.count)]
+            raise FacefitError(f"{self.path}: the header has {twice}, but no column {twice.lower()}")
+        mark = "." if self.delimiter == "," else self.decimal_mark
+        plain = re.compile(f"[0-9|{mark}-]*")
+
+        def read(row: Row) -> list[float]:
+            text = "|".join([row.cells[column] for column in columns])
+            if plain.fullmatch(text) and text.count("|") == len(columns) - 1:
+                with suppress(ValueError):
+                    return [float(cell or "nan") for cell in text.replace(",", ".").split("|")]
+            return list(map(row.number, names))
+
+        return read
+
     @cached_property
     def decimal_mark(self) -> str:
         """The mark that the file's unambiguous numbers have; empty if they have none, or both."""
@@ -135,14 +158,16 @@ class Row(NamedTuple):
         )
 
     def file(self, name: str) -> Path:
-        """The file that a cell names, relative to the table. Windows' backslashes are understood."""
+        """The file that a cell names, relative to the table."""
         cell = self.text(name)
         if not cell or "\0" in cell:
             raise FacefitError(f"{self.origin}: {name} must be the name of a file, not {cell[:40]!r}")
-        folder = self.table.path.parent
-        return folder / (
-            cell if "\\" not in cell or os.path.lexists(folder / cell) else cell.replace("\\", "/")
-        )
+        return file_in(self.table.path.parent, cell)
+
+
+def file_in(folder: Path, cell: str) -> Path:
+    """The file that a table in `folder` names. Windows' backslashes are understood."""
+    return folder / (cell if "\\" not in cell or os.path.lexists(folder / cell) else cell.replace("\\", "/"))
 
 
 def path_cell(path: str) -> str:
@@ -165,9 +190,11 @@ def _columns(header: Sequence[str]) -> dict[str, list[int]]:
     """Where each name stands. OpenFace has both x_0 and X_0, so one that is written in lower case wins."""
     lower: dict[str, list[int]] = {}
     other: dict[str, list[int]] = {}
+    spelled: dict[str, list[int]] = {}
     for column, cell in enumerate(header):
         (lower if cell.islower() else other).setdefault(_name(cell), []).append(column)
-    return other | lower
+        spelled.setdefault(cell.strip(), []).append(column)
+    return spelled | other | lower
 
 
 def _ungrouped(cell: str) -> str:

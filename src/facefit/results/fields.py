@@ -69,6 +69,11 @@ class Field:
         ordered = values.swapaxes(1, -1) if self.per_point else values
         return ordered.reshape(len(values), math.prod(values.shape[1:]))
 
+    def values(self, cells: NDArray[Any], n_points: int) -> NDArray[Any]:
+        """(n, n_columns) -> (n, *shape), which undoes `cells`."""
+        n, *shape = self.shape_of(len(cells), n_points)
+        return cells.reshape(n, *shape[::-1]).swapaxes(1, -1) if self.per_point else cells.reshape(n, *shape)
+
     def scaled(self, values: Floats, factor: float, shift: Floats) -> Floats:
         """Values in pixels, times `factor`, and with `shift` (x, y) added to those that are positions."""
         return values * factor + np.append(shift, 0)[["xyr".index(axis) for axis in self.pixels]]

@@ -27,7 +27,7 @@ class Result(NamedTuple):
     shot: Annotated[int, Field(12, ("shot",), decimals=0, only=VIDEO)] = 0
 
 
-_OF_PICTURES = declared(Result)
+OF_PICTURES = declared(Result)
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Layout:
     @cached_property
     def _columns(self) -> dict[str, list[Column]]:
         wanted = {"", *self.measures, *[VIDEO] * self.timed}
-        fields = in_order(FIELDS | _OF_PICTURES)
+        fields = in_order(FIELDS | OF_PICTURES)
         return {name: field.columns(self.scheme) for name, field in fields.items() if field.only in wanted}
 
     @cached_property

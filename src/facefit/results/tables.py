@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterator
+from importlib.util import find_spec
 from typing import IO, Any
 
 import numpy as np
 
 from facefit.arrays import Floats
+from facefit.errors import FacefitError
 from facefit.io.delimited import path_cell
 from facefit.results.rows import Blocks, Layout
 from facefit.version import __version__
@@ -60,6 +62,11 @@ def write_parquet(file: IO[bytes], layout: Layout, blocks: Blocks) -> None:
                 for column, kind in zip(columns, schema.types, strict=True)
             ]
             writer.write_table(pyarrow.Table.from_arrays(arrays, schema=schema))
+
+
+def expect_pyarrow() -> None:
+    if not find_spec("pyarrow"):
+        raise FacefitError("Parquet needs facefit's parquet extra: pip install pyarrow")
 
 
 def provenance(layout: Layout) -> dict[str, str]:
