@@ -14,6 +14,7 @@ from facefit.heads.base import Subject
 
 N_ANGLE_TERMS = 7
 _MOBILE_WEIGHT = 0.3  # In placing the head. Lips that counted in full would bring a smile nearer.
+_SUM = np.ones((3, 3))  # Gives each coordinate the sum of all three, faster than broadcasting does.
 # A rigid body's six small motions: three shifts, and three turns, as cross products.
 _SHIFTS = np.eye(6, 3)[:, None]
 _TURNS = np.cross(np.eye(6, 3, -3)[:, None], np.eye(3))
@@ -61,7 +62,7 @@ class DepthHead:
         usual = subject.recall(_Proportions).add(head)
         turned = (usual + self.mobility[:, None] * (head - usual)).dot(rotation.T)
         placed = _place(turned, np.array(subject.measured["pose"][:3]), rays, self._anchors)
-        return {"points3d": np.where(self._inner[:, None], _onto(rays, placed), placed)}
+        return {"points3d": np.where(self._inner, _onto(rays, placed), placed)}
 
     def inputs(self, subject: Subject) -> tuple[Floats, Floats, Floats]:
         """The pose's rotation; (n_points, 3), each point's direction; and the terms of the regression.
@@ -73,9 +74,9 @@ class DepthHead:
         rotation, centre = rotation_of(*pose[3:]), np.array(pose[:3])
         rays = np.full(self.mean.shape, focal, float)
         rays[:, 0], rays[:, 1] = (offsets := subject.face.points - middle).real, offsets.imag
-        rays /= np.sqrt(np.einsum("ij,ij->i", rays, rays))[:, None]
+        rays /= np.sqrt((rays * rays).dot(_SUM))
         distance = math.hypot(*pose[:3])
-        x, y, z = sight = centre.dot(rotation) / distance
+        x, y, z = (sight := centre.dot(rotation) / distance).tolist()
         seen = (rays * (distance**2 / rays.dot(centre))[:, None] - centre).dot(rotation)
         expected = self.mean - self.mean.dot(sight)[:, None] * sight
         terms = [(seen - expected).ravel(), (x, x * y, x * z, y, z, x * x, 1)]
@@ -83,23 +84,23 @@ class DepthHead:
 
     @cached_property
     def _inner(self) -> NDArray[np.bool_]:
-        return ~np.isin(np.arange(len(self.mean)), self.outline)
+        return ~np.isin(np.arange(len(self.mean)), self.outline)[:, None]
 
     @cached_property
     def _anchors(self) -> Floats:
-        return np.asarray(self._inner * np.interp(self.mobility, (0, 1), (1, _MOBILE_WEIGHT)))
+        return self._inner * np.interp(self.mobility, (0, 1), (1, _MOBILE_WEIGHT))[:, None].repeat(3, axis=1)
 
 
 def _onto(rays: Floats, points: Floats) -> Floats:
     """(..., n, 3): the nearest place to each point along its unit ray from the camera."""
-    return rays * np.einsum("ij,...ij->...i", rays, points)[..., None]
+    return rays * ((rays * points) @ _SUM)
 
 
 def _place(head: Floats, centre: Floats, rays: Floats, weights: Floats) -> Floats:
     """Shift `head`, (n, 3) from `centre`, and turn it a little, to lie nearest to `rays` by least squares."""
     points = head + centre
-    moves = _SHIFTS + head.dot(_TURNS).transpose(1, 0, 2)  # (6, n, 3)
+    moves = _SHIFTS + head @ _TURNS  # (6, n, 3)
     across = moves - _onto(rays, moves)
-    weighted, across = (across * weights[:, None]).reshape(6, -1), across.reshape(6, -1)
+    weighted, across = (across * weights).reshape(6, -1), across.reshape(6, -1)
     amounts = np.linalg.solve(weighted.dot(across.T), weighted.dot(points.ravel()))
     return points - amounts.dot(moves.reshape(6, -1)).reshape(-1, 3)

@@ -47,18 +47,32 @@ class RegressedPose:
     measure: ClassVar[str] = ALWAYS
 
     def __call__(self, subject: Subject) -> dict[str, tuple[float, ...]]:
-        frame, inputs = self.inputs(subject.face.points)
-        *axes, centre = inputs.dot(self.weights).view(np.complex64).tolist()
-        return pose_of([*(frame.turn * axis for axis in axes), frame(centre)], subject.camera)._asdict()
+        linear, bias, quadratic = self._folded
+        sums = subject.face.points.dot(linear)
+        turn, shift = sums[:2].tolist()
+        terms = (sums / (turn or 1)).real + bias
+        along = terms[10:]
+        x, y, z, centre = (terms[2:10] + along.dot(along.dot(quadratic))).view(complex).tolist()
+        pose, view = pose_of((turn * x, turn * y, turn * z, turn * centre + shift), subject.camera)
+        return {"pose": pose, "view": view}
 
     def inputs(self, points: Points) -> tuple[Similarity, Floats]:
         """The frame of (n_points,), and the terms of the regression: (2 * n_points + n_modes² + 1,)."""
-        turn, shift = points.dot(self._solver).tolist()
-        frame = Similarity(turn or 1, shift)
+        frame = Similarity.between(self.mean, points)
         offsets = (frame.inverse()(points) - self.mean).astype(np.complex64, copy=False).view(np.float32)
         along = self.modes.dot(offsets)
         return frame, np.concatenate([offsets, (along[:, None] * along).ravel(), (1,)], dtype=np.float32)
 
     @cached_property
-    def _solver(self) -> Points:
-        return similarity_solver(self.mean)
+    def _folded(self) -> tuple[Points, Floats, Floats]:
+        """`inputs` and `weights` multiplied out, which takes far fewer calls for each face.
+
+        A shape times the first gives its frame's turn and shift, and then sums whose real parts, over that
+        turn and plus the second, are the 8 linear outputs and the modes. The third is (n_modes, n_modes, 8).
+        """
+        n_offsets, solver = 2 * len(self.mean), similarity_solver(self.mean.astype(complex))
+        weights = np.c_[self.weights[:n_offsets], self.modes.T].astype(float)
+        sums = weights[::2] - 1j * weights[1::2]
+        bias = np.r_[0, 0, np.r_[self.weights[-1], np.zeros(len(self.modes))] - self.mean.dot(sums).real]
+        quadratic = self.weights[n_offsets:-1].reshape(len(self.modes), len(self.modes), 8).astype(float)
+        return np.c_[solver, sums - np.outer(solver[:, 1], sums.sum(axis=0))], bias, quadratic

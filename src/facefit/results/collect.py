@@ -1,6 +1,7 @@
 """Fitted faces on their way to the user, for the aligner and the tracker alike."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ MeasureLike = str | Iterable[str] | None
 _CORE = 0.45
 LONGEST_ABSENCE = 5.0  # In seconds. A track that has had no face for longer has ended.
 
+_camera = lru_cache(maxsize=16)(Camera.of)
+
 
 class Collector:
     """Stacks fitted faces, with their boxes and what the heads measure. Points off the picture are hidden.
@@ -33,7 +36,9 @@ class Collector:
     ) -> None:
         self.measures = _choose(measure, {head.measure for head in heads})
         self._heads = [head for head in heads if head.measure in (ALWAYS, *self.measures)]
-        self._asked = {name: field for name in STORED if (field := FIELDS[name]).only in self.measures}
+        self._given = [
+            (name, FIELDS[name]) for name in STORED if FIELDS[name].only in (ALWAYS, *self.measures)
+        ]
         self._scheme, self._mean, self._focal = scheme, mean, focal
         self.reset()
 
@@ -43,7 +48,7 @@ class Collector:
         self._tracks: dict[int, tuple[float, dict[Any, Any]]] = {}
 
     def photo(self, faces: Sequence[FittedFace], picture: Picture) -> Faces:
-        return self._collect(faces, picture, [None] * len(faces), 0.0, ids=np.arange(len(faces)))
+        return self._collect(faces, picture, [None] * len(faces), 0.0, {"ids": np.arange(len(faces))})
 
     def frame(
         self,
@@ -54,16 +59,14 @@ class Collector:
         person_ids: Sequence[int],
     ) -> Faces:
         """Call this once for each frame, in order, with all of its faces. time: in seconds; it only rises."""
-        tracks = {
-            face_id: track
-            for face_id, track in self._tracks.items()
-            if time - track[0] <= LONGEST_ABSENCE or face_id in ids
-        }
-        memories = [tracks[face_id][1] if face_id in tracks else {} for face_id in ids]
-        self._tracks = tracks | {face_id: (time, kept) for face_id, kept in zip(ids, memories, strict=True)}
-        return self._collect(
-            faces, picture, memories, time, ids=np.array(ids, int), person_ids=np.array(person_ids, int)
-        )
+        tracks, memories = self._tracks, []
+        for face_id in ids:
+            memories.append(tracks[face_id][1] if face_id in tracks else {})
+            tracks[face_id] = time, memories[-1]
+        if len(tracks) > len(ids):
+            self._tracks = {key: track for key, track in tracks.items() if time - track[0] <= LONGEST_ABSENCE}
+        numbers = {"ids": np.array(ids, int), "person_ids": np.array(person_ids, int)}
+        return self._collect(faces, picture, memories, time, numbers)
 
     def _collect(
         self,
@@ -71,30 +74,31 @@ class Collector:
         picture: Picture,
         memories: Sequence[dict[Any, Any] | None],
         time: float,
-        **arrays: Any,
+        arrays: dict[str, Any],
     ) -> Faces:
-        n, n_points, width, height = len(faces), self._scheme.n_points, picture.width, picture.height
-        camera, boxes = Camera.of(width, height, self._focal), [_box(face) for face in faces]
-        if any(min(x0, y0, width - 1 - x1, height - 1 - y1) < 0 for x0, y0, x1, y1 in boxes):
-            faces = [_within(face, camera.middle) for face in faces]
-        rows: list[dict[str, Any]] = [{} for _ in faces]
-        for face, measured, memory in zip(faces, rows, memories, strict=True):
+        width, height, rows = picture.width, picture.height, []
+        camera = _camera(width, height, self._focal)
+        for face, memory in zip(faces, memories, strict=True):
+            x0, y0, x1, y1 = box = _box(face)
+            if x0 < 0 or y0 < 0 or x1 > width - 1 or y1 > height - 1:
+                face = _within(face, camera.middle)
+            measured: dict[str, Any] = {
+                "confidence": face.confidence,
+                "visibility": face.visibility,
+                "boxes": box,
+            }
+            rows.append(measured)
             subject = Subject(face, picture, camera, measured, memory, time)
             for head in self._heads:
                 measured.update(head(subject))
         for name in rows[0] if rows else ():
             arrays[name] = np.array([measured[name] for measured in rows], np.float32)
-        for name in self._asked.keys() - arrays.keys():
-            arrays[name] = np.full(self._asked[name].shape_of(n, n_points), np.nan, np.float32)
-        return Faces(
-            points=to_pairs(np.array([face.points for face in faces], np.complex64).reshape(n, n_points)),
-            confidence=np.array([face.confidence for face in faces], np.float32),
-            visibility=np.array([face.visibility for face in faces], np.float32).reshape(n, n_points),
-            boxes=np.array(boxes, np.float32).reshape(n, 4),
-            scheme=self._scheme,
-            mean=self._mean,
-            **arrays,
-        )
+        if rows:
+            arrays["points"] = to_pairs(np.array([face.points for face in faces]))
+        for name, field in self._given:
+            if name not in arrays:
+                arrays[name] = np.full(field.shape_of(len(rows), self._scheme.n_points), np.nan, np.float32)
+        return Faces(scheme=self._scheme, mean=self._mean, **arrays)
 
 
 def _choose(measure: MeasureLike, given: set[str]) -> tuple[str, ...]:
@@ -113,10 +117,9 @@ def _choose(measure: MeasureLike, given: set[str]) -> tuple[str, ...]:
 def _box(face: FittedFace) -> tuple[float, float, float, float]:
     (turn, centre), x, y = face.frame, face.points.real.tolist(), face.points.imag.tolist()
     core = _CORE * max(abs(turn.real), abs(turn.imag))
-    return (
-        *(min(centre.real - core, *x), min(centre.imag - core, *y)),
-        *(max(centre.real + core, *x), max(centre.imag + core, *y)),
-    )
+    x += centre.real - core, centre.real + core
+    y += centre.imag - core, centre.imag + core
+    return min(x), min(y), max(x), max(y)
 
 
 def _within(face: FittedFace, middle: complex) -> FittedFace:
