@@ -85,4 +85,5 @@ def test_a_mirrored_photo_gives_the_mirrored_head(astronaut):
 
 def test_accuracy(data):
     errors, _ = measures.shape_errors(data)
-    assert errors["The mean shape"] == pytest.approx(4.0, abs=0.1) and errors["A long lens"] <= 3.65
+    assert errors["The mean shape"] == pytest.approx(4.0, abs=0.1)
+    assert errors["A long lens"] <= 3.65 and errors["The default lens"] <= 4.2
