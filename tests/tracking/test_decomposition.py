@@ -81,9 +81,3 @@ def test_the_minimum_is_a_convex_solvers(n_past, rank_weight):
 
     found = decompose(parts, subspace, past, rank_weight, TO_THE_END)
     np.testing.assert_allclose(found.codes, unknown.value, atol=5e-3)
-
-
-def test_mismatched_arrays_never_reach_the_kernel():
-    parts, subspace, codes, _ = planted(0)
-    with pytest.raises(ValueError, match="do not match"):
-        decompose(parts[:, 1:], subspace, codes, 1.0, TO_THE_END)

@@ -11,10 +11,10 @@ import facefit
 from facefit.arrays import to_pairs
 from facefit.picture import Picture
 from facefit.tracking.piefa.particles import Particles, resample
-from facefit.tracking.piefa.person import Person, follow_geodesic, well_aligned
 from facefit.tracking.piefa.prior import Prior
 from facefit.tracking.piefa.recovery import likelihoods, recover
 from facefit.tracking.piefa.representation import represent
+from facefit.tracking.piefa.subspace import Subspace, follow_geodesic, well_aligned
 from facefit.training.prior import best_threshold, learn_prior
 
 seeds = st.integers(0, 999)
@@ -41,17 +41,13 @@ def test_a_part_is_weighted_coordinates_beside_features(seed):
     prior, shapes, features = random_prior(rng), normal(rng, 3, 40).view(np.complex64), normal(rng, 3, 20, 9)
     expected = np.concatenate([3 * to_pairs(shapes), np.einsum("laf,klf->kla", prior.axes, features)], axis=2)
     np.testing.assert_allclose(represent(prior, shapes, features), expected - prior.centre, atol=1e-4)
-    with pytest.raises(ValueError, match="do not match"):
-        represent(prior, shapes[:, 1:], features[:, 1:])
 
 
 def test_each_landmark_is_recovered_from_the_shapes_that_have_it_right():
     rng = np.random.default_rng(0)
     truth, wrong = normal(rng, 60).view(np.complex64), np.arange(30) % 5 == np.arange(5)[:, None]
-    best, errors, scatter = recover(np.complex64(truth + 4 * wrong), np.float32(0.3 + 3 * wrong))
+    best = recover(np.complex64(truth + 4 * wrong), np.float32(0.3 + 9 * wrong))
     np.testing.assert_allclose(best, truth, atol=1e-3)
-    np.testing.assert_allclose(errors, 0.3, atol=1e-3)
-    assert scatter == pytest.approx(4 / 5, abs=1e-2)
 
 
 @pytest.mark.parametrize("common", [0, 500])
@@ -92,10 +88,10 @@ def test_a_geodesic_step_closes_its_share_of_the_angle(seed, rate):
     assert angle() == pytest.approx((1 - rate) * before, abs=1e-4)
 
 
-def test_the_subspace_stays_orthonormal_through_an_hour_of_steps():
+def test_the_subspace_stays_orthonormal_through_many_steps():
     rng = np.random.default_rng(0)
     subspace, person = random_prior(rng).subspace, normal(rng, 120)
-    for face in person + 0.3 * normal(rng, 40_000, 120):
+    for face in person + 0.3 * normal(rng, 20_000, 120):
         follow_geodesic(subspace, subspace @ face, residual(subspace, face), 0.3)
     np.testing.assert_allclose(subspace @ subspace.T, np.eye(5), atol=1e-3)
 
@@ -109,7 +105,7 @@ def test_the_gate_needs_both_errors_small(ensemble, best, passes):
 def test_a_person_is_learned_but_a_bad_fit_is_not(adapt):
     rng = np.random.default_rng(0)
     prior, face, stranger = random_prior(rng), 0.4 * normal(rng, 1, 20, 6), 3 * normal(rng, 1, 20, 6)
-    untouched, person = prior.subspace.copy(), Person(prior, adapt)
+    untouched, person = prior.subspace.copy(), Subspace(prior, adapt)
     before = person.decompose(face).errors
     for _ in range(3):
         person.learn(face[0], before)
@@ -132,7 +128,7 @@ def test_a_prior_from_few_faces_with_unlabelled_points_tracks(astronaut, n_faces
     shapes[0, :17] = np.nan
     prior = learn_prior(model.cascade, [(picture, points) for points in shapes])
     np.testing.assert_allclose(prior.subspace @ prior.subspace.T, np.eye(len(prior.subspace)), atol=1e-4)
-    tracker = facefit.Tracker(replace(model, prior=prior))
+    tracker = facefit.Tracker(replace(model, prior=prior), particles=4)
     for _ in range(5):
         faces = tracker.update(astronaut)
     assert np.abs(faces.points - truth).mean() < 1

@@ -1,4 +1,4 @@
-"""How the tracker's loops are compiled, and the vector arithmetic that they share."""
+"""How the tracker's loops are compiled, and the one linear solver that they share."""
 
 import numpy as np
 
@@ -12,33 +12,26 @@ kernel = compiled(
 
 
 @kernel
-def dot(one: Floats, other: Floats) -> float:
-    total = np.float32(0)
-    for i in range(min(len(one), len(other))):
-        total += one[i] * other[i]
-    return total  # type: ignore[return-value]  # Widening it would slow the loops that use it.
+def sweep(system: Floats, n_unknowns: int) -> None:
+    """Eliminate the first unknowns of a positive definite system, in place.
+
+    [[A, B], [C, D]] becomes [[A⁻¹, A⁻¹B], [-CA⁻¹, D - CA⁻¹B]].
+    """
+    for i in range(n_unknowns):
+        scale = np.float32(1) / system[i, i]
+        system[i, i] = 1
+        for j in range(system.shape[1]):
+            system[i, j] *= scale
+        for row in range(len(system)):
+            if row != i:
+                factor = system[row, i]
+                system[row, i] = 0
+                for j in range(system.shape[1]):
+                    system[row, j] -= factor * system[i, j]
 
 
-@kernel
-def add_scaled(total: Floats, scale: float | np.float32, vector: Floats) -> None:
-    for i in range(min(len(total), len(vector))):
-        total[i] += scale * vector[i]
-
-
-@kernel
-def square(z: complex) -> float:
-    """|z|²."""
-    return z.real * z.real + z.imag * z.imag
-
-
-@kernel
-def quantile(values: Floats, share: float) -> float:
-    """The value that has `share` of the others below it. For so few, counting beats sorting."""
-    rank, found = int(share * (len(values) - 1)), -np.inf
-    for value in values:
-        n_below = 0
-        for i in range(len(values)):
-            n_below += values[i] < value
-        if n_below <= rank:
-            found = max(found, value)
-    return found
+def inverse(matrix: Floats) -> Floats:
+    """Of a small positive definite matrix. LAPACK would take several times as long."""
+    swept = matrix.astype(np.float32)
+    sweep(swept, len(swept))
+    return swept

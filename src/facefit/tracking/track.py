@@ -1,156 +1,186 @@
 """One face, followed from frame to frame."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from facefit.arrays import Points
-from facefit.cascade.fitting import Cascade
-from facefit.cascade.regions import FittedFace, Region, refine
+from facefit.arrays import Floats, Points
+from facefit.cascade.confidence import FOUND
+from facefit.cascade.regions import FittedFace
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
-from facefit.tracking.flow import Flow, Motion
-from facefit.tracking.kalman import KalmanFilter
-from facefit.tracking.neighbours import Neighbours
-from facefit.tracking.occlusion import appearance_confidence, extra_variance, new_occlusion, revise_visibility
+from facefit.tracking.crop import AREA, Crop
+from facefit.tracking.details import Details
+from facefit.tracking.flow import Flow, measure_flow
+from facefit.tracking.kalman import Estimate, fit_details, fit_pixels, fit_points
+from facefit.tracking.looks import Looks, Match
+from facefit.tracking.method import Method
+from facefit.tracking.occlusion import Occlusion
+from facefit.tracking.person import Person
 from facefit.tracking.piefa.ensemble import Ensemble
-from facefit.tracking.piefa.prior import Prior
+from facefit.tracking.piefa.recovery import recover
 
-_SURE, _LITTLE_COVER, _SOME_COVER = 0.9, 0.04, 0.15
-_CALM = 0.025  # The flow's largest residual in an easy frame.
-# A track that starts in some doubt is trusted as if it was last sure this many seconds ago, times the doubt.
-_AGE_OF_DOUBT, _MOST_DOUBT = 4.0, 0.5
-_LESSON_WAIT = 0.09  # In seconds.
-# A face is not fitted again while it deforms less than this, and was fitted fewer than this many seconds ago.
-_RESTS = ((0.15, 0.05), (0.012, 0.11))
-
-
-class Method(NamedTuple):
-    """How every face of a video is followed. With no prior, each is fitted from where it last was."""
-
-    cascade: Cascade
-    regions: tuple[Region, ...]
-    neighbours: Neighbours
-    prior: Prior | None
-    n_particles: int | None
-    adapt: bool
-    smooth: bool
-
-    @classmethod
-    def of(
-        cls,
-        cascade: Cascade,
-        regions: tuple[Region, ...],
-        prior: Prior | None,
-        particles: int | None,
-        adapt: bool,
-        smooth: bool,
-    ) -> "Method":
-        """From a model's parts, and `Tracker`'s options."""
-        prior = None if particles == 1 else prior
-        return cls(cascade, regions, Neighbours.of(cascade.mean), prior, particles, adapt, smooth)
+__all__ = ["Method", "Track"]
+_STILL = Similarity(1, 0)
 
 
 class Track:
     """A face as of the last frame.
 
-    clear: it was fitted with confidence, and nothing has come to cover it.
-    unbroken: optical flow followed it from the frame before.
+    face: its regions are that frame's. Its view is that of the cascade's last fit.
+    clear: it is confident, sharp and uncovered, and so fit to learn from.
+    unbroken: the person's model or the flow followed it from the frame before. If not, the cascade alone
+        found it, and it may be somebody else.
     fitted: the cascade ran in this frame.
-    surprise: how badly the person's model explains this frame; about 1 when usual.
+    surprise: the errors of the person's model, as a multiple of the usual ones; 1 if there is none.
     """
 
     def __init__(self, method: Method, picture: Picture, face: FittedFace) -> None:
-        self._last_fit = face = refine(face, method.regions, picture)
-        self.points, self.frame, self.confidence, self.visibility = face[:4]
-        self.clear = self.unbroken = False
-        self.fitted, self.surprise = True, 1.0
-        self._method, self._usual_visibility = method, face.visibility.copy()
-        self._cover = np.zeros_like(face.visibility)
-        self._time = self._fitted = 0.0
-        self._forget_person()
-        self._start_here(picture)
+        self._method, self._parts, self._settings = method, method.parts, method.parts.settings
+        self.unbroken, self.fitted, self.surprise = False, True, 1.0
+        self._start(picture, face)
+
+    def _start(self, picture: Picture, face: FittedFace) -> None:
+        """Begin anew from a fit, with nothing known of the person."""
+        method, settings = self._method, self._settings
+        self._fit, self._details = face, Details(method.regions)
+        self.face = self._details.refine(face, picture, fitted=True)
+        self._crop, self._shape = Crop(picture, face.frame, settings.face), face.frame.inverse()(self.points)
+        self._covariance = settings.fit_error**2 * np.eye(len(self._parts.modes), dtype=np.float32)
+        self._velocity, self._occlusion = _STILL, Occlusion(np.ones_like(face.visibility), None, self._parts)
+        self._ensemble = Ensemble(method.cascade, method.prior, method.adapt, settings.spread)
+        self._since_fit = self._since_lesson = 0.0
+        self._person: Person | None = None
+        self.clear = face.confidence > settings.confident
+        self._learn(None, self._crop.clarity(settings))
+
+    @property
+    def points(self) -> Points:
+        return self.face.points
+
+    @property
+    def frame(self) -> Similarity:
+        return self.face.frame
+
+    @property
+    def confidence(self) -> float:
+        return self.face.confidence
+
+    @property
+    def visibility(self) -> Floats:
+        return self.face.visibility
 
     def advance(self, picture: Picture, elapsed: float) -> None:
         """Follow the face into the next frame, `elapsed` seconds later."""
-        self._time += elapsed
-        # A window near a covered point would follow the cover, so the least sign of any takes it out.
-        weights = self._method.neighbours.shares * self.visibility * (1 - self._cover) ** 8
-        flow = self._motion.follow(picture, elapsed, self.frame, self.points, weights)
-        self.unbroken = flow is not None
-        self.fitted, self.surprise = False, 1 / _CALM if flow is None else max(flow.residual / _CALM, 1.0)
-        if flow is None:
-            self._forget_person()  # This may now be somebody else.
-            self.points, self.frame = self._fit(picture, self.frame, self.points, easy=False)[:2]
-            self._start_here(picture)
-        else:
-            self._carry_on(picture, flow, elapsed)
+        self._since_fit += elapsed
+        self._since_lesson += elapsed
+        crop = Crop(picture, self.frame.after(self._velocity), self._settings.face)
+        motion = self._parts.motion * elapsed
+        if crop.blank:
+            self.face = self.face._replace(confidence=0.0)
+            self.unbroken = self.fitted = self.clear = False
+        elif not self._follow_person(picture, crop, motion):
+            seen = self._occlusion.seen
+            flow = measure_flow(self._crop, self._shape, picture, crop, motion, seen, self._parts)
+            self._follow_candidates(picture, flow, motion)
 
-    @property
-    def face(self) -> FittedFace:
-        """The last fit, moved to where the face now is."""
-        return FittedFace(self.points, self.frame, self.confidence, self.visibility, *self._last_fit[4:])
-
-    @property
-    def _covered(self) -> float:
-        return float(self._cover.sum()) / len(self._cover)
-
-    def _forget_person(self) -> None:
-        cascade, _, _, prior, n_particles, adapt, _ = self._method
-        self._ensemble = None if prior is None else Ensemble(cascade, prior, n_particles, adapt)
-        self._learned = -math.inf
-
-    def _start_here(self, picture: Picture) -> None:
-        self._motion = Motion(picture, self.frame, self._method.neighbours.affinity)
-        self._filter = KalmanFilter(self._method.neighbours, self._method.smooth)
-        self._reference = self._motion.pyramid
-        doubt = 1 - self.confidence
-        self._was_sure = self._time - _AGE_OF_DOUBT * doubt if doubt <= _MOST_DOUBT else -math.inf
-
-    def _carry_on(self, picture: Picture, flow: Flow, elapsed: float) -> None:
-        frame, pyramid, calm = flow.move.after(self.frame), self._motion.pyramid, flow.residual < _CALM
-        carried, deformation = self._filter.predict(self.points, flow, frame.size, self._cover, elapsed)
-        if calm and self._may_rest(deformation):
-            self.points, self.frame = carried, frame
-            return
-        fit = self._fit(picture, frame, carried, easy=calm and self.clear)
-        variance = (
-            np.zeros_like(self._cover) if self._ensemble is None else extra_variance(self._cover, pyramid)
-        )
-        self.points = self._filter.correct(carried, fit.points, frame.size, self._cover, variance)
-        self.frame = Similarity.between(self._method.cascade.mean, self.points)
-        if self.confidence > _SURE and self._covered < _SOME_COVER:
-            self._reference, self._was_sure = pyramid, self._time
-        elif self._ensemble is not None and self.confidence < _SURE:
-            by_appearance = appearance_confidence(
-                pyramid, self._reference, self._time - self._was_sure, self._covered
-            )
-            self.confidence = max(self.confidence, by_appearance)
-
-    def _may_rest(self, deformation: float) -> bool:
-        """Whether the flow alone will do for this frame, because the face has moved but not changed."""
-        method, rested = self._method, self._time - self._fitted
-        if not (method.smooth and method.prior and method.n_particles is None and self.confidence > _SURE):
+    def _follow_person(self, picture: Picture, crop: Crop, motion: Floats) -> bool:
+        """An easy frame, in which the person's model finds the face. False if this is not one."""
+        person, settings = self._person, self._settings
+        if person is None or not self._method.smooth or self._fit.confidence < settings.confident:
             return False
-        return any(deformation < most and rested < longest for most, longest in _RESTS)
+        prior = Estimate(self.frame.inverse()(self.points), self._covariance + motion)
+        estimate, match = fit_pixels(prior, crop, person.looks, self._occlusion.seen, self._parts)
+        if person.change(match) > settings.surprising:
+            return False
+        self.unbroken, self.fitted = True, self._since_fit > settings.rest or not self._method.may_rest
+        points, frame = crop.frame(estimate.shape), crop.frame.after(self._parts.frame(estimate.shape))
+        if self.fitted:
+            self._fit = self._run_cascade(picture, frame, crop, person.looks, in_doubt=False)
+        face = self._fit if self.fitted else self._fit._replace(points=points, frame=frame)
+        self._correct(picture, crop, estimate, match, face)
+        return True
 
-    def _fit(self, picture: Picture, frame: Similarity, predicted: Points, easy: bool) -> FittedFace:
-        """Fit the face, judge the fit, and learn from it if it is clear."""
-        method = self._method
-        if self._ensemble is None:
-            fit = method.cascade.fit(picture, self.frame)
-            face = FittedFace.of(fit)
-            self.visibility = face.visibility
+    def _follow_candidates(self, picture: Picture, flow: Flow, motion: Floats) -> None:
+        """A hard frame: the person's model starts from the best parts of the flow's shape and the fit."""
+        person, parts, (crop, estimate, looks, flowed) = self._person, self._parts, flow
+        looks, match = looks if person is None else person.looks, None
+        self.unbroken, self.fitted = flowed > self._settings.flowed, True
+        frame = crop.frame.after(parts.frame(estimate.shape))
+        self._fit = self._run_cascade(picture, frame, crop, looks, in_doubt=not self.unbroken)
+        doubt = (1 - flowed) ** self._settings.dp * motion
+        covariance = self._covariance + estimate.covariance + doubt if self._method.smooth else parts.motion
+        estimate = Estimate(estimate.shape, covariance)
+        if person is not None:
+            shapes = np.array([estimate.shape, crop.frame.inverse()(self._fit.points)])
+            start = recover(shapes, self._errors(crop, looks, shapes))
+            estimate, match = fit_pixels(estimate, crop, looks, self._occlusion.seen, parts, start)
+            self.unbroken |= match.explained > self._settings.recognised
+        if self.unbroken:
+            self._correct(picture, crop, estimate, match, self._fit)
         else:
-            fit, errors = self._ensemble.align(picture, frame, predicted, self.unbroken, easy)
-            face = FittedFace.of(fit)
-            self.visibility = revise_visibility(face.visibility, errors, method.neighbours.averaging)
-        self.confidence, self._last_fit = face.confidence, refine(face, method.regions, picture)
-        self._cover = new_occlusion(self.visibility, self._usual_visibility, self._time - self._fitted)
-        self.fitted, self._fitted = True, self._time
-        self.clear = self.confidence > _SURE and self._covered < _LITTLE_COVER
-        if self._ensemble is not None and self.clear and self._time - self._learned > _LESSON_WAIT:
-            self._learned = self._time
-            self._ensemble.learn(fit)
-        return self._last_fit
+            self.surprise = 1.0 if person is None or match is None else person.surprise(match)
+            self._start(picture, self._fit)
+
+    def _run_cascade(
+        self, picture: Picture, frame: Similarity, crop: Crop, looks: Looks, in_doubt: bool
+    ) -> FittedFace:
+        """Fit the face that is predicted at `frame`. Several starts' fits are judged by `looks`."""
+        method, into = self._method, crop.frame.inverse()
+        frame, predicted = frame if method.predict else self.frame, method.predict and not in_doubt
+        if (n_starts := method.count_starts(in_doubt)) == 1:
+            return FittedFace.of(method.cascade.fit(picture, frame, predicted=predicted))
+        fit = self._ensemble.align(
+            picture, frame, n_starts, predicted, lambda points: self._errors(crop, looks, into(points))
+        )
+        return FittedFace.of(fit)
+
+    def _errors(self, crop: Crop, looks: Looks, shapes: Points) -> Floats:
+        """‖ε‖ around each landmark of `shapes`. Both are (n_shapes, n_points)."""
+        matches = (
+            looks.decompose(crop.patches(sites), self._occlusion.seen) for sites in self._parts.sites(shapes)
+        )
+        return np.sqrt(AREA * np.array([match.errors for match in matches])).dot(self._parts.to_points.T)
+
+    def _correct(
+        self, picture: Picture, crop: Crop, estimate: Estimate, match: Match | None, face: FittedFace
+    ) -> None:
+        """Pull the pixels' shape towards the cascade's and the regions', as far as they are trusted."""
+        parts, settings, person = self._parts, self._settings, self._person
+        face = self._details.refine(face, picture, self.fitted)
+        blur, excess, confidence = 0.0, None, face.confidence
+        if person is not None and match is not None:
+            self.surprise, blur, excess = person.surprise(match), person.blur(match), person.excess(match)
+            if confidence < settings.confident:
+                confidence = max(
+                    confidence, min(FOUND + match.explained - settings.recognised, settings.confident)
+                )
+            if self.fitted:
+                person.settle(match)
+        if self.fitted:
+            self._since_fit, self._occlusion = 0.0, Occlusion(face.visibility, excess, parts)
+        trust, trusts = self._occlusion.trust(blur, face.confidence)
+        shape, clarity = crop.frame.inverse()(face.points), crop.clarity(settings)
+        if self._method.smooth or person is not None:
+            trusts = trusts if self.fitted else trusts * parts.refined
+            estimate = fit_points(estimate, shape, trusts * clarity, parts)
+            shape = fit_details(estimate.shape, shape, trusts, clarity if self._method.smooth else 1e6, parts)
+        frame = crop.frame.after(parts.frame(shape))
+        move = self.frame.inverse().after(frame)
+        self._velocity = (
+            Similarity(move.turn**settings.vt, move.shift * settings.vs) if move.departure() < 0.3 else _STILL
+        )
+        self._crop, self._shape, self._covariance = crop, shape, estimate.covariance
+        visibility = face.visibility if person is None else face.visibility * (1 - self._occlusion.cover)
+        self.face = FittedFace(crop.frame(shape), frame, confidence, visibility, face.view, face.regions)
+        # The gate opens with time, so that what stays, such as a softer focus, is learned in the end.
+        gate = settings.gate * math.exp(-self._since_lesson / settings.memory)
+        self.clear = face.confidence > settings.confident and trust > gate
+        if self.fitted and self._since_lesson > settings.wait:
+            self._learn(match, trust * clarity)
+
+    def _learn(self, match: Match | None, weight: float) -> None:
+        if self.clear and self._method.personal:
+            self._person = self._person or Person(self._parts)
+            self._person.learn(self._crop, self._shape, match, weight, self._since_lesson)
+            self._since_lesson = 0.0

@@ -9,7 +9,7 @@ from facefit.cascade.fitting import Cascade
 from facefit.geometry.pca import principal_components
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
-from facefit.tracking.piefa.decomposition import decompose_one, encode, group_lengths
+from facefit.tracking.piefa.decomposition import decompose_one, group_lengths
 from facefit.tracking.piefa.prior import Prior
 from facefit.tracking.piefa.representation import represent
 
@@ -38,7 +38,7 @@ def learn_prior(cascade: Cascade, faces: Sequence[tuple[Picture, Points]], seed:
     # Few faces would span themselves exactly, and leave no error to take the scale from.
     rows = (parts - centre).reshape(len(parts), -1)
     subspace = principal_components(rows, min(_N_DIMENSIONS, len(parts) // 4 + 1)).axes
-    missed = group_lengths(rows - encode(subspace, rows) @ subspace, parts.shape[2])
+    missed = group_lengths(rows - rows @ subspace.T @ subspace, parts.shape[2])
     unit = max(float(missed.mean()), 0.1 * _spread(looks))
 
     prior = Prior(axes / unit, balance / unit, centre / unit, subspace, 0.0)

@@ -3,10 +3,6 @@
 import numpy as np
 
 from facefit.arrays import Floats, Integers, Points
-from facefit.tracking.kernels import kernel
-
-_PERSISTENCE = 0.8  # The share of its state that a particle hands on.
-_DIFFUSION = (1 - _PERSISTENCE**2) ** 0.5
 
 
 class Particles:
@@ -26,33 +22,14 @@ class Particles:
 
         shape: (n_points,), in face coordinates. The first particle leaves it where it is.
         """
+        # The transition takes half its variance from the parent, and so keeps the states' variance at 1.
         noise = self._rng.standard_normal((n_particles, 4)).view(np.complex128)
-        self._states, starts = _draw(self._states, self.posterior, noise, shape, spread)
-        return starts
+        self._states = (self._states[resample(self.posterior, n_particles)] + noise) / np.sqrt(2)
+        self._states[0] = 0
+        turns, shifts = spread * self._states.T[..., None]
+        return (shape + turns * shape + shifts).astype(np.complex64)
 
 
-@kernel
 def resample(weights: Floats, n_particles: int) -> Integers:
     """Systematic resampling: each index appears in proportion to its weight, to within one."""
-    chosen, index, below = np.zeros(n_particles, np.intp), 0, weights[0]
-    for k in range(n_particles):
-        while below < (k + 0.5) / n_particles and index < len(weights) - 1:
-            index += 1
-            below += weights[index]
-        chosen[k] = index
-    return chosen
-
-
-@kernel
-def _draw(
-    states: Points, posterior: Floats, noise: Points, shape: Points, spread: float
-) -> tuple[Points, Points]:
-    """The transition q(s | s before) is a Gaussian step that keeps the states' variance at 1."""
-    parents = resample(posterior[: len(states)], len(noise))
-    drawn, starts = np.zeros_like(noise), np.empty((len(noise), len(shape)), np.complex64)
-    for k in range(len(noise)):
-        for part in range(2 if k else 0):
-            drawn[k, part] = _PERSISTENCE * states[parents[k], part] + _DIFFUSION * noise[k, part]
-        for point in range(len(shape)):
-            starts[k, point] = shape[point] + spread * (drawn[k, 0] * shape[point] + drawn[k, 1])
-    return drawn, starts
+    return np.cumsum(weights[:-1]).searchsorted((np.arange(n_particles) + 0.5) / n_particles)

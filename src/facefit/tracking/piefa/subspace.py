@@ -1,11 +1,10 @@
-"""Personalised adaptation: what a track learns of its face (PIEFA, section 3.5)."""
+"""The paper's own subspace of features, and its adaptation to one face (PIEFA, section 3.5)."""
 
 import math
 
 import numpy as np
 
 from facefit.arrays import Floats
-from facefit.tracking.kernels import add_scaled, dot, kernel
 from facefit.tracking.piefa.decomposition import (
     Decomposition,
     Schedule,
@@ -23,11 +22,11 @@ _LEAST_RATE = 0.3  # η, once the first few frames have been averaged.
 _CLIP = 2.0  # In an update, each landmark's error is clipped at this many times the mean.
 
 
-class Person:
+class Subspace:
     """One face's own U and Co. They start as the prior's, and are never shared."""
 
     def __init__(self, prior: Prior, adapt: bool) -> None:
-        self._threshold, self._adapt = prior.threshold, adapt
+        self.prior, self._adapt = prior, adapt
         self._subspace = prior.subspace.copy()
         self._past = np.zeros((0, len(prior.subspace)), np.float32)
         self._n_updates = 0
@@ -41,7 +40,7 @@ class Person:
         """Add X*, (n_points, part_size), to Co and turn U towards it, if it is well aligned."""
         codes, residuals, errors = decompose_one(parts, self._subspace)
         # The first update is not gated, or a person unlike the training faces would never be learned.
-        if self._n_updates and not well_aligned(ensemble_errors, errors, self._threshold):
+        if self._n_updates and not well_aligned(ensemble_errors, errors, self.prior.threshold):
             return
         self._n_updates += 1
         self._past = np.concatenate([codes, self._past[: _N_PAST - 1]])
@@ -57,7 +56,6 @@ def well_aligned(ensemble_errors: Floats, best_errors: Floats, threshold: float)
     return all(errors.sum() < threshold * errors.size for errors in (ensemble_errors, best_errors))
 
 
-@kernel
 def follow_geodesic(subspace: Floats, code: Floats, pull: Floats, rate: float) -> None:
     """U <- U + ΔU (Eqs. 10 and 11), in place: turn the direction UC* towards `pull`, keeping U orthonormal.
 
@@ -66,15 +64,9 @@ def follow_geodesic(subspace: Floats, code: Floats, pull: Floats, rate: float) -
     pull: (size,), (Y* + μh*) / μ, which is the residual with each landmark's length clipped at 1 / μ.
     rate: η, as the share of the angle ψ that would take the whole pull into the subspace.
     """
-    omega, turn = pull.copy(), np.zeros(len(pull), np.float32)
-    for m in range(len(subspace)):
-        add_scaled(omega, -dot(subspace[m], pull), subspace[m])
-    omega_length, code_length = math.sqrt(dot(omega, omega)), math.sqrt(dot(code, code))
-    if not (omega_length > 1e-3 and code_length > 1e-3):
-        return
-    psi = rate * math.atan2(omega_length, code_length)
-    add_scaled(turn, np.float32(math.sin(psi) / omega_length), omega)
-    for m in range(len(subspace)):
-        add_scaled(turn, np.float32((math.cos(psi) - 1) * code[m] / code_length), subspace[m])
-    for m in range(len(subspace)):
-        add_scaled(subspace[m], np.float32(code[m] / code_length), turn)
+    omega = pull - subspace @ pull @ subspace
+    omega_length, code_length = math.sqrt(omega @ omega), math.sqrt(code @ code)
+    if omega_length > 1e-3 and code_length > 1e-3:
+        psi, direction = rate * math.atan2(omega_length, code_length), code / code_length
+        turn = (math.cos(psi) - 1) * direction @ subspace + math.sin(psi) / omega_length * omega
+        subspace += np.outer(direction, turn)
