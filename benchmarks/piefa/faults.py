@@ -43,7 +43,7 @@ def blur(rng, sceneries):
     return spoil
 
 
-def cover(rng, sceneries):
+def cover(rng, sceneries, growth=1):
     """A piece of a photo, with round or square corners and at times as plain as a hand, slides over."""
     texture = cv2.resize(sceneries[rng.integers(len(sceneries))], (128, 128)).astype(np.float32)
     contrast, power = rng.choice([0.3, 1, 1]), rng.choice([2, 6])
@@ -58,7 +58,9 @@ def cover(rng, sceneries):
 
     def spoil(grey, frame, time):
         centre = rest + (start - rest) * np.exp(-4 * time) + sway * np.sin(3 * time)
-        place = frame.after(Similarity(turn * 1.2 / 128, centre - turn * (0.6 + 0.6j))).matrix()
+        place = frame.after(
+            Similarity(growth * turn * 1.2 / 128, centre - growth * turn * (0.6 + 0.6j))
+        ).matrix()
         skin = np.median(cv2.getRectSubPix(grey, (15, 15), (frame.shift.real, frame.shift.imag)))
         piece, share = (
             cv2.warpAffine(layer, place, grey.shape[::-1])
@@ -69,4 +71,9 @@ def cover(rng, sceneries):
     return spoil
 
 
-FAULTS = {"clean": none, "dim": dim, "blur": blur, "cover": cover}
+def gone(rng, sceneries):
+    """The head is wholly hidden, before the same background."""
+    return cover(rng, sceneries, growth=4)
+
+
+FAULTS = {"clean": none, "dim": dim, "blur": blur, "cover": cover, "gone": gone}

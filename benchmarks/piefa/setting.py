@@ -51,12 +51,16 @@ class Setting:
         return facefit.load_model(path)
 
     def clips(self, pattern="*"):
-        for folder in sorted(self.labelled.glob(pattern)):
-            frames = list(with_pictures(read_labels([folder])))
-            marks = folder / "hidden.csv"
-            hidden = np.loadtxt(marks, delimiter=",") > 0 if marks.exists() else None
-            truth = np.array([label.points for _, (label,) in frames])
-            yield Clip(folder.name.split("_")[0], [picture for picture, _ in frames], truth, hidden)
+        return labelled_clips(self.labelled, pattern)
+
+
+def labelled_clips(root, pattern="*"):
+    for folder in sorted(root.glob(pattern)):
+        frames = list(with_pictures(read_labels([folder])))
+        marks = folder / "hidden.csv"
+        hidden = np.loadtxt(marks, delimiter=",") > 0 if marks.exists() else None
+        truth = np.array([label.points for _, (label,) in frames])
+        yield Clip(folder.name.split("_")[0], [picture for picture, _ in frames], truth, hidden)
 
 
 class Run(NamedTuple):

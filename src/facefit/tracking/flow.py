@@ -1,10 +1,9 @@
-"""Optical flow: the person's steps, with the last frame's patches as the only look."""
+"""Optical flow: the steps of the person's model, with the last frame's patches as the only look."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-from facefit.arrays import Floats, Points
-from facefit.geometry.similarity import Similarity
-from facefit.picture import Picture
+from facefit.arrays import Floats
 from facefit.tracking.crop import Crop
 from facefit.tracking.kalman import Estimate, fit_pixels
 from facefit.tracking.looks import Looks
@@ -12,34 +11,28 @@ from facefit.tracking.parts import Parts
 
 
 class Flow(NamedTuple):
-    """estimate: where the points have gone in `crop`, and how uncertain that step is.
-    explained: the share of `crop`'s patches that `looks`, the last frame's, account for.
+    """estimate: where the points have gone in `crop`, and how uncertain that move is.
+    explained: the share of `crop`'s patches that the last frame's account for.
     """
 
     crop: Crop
     estimate: Estimate
-    looks: Looks
     explained: float
+
+    @property
+    def unbroken(self) -> bool:
+        """Whether more is explained than not."""
+        return self.explained > 0.5
 
 
 def measure_flow(
-    before: Crop, shape: Points, picture: Picture, crop: Crop, motion: Floats, seen: Floats, parts: Parts
+    last: Looks, prior: Estimate, crop: Crop, search: Callable[[], Crop], seen: Floats, parts: Parts
 ) -> Flow:
-    """Carry `shape`, in the face coordinates of the crop `before`, into `picture`.
-
-    crop: of `picture`, where the face is expected. If it is not there, it is sought nearby.
-    motion: (n_modes, n_modes), the covariance of its move.
-    """
-    settings, own = parts.settings, parts.frame(shape)
-    looks = Looks(before.patches(parts.sites(shape))[:, None], settings)
-    prior = Estimate(own.inverse()(shape), motion)
+    """Find the `last` patches in `crop`, or failing that, in the one that `search` gives."""
 
     def into(crop: Crop) -> Flow:
-        estimate, match = fit_pixels(prior, crop, looks, seen, parts, None, settings.kf)
-        return Flow(crop, estimate, looks, match.explained)
+        estimate, match = fit_pixels(prior, crop, last, seen, parts)
+        return Flow(crop, estimate, match.explained)
 
     flow = into(crop)
-    if flow.explained < settings.reloc:
-        found = Similarity(1, before.find_in(picture)).after(before.frame).after(own)
-        flow = max(flow, into(Crop(picture, found, settings.face)), key=lambda flow: flow.explained)
-    return flow
+    return flow if flow.unbroken else max(flow, into(search()), key=lambda flow: flow.explained)

@@ -19,50 +19,38 @@ class Estimate(NamedTuple):
 
 
 def fit_pixels(
-    prior: Estimate,
-    crop: Crop,
-    looks: Looks,
-    seen: Floats,
-    parts: Parts,
-    start: Points | None = None,
-    weight: float = 1.0,
+    prior: Estimate, crop: Crop, looks: Looks, seen: Floats, parts: Parts, start: Points | None = None
 ) -> tuple[Estimate, Match]:
-    """Project-out steps, from `start` if that is not the prior's shape. The match is from before the last."""
-    settings = parts.settings
+    """Take project-out steps until one is under half a pixel. The match is from before the last.
+
+    start: the shape to begin at, if that is not the prior's.
+    """
     precision, sites = inverse(prior.covariance), parts.sites(prior.shape)
-    if start is None:
-        parameters = np.zeros(len(precision), np.float32)
-    else:
-        parameters = parts.modes.dot((start - prior.shape).view(np.float32)) / len(start)
-    weight *= crop.clarity(settings)
-    for _ in range(settings.n_steps):
+    parameters = np.zeros(len(precision), np.float32) if start is None else parts.encode(start - prior.shape)
+    for _ in range(parts.settings.n_steps):
         match = looks.decompose(
             crop.patches(sites + parameters.dot(parts.site_moves).view(np.complex64)), seen
         )
-        system = weight * looks.project_out(match, parts)
-        covariance = inverse(precision + system[:, :-1])
-        step = covariance.dot(system[:, -1] - precision.dot(parameters))
+        step, covariance = looks.step(match, parts, precision, parameters)
         parameters += step
-        if step.dot(step) * crop.face**2 < settings.tol**2:
+        if step.dot(step) < (0.5 / crop.face) ** 2:
             break
     return Estimate(parts.moved(prior.shape, parameters), covariance), match
 
 
-def fit_points(prior: Estimate, shape: Points, precisions: Floats, parts: Parts) -> Estimate:
-    """precisions: (n_points,), the inverse variance of `shape`, were all its points like that one."""
-    weighted = parts.modes * (
-        precisions
-        * (1 + (parts.settings.reg - 1) * parts.refined)
-        / (len(shape) * parts.settings.fit_error**2)
-    ).repeat(2)
+def fit_points(prior: Estimate, fitted: Points, trust: Floats, parts: Parts) -> Estimate:
+    """Take in a fit. trust: (n_points,), the share of a clear fit's precision that each point has."""
+    weighted = parts.modes * (trust * (1 / len(trust) / parts.settings.fit_error**2)).repeat(2)
     covariance = inverse(inverse(prior.covariance) + weighted.dot(parts.modes.T))
-    parameters = covariance.dot(weighted.dot((shape - prior.shape).view(np.float32)))
+    parameters = covariance.dot(weighted.dot((fitted - prior.shape).view(np.float32)))
     return Estimate(parts.moved(prior.shape, parameters), covariance)
 
 
-def fit_details(shape: Points, fitted: Points, trusts: Floats, clarity: float, parts: Parts) -> Points:
-    """Close the gaps that the modes leave: gently, but at once where an eye or the mouth has moved."""
-    gaps, settings = fitted - shape, parts.settings
-    moved = parts.around.dot(np.abs(gaps) ** 2) * parts.refined / settings.detail**2
-    odds = (settings.d0 + moved) * trusts**settings.tp * clarity
-    return shape + gaps * (odds / (1 + odds))
+def close_gaps(shape: Points, fitted: Points, trust: Floats, parts: Parts) -> Points:
+    """Take in what the modes cannot: by halves, but at once where an eye or the mouth has moved.
+
+    No pixels undo such a move, so it needs far more trust than one along the modes.
+    """
+    gaps = fitted - shape
+    odds = (parts.near_details.dot(np.square(np.abs(gaps))) + 1) * (trust * trust * trust)
+    return fitted - gaps / (1 + odds)

@@ -35,3 +35,7 @@ def inverse(matrix: Floats) -> Floats:
     swept = matrix.astype(np.float32)
     sweep(swept, len(swept))
     return swept
+
+
+def mean_of(values: Floats) -> float:
+    return sum(values.tolist()) / len(values)  # For so few, Python is quicker than NumPy.

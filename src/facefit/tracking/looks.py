@@ -6,7 +6,7 @@ import numpy as np
 
 from facefit.arrays import Floats
 from facefit.tracking.crop import AREA, PATCH
-from facefit.tracking.kernels import kernel, sweep
+from facefit.tracking.kernels import kernel, mean_of, sweep
 from facefit.tracking.parts import Parts
 from facefit.tracking.settings import Settings
 
@@ -15,102 +15,85 @@ _ACROSS = np.tile(np.array([0, *[0.5] * (PATCH - 2), 0], np.float32), PATCH)
 
 
 class Match(NamedTuple):
-    """One shape's patches as X = UC + E. All but C, `codes`, have a row for each part.
+    """One shape's `patches` as X = UC + E.
 
-    errors: the mean square of each part of E. energies: that of X.
-    weights: how much each part counted.
+    codes: (n_looks,), C.
+    errors: (n_parts,), the mean square of each part of E, plus `Settings.floor`.
+    weights: (n_parts,), how much each part counts.
     """
 
     patches: Floats
     codes: Floats
     errors: Floats
     weights: Floats
-    energies: Floats
 
     @property
     def explained(self) -> float:
         """The share of a part that UC accounts for, on average."""
-        return 1 - sum(np.minimum(self.errors / (self.energies + 1e-6), 1).tolist()) / len(self.errors)
+        energies = np.vecdot(self.patches, self.patches) / AREA
+        return 1 - mean_of(self.errors / np.maximum(energies, self.errors))
 
 
 class Looks:
-    """vectors: (n_parts, n_looks, AREA), U. ridge: (n_looks,), what each code's square costs."""
+    """vectors: (n_parts, n_looks, AREA), U."""
 
     def __init__(self, vectors: Floats, settings: Settings) -> None:
         self.vectors, self._settings = vectors, settings
-        self._ridge = np.full(
-            vectors.shape[1], settings.ridge if vectors.shape[1] > 1 else settings.fridge, np.float32
-        )
-        self._ridge[settings.n_keys :] *= settings.bridge
         n_parts, n_looks, _ = vectors.shape
         # Each part's inner products. The last row and column are those of the patch being decomposed.
         self.grams = np.empty((n_parts, n_looks + 1, n_looks + 1), np.float32)
         self.grams[:, :-1, :-1] = vectors @ vectors.transpose(0, 2, 1)
 
     def decompose(self, patches: Floats, seen: Floats) -> Match:
-        """PIEFA's Eq. 9. seen: (n_parts,), the weight that each part starts with."""
-        settings, size = self._settings, self.grams.shape[1]
-        system, (errors, weights) = np.empty((size, size), np.float32), np.empty((2, len(seen)), np.float32)
-        _decompose(
-            patches,
-            self.vectors,
-            self.grams,
-            self._ridge,
-            seen,
-            settings.floor,
-            settings.outlier,
-            np.empty(size * size, np.float32),
-            system,
-            errors,
-            weights,
-        )
-        return Match(patches, system[:-1, -1].copy(), errors, weights, self.grams[:, -1, -1] / AREA)
+        """Find C such that few parts have any error to speak of (PIEFA, Eq. 9).
 
-    def project_out(self, match: Match, parts: Parts) -> Floats:
-        """[H | g] of the step over the shape's modes (PO-CR, Eqs. 7 and 8): (n_modes, n_modes + 1)."""
-        n_looks = len(self._ridge)
-        size = n_looks + len(parts.modes)
-        system, work = np.zeros((size, size + 1), np.float32), np.zeros((4, AREA), np.float32)
-        _normal_equations(
-            *match[:2],
-            match.weights,
-            self.vectors,
-            self.grams,
-            self._ridge,
-            parts.site_modes,
-            self._settings.face,
-            work,
-            system,
-        )
-        sweep(system, n_looks)
-        return system[n_looks:, n_looks:]
+        seen: (n_parts,), the weight that each part has beforehand.
+        """
+        settings, errors, weights = self._settings, np.empty_like(seen), seen.copy()
+        model = self.vectors, self.grams, settings.ridge, settings.floor, settings.outlier
+        return Match(patches, _decompose(patches, seen, *model, errors, weights), errors, weights)
+
+    def step(
+        self, match: Match, parts: Parts, precision: Floats, parameters: Floats
+    ) -> tuple[Floats, Floats]:
+        """A step of the shape with the looks projected out (PO-CR, Eqs. 7 and 8), and its covariance.
+
+        precision: (n_modes, n_modes), of a prior on the shape. parameters: how far from that it already is.
+        """
+        n_looks, size = len(match.codes), len(match.codes) + len(parameters)
+        system, settings = np.zeros((size, size + 1), np.float32), self._settings
+        model = self.vectors, self.grams, settings.ridge, parts.site_modes, settings.face
+        _add_pixels(match.patches, match.codes, match.weights, *model, system)
+        system[n_looks:, n_looks:-1] += precision
+        system[n_looks:, -1] -= precision.dot(parameters)
+        sweep(system, size)  # Eliminating the codes, which come first, is what projects them out.
+        return system[n_looks:, -1], system[n_looks:, n_looks:-1]
 
 
 @kernel
 def _decompose(
     patches: Floats,
+    seen: Floats,
     vectors: Floats,
     grams: Floats,
-    ridge: Floats,
-    seen: Floats,
+    ridge: float,
     floor: float,
     outlier: float,
-    work: Floats,
-    system: Floats,
     errors: Floats,
     weights: Floats,
-) -> None:
-    """Two rounds of reweighted least squares, which leave C in the last column of `system`."""
+) -> Floats:
+    """Two rounds of reweighted least squares. Returns C, and leaves the last `errors` and `weights`."""
     n_parts, n_looks, _ = vectors.shape
     for part in range(n_parts):
-        weights[part] = seen[part]
         for look in range(n_looks + 1):
             vector, total = vectors[part, look] if look < n_looks else patches[part], np.float32(0)
             for i in range(AREA):
                 total += vector[i] * patches[part, i]
             grams[part, look, n_looks] = grams[part, n_looks, look] = total
     # Long loops over whole matrices are the quickest.
-    flat, rows, outer = system.reshape(-1), grams.reshape(n_parts, -1), work
+    rows, outer = grams.reshape(n_parts, -1), np.empty(grams[0].size, np.float32)
+    flat = np.empty(len(outer), np.float32)
+    system = flat.reshape(n_looks + 1, -1)
     for _ in range(2):
         for i in range(len(flat)):
             flat[i] = 0
@@ -118,7 +101,7 @@ def _decompose(
             for i in range(len(flat)):
                 flat[i] += weights[part] * rows[part, i]
         for look in range(n_looks):
-            system[look, look] += AREA * ridge[look]
+            system[look, look] += AREA * ridge
         sweep(system, n_looks)
         # The last row is now -C, so with a 1 after it, it takes a part's inner products to its error.
         system[n_looks, n_looks], precision, count = 1, 0.0, 0.0
@@ -129,29 +112,31 @@ def _decompose(
             total = np.float32(0)
             for i in range(len(flat)):
                 total += outer[i] * rows[part, i]
-            errors[part] = abs(total) / AREA
-            precision, count = precision + seen[part] / (errors[part] + floor), count + seen[part]
+            errors[part] = abs(total) / AREA + floor
+            precision, count = precision + seen[part] / errors[part], count + seen[part]
         for part in range(n_parts):
-            error = errors[part] + floor
-            excess = error * precision / (count * outlier)
-            weights[part] = seen[part] / (error * (1 + excess * excess))
+            excess = errors[part] * precision / (count * outlier)
+            weights[part] = seen[part] / (errors[part] * (1 + excess * excess))
+    for look in range(n_looks):
+        outer[look] = system[look, n_looks]
+    return outer[:n_looks]
 
 
 @kernel
-def _normal_equations(
+def _add_pixels(
     patches: Floats,
     codes: Floats,
     weights: Floats,
     vectors: Floats,
     grams: Floats,
-    ridge: Floats,
+    ridge: float,
     modes: Floats,
     face: int,
-    work: Floats,
     system: Floats,
 ) -> None:
-    """Gauss-Newton's, for a change of the codes and then of the shape, with the gradients of UC."""
+    """Gauss-Newton's equations, for a change of the codes and then of the shape, with the gradients of UC."""
     n_looks, n_modes, last = len(codes), modes.shape[2], len(system)
+    work = np.zeros((4, AREA), np.float32)  # UC, its two gradients, and E.
     for part in range(len(patches)):
         for i in range(AREA):
             work[0, i] = 0
@@ -186,7 +171,7 @@ def _normal_equations(
                     x * modes[part, 0, other] + y * modes[part, 1, other]
                 )
     for look in range(n_looks):
-        system[look, look] += ridge[look]
-        system[look, last] -= ridge[look] * codes[look]
+        system[look, look] += ridge
+        system[look, last] -= ridge * codes[look]
         for other in range(n_looks, last):
             system[other, look] = system[look, other]

@@ -12,23 +12,25 @@ from facefit.tracking.settings import Settings
 class Method(NamedTuple):
     """How every face of a video is followed.
 
-    n_particles: the fitter's starts in each frame. None takes as many as the frame needs, or none.
+    n_starts: the cascade's, each time that it runs.
     prior: the starts' fits are decomposed over its subspace, as in the paper, and not over pixels.
     adapt: that subspace turns towards the face.
     personal: a model of the person's pixels is learned, and fitted.
     predict: the fitter starts where the pixels have gone, and not where the face last was.
     smooth: earlier frames have a say in where the points lie.
+    may_rest: with `personal` and `smooth`, the cascade skips the frames that the person's model explains.
     """
 
     cascade: Cascade
     regions: tuple[Region, ...]
     parts: Parts
-    n_particles: int | None
+    n_starts: int
     prior: Prior | None
     adapt: bool
     personal: bool
     predict: bool
     smooth: bool
+    may_rest: bool
 
     @classmethod
     def of(
@@ -42,15 +44,17 @@ class Method(NamedTuple):
     ) -> "Method":
         """From a model's parts, and `Tracker`'s options."""
         parts, plain = Parts(cascade, regions, Settings()), particles == 1
-        prior = None if plain or particles is None else prior
-        return cls(cascade, regions, parts, particles, prior, adapt, adapt and not plain, not plain, smooth)
-
-    @property
-    def may_rest(self) -> bool:
-        """Whether a frame can do without the cascade. Only regions can then follow eyes and lips."""
-        return self.smooth and self.n_particles is None and bool(self.regions)
-
-    def count_starts(self, in_doubt: bool) -> int:
-        """A cascade with a guess of its own needs particles only where the prediction has failed."""
-        guesses = any(stage.guess for stage in self.cascade.stages)
-        return self.n_particles or (1 if guesses and not in_doubt else self.parts.settings.n_particles)
+        # A cascade with a guess of its own ends in one place from any start.
+        needed = 1 if any(stage.guess for stage in cascade.stages) else parts.settings.n_particles
+        return cls(
+            cascade,
+            regions,
+            parts,
+            n_starts=particles or needed,
+            prior=prior if particles else None,
+            adapt=adapt,
+            personal=adapt and not plain,
+            predict=not plain,
+            smooth=smooth,
+            may_rest=particles is None and bool(regions),  # Only regions can follow eyes and lips meanwhile.
+        )

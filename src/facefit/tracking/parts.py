@@ -18,11 +18,12 @@ class Parts:
 
     modes: (n_modes, 2 * n_points), the ways in which a shape moves. A unit of each moves the points by one
         face size, as a root mean square. The first four are the similarities.
-    site_modes: (n_parts, 2, n_modes), the same for the patches' centres.
+    site_moves, site_modes: the same for the patches' centres: (n_modes, 2 * n_parts), (n_parts, 2, n_modes).
     motion: (n_modes, n_modes), the covariance that one second adds to a predicted shape.
-    to_points, to_parts, around: take a mean around each landmark or part: (n_points, n_parts), the
-        reverse, and (n_points, n_points).
     refined: (n_points,), 1 where a region fits the landmark anew.
+    reach: half a patch, in face sizes.
+    to_points, to_parts: take a mean around each landmark or part: (n_points, n_parts), and the reverse.
+    near_details: (n_points, n_points), takes a mean around each refined landmark, in squared `detail`s.
     """
 
     def __init__(self, cascade: Cascade, regions: Sequence[Region], settings: Settings) -> None:
@@ -30,19 +31,21 @@ class Parts:
         self._solver, self._mixing = similarity_solver(mean), _mixing(mean, settings.n_parts)
         self.modes = _shape_model(cascade).basis[: settings.n_modes] * np.float32(len(mean) ** 0.5)
         moves = self.modes.view(np.complex64).dot(self._mixing)
-        self.site_modes = np.stack([moves.real.T, moves.imag.T], axis=1).copy()
-        self.site_moves = moves.view(np.float32)
-        # The modes of faces fall off about as 1 / rank.
-        spreads = np.r_[
-            settings.rigid * np.array([0.3, 0.3, 1, 1]),
-            settings.motion / np.arange(1, len(moves)) ** (settings.decay / 2),
-        ]
-        self.motion = np.diag(30 * spreads[: len(moves)] ** 2).astype(np.float32)
-        sites, reach = self.sites(mean), PATCH / 2 / settings.face
-        self.to_points, self.to_parts = _averaging(mean, sites, reach), _averaging(sites, mean, reach / 2)
-        self.around = _averaging(mean, mean, reach)
+        self.site_moves, self.site_modes = (
+            moves.view(np.float32),
+            np.stack([moves.real.T, moves.imag.T], 1).copy(),
+        )
+        # The face as a whole goes where it likes. Its other modes fall off about as 1 / rank.
+        spreads = np.r_[np.ones(4), settings.motion / np.arange(1, len(moves))][: len(moves)]
+        self.motion = np.diag(spreads**2).astype(np.float32)
         self.refined = np.zeros(len(mean), np.float32)
         self.refined[[point for region in regions for point in region.points]] = 1
+        sites, self.reach = self.sites(mean), PATCH / 2 / settings.face
+        self.to_points, self.to_parts = (
+            _averaging(mean, sites, self.reach),
+            _averaging(sites, mean, self.reach / 2),
+        )
+        self.near_details = _averaging(mean, mean, self.reach) * self.refined[:, None] / settings.detail**2
 
     def sites(self, shape: Points) -> Points:
         """The patches' centres: (n_points,) -> (n_parts,)."""
@@ -50,6 +53,10 @@ class Parts:
 
     def frame(self, shape: Points) -> Similarity:
         return Similarity(*shape.dot(self._solver).tolist())
+
+    def encode(self, change: Points) -> Floats:
+        """The parameters of the move that is nearest to `change`, (n_points,)."""
+        return self.modes.dot(change.view(np.float32)) / len(change)
 
     def moved(self, shape: Points, parameters: Floats) -> Points:
         return shape + parameters.dot(self.modes).view(np.complex64)

@@ -5,84 +5,80 @@ import math
 import numpy as np
 
 from facefit.arrays import Floats, Points
-from facefit.tracking.crop import AREA, Crop
+from facefit.tracking.crop import AREA, PATCH, Crop
+from facefit.tracking.kernels import mean_of
 from facefit.tracking.looks import Looks, Match
 from facefit.tracking.parts import Parts
 
+# A blur is a mix of shifted copies. These lie on two hexagons, half a patch and a quarter away; the second
+# six mirror the first. In half patches.
+_SHIFTS = (np.resize([0.5, 1], 12) * np.exp(1j * np.pi / 6 * np.arange(12))).astype(np.complex64)
+_N_BLURS = len(_SHIFTS) // 2
+_SQUARED_SHIFTS = np.abs(_SHIFTS[:_N_BLURS]) ** 2
+
 
 class Person:
-    """`looks` holds key looks, each a mean of similar frames, and then the ways that blur changes them."""
+    """looks: key looks, each a mean of similar frames, and then the ways that blur changes their mean.
+    shape: (n_points,), their mean shape in face coordinates.
+    quality: the mean trust in the frames that they were learned from.
+    """
 
     def __init__(self, parts: Parts) -> None:
-        self._parts, settings = parts, parts.settings
-        self._settings = settings
-        nd = settings.nd
-        self._streaks = np.concatenate(
-            [r * np.exp(1j * np.pi * (np.arange(nd) + h) / nd) for r, h in ((2, 0.5), (4, 0))]
-        ).astype(np.complex64)
-        self._reach = np.abs(self._streaks) ** 2 / 16
-        self._vectors = np.zeros((settings.n_parts, settings.n_keys + 2 * nd, AREA), np.float32)
-        self._counts = np.zeros(settings.n_keys)
-        self._usual = self._settled = np.full(settings.n_parts, settings.floor, np.float32)
-        self._n = 0
+        self._parts, self._settings, self.quality = parts, parts.settings, 0.0
+        _, n_parts, n_keys, *_ = parts.settings
+        self.looks = Looks(np.zeros((n_parts, n_keys + _N_BLURS, AREA), np.float32), parts.settings)
+        self._weights = np.zeros(n_keys)
+        self._usual = self._settled = np.full(n_parts, parts.settings.floor, np.float32)
+        self._n_matches, self.shape = 0, np.zeros(len(parts.refined), np.complex64)
 
-    def learn(self, crop: Crop, shape: Points, match: Match | None, weight: float, elapsed: float) -> None:
-        settings, vectors, n_keys = self._settings, self._vectors, len(self._counts)
-        sites = self._parts.sites(shape)
-        self._counts *= math.exp(-elapsed / settings.memory)
+    def learn(self, crop: Crop, shape: Points, trust: float, elapsed: float) -> None:
+        """Make a key of the patches at `shape`, `elapsed` seconds after the last."""
+        vectors, n_keys, sites = self.looks.vectors, len(self._weights), self._parts.sites(shape)
+        self._weights *= math.exp(-elapsed / self._settings.memory)
         key = self._free_key()
-        self._counts[key] = weight
-        rate = np.float32(weight / self._counts.sum())
-        vectors[:, key] = patches = crop.patches(sites)
-        offsets = self._streaks / crop.face
-        ahead, behind = (crop.patches((sites[:, None] + o).ravel()) for o in (offsets, -offsets))
-        changes = (ahead + behind).reshape(len(sites), -1, AREA) / 2 - patches[:, None]
+        self._weights[key], vectors[:, key] = trust, crop.patches(sites)
+        rate = trust / sum(self._weights.tolist())
+        self.quality += rate * (trust - self.quality)
+        self.shape = self.shape + rate * (self._parts.frame(shape).inverse()(shape) - self.shape)
+        places = sites[:, None] + _SHIFTS * (PATCH / 2 / crop.face)
+        copies = crop.patches(places.ravel()).reshape(len(sites), 2, _N_BLURS, AREA)
+        changes = (copies[:, 0] + copies[:, 1]) / 2 - vectors[:, key, None]
         vectors[:, n_keys:] += rate * (changes - vectors[:, n_keys:])
-        self.looks = Looks(vectors, settings)
-        if match is not None:
-            self._n += 1
-            self._usual += max(1 / self._n, settings.usual * weight) * (
-                match.errors + settings.floor - self._usual
-            )
+        self.looks = Looks(vectors, self._settings)
+
+    def expect(self, match: Match, usual: bool) -> None:
+        """Note the errors of a frame that the cascade has fitted. usual: it was a clear one."""
+        if usual:
+            self._n_matches += 1
+            rate = 1 / min(self._n_matches, self._settings.n_keys)
+            self._usual = self._usual + rate * (match.errors - self._usual)
+        self._settled = np.sqrt(np.maximum(match.errors, self._usual) * self._usual)
 
     def excess(self, match: Match) -> Floats:
         """Each part's error, as a multiple of its usual one."""
-        return (match.errors + self._settings.floor) / self._usual
+        return match.errors / self._usual
 
-    def surprise(self, match: Match) -> float:
-        return _mean(self.excess(match))
-
-    def change(self, match: Match) -> float:
-        """The same, against the last errors that the cascade accounted for."""
-        return _mean((match.errors + self._settings.floor) / self._settled)
-
-    def settle(self, match: Match) -> None:
-        self._settled = np.maximum((match.errors + self._settings.floor) * self._settings.settle, self._usual)
+    def explains(self, match: Match) -> bool:
+        """Whether the errors are about as usual, or nearer to those that the cascade has just looked into."""
+        return mean_of(match.errors / self._settled) < self._settings.surprising
 
     def blur(self, match: Match) -> float:
         """The variance of the blur that the codes amount to, in squared half patches."""
-        n_keys = len(self._counts)
-        gain = max(sum(match.codes[:n_keys].tolist()), 0.05)
-        return max(float(match.codes[n_keys:].dot(self._reach)) / gain, 0)
+        n_keys = len(self._weights)
+        # Keys that explain little of the frame say little of its blur.
+        gain = max(sum(match.codes[:n_keys].tolist()), 1)
+        return max(float(match.codes[n_keys:].dot(_SQUARED_SHIFTS)) / gain, 0)
 
     def _free_key(self) -> int:
         """If none is free, merge the two whose mean loses least (Ward's criterion)."""
-        counts, n_keys = self._counts, len(self._counts)
-        if not counts.all():
-            return int(counts.argmin())
-        gram = self.looks.grams.sum(axis=0)[:n_keys, :n_keys]
-        squares = gram.diagonal()
-        losses = (squares + squares[:, None] - 2 * gram) * (
-            counts * counts[:, None] / (counts + counts[:, None])
-        )
+        weights, vectors, n_keys = self._weights, self.looks.vectors, len(self._weights)
+        if not weights.all():
+            return int(weights.argmin())
+        products = self.looks.grams.sum(axis=0)[:n_keys, :n_keys]
+        distances = products.diagonal() + products.diagonal()[:, None] - 2 * products
+        losses = distances * (weights * weights[:, None] / (weights + weights[:, None]))
         np.fill_diagonal(losses, np.inf)
         kept, freed = divmod(int(losses.argmin()), n_keys)
-        counts[kept] += counts[freed]
-        self._vectors[:, kept] += float(counts[freed] / counts[kept]) * (
-            self._vectors[:, freed] - self._vectors[:, kept]
-        )
+        weights[kept] += weights[freed]
+        vectors[:, kept] += float(weights[freed] / weights[kept]) * (vectors[:, freed] - vectors[:, kept])
         return freed
-
-
-def _mean(values: Floats) -> float:
-    return sum(values.tolist()) / len(values)  # For so few, Python is quicker than NumPy.

@@ -1,53 +1,56 @@
-"""The constants by which one face is followed. `python -m benchmarks.piefa.tune` chooses them."""
+"""The constants by which one face is followed. `python -m benchmarks.piefa.tune` searches for better ones."""
 
 from typing import NamedTuple
 
 
 class Settings(NamedTuple):
-    face: int = 56
-    n_parts: int = 48
-    n_keys: int = 8
+    """Lengths are in face sizes, and errors are mean squares of a crop whose contrast is 1.
+
+    What the model costs:
+
+    face: the face's size in a crop, in pixels.
+    n_parts: the patches that stand for a face.
+    n_keys: the looks that are kept of a person.
+    n_modes: of the shape that pixels can move, with the four similarities.
+    n_steps: the most project-out steps in one fit.
+    n_particles: the starts of a cascade that has no guess of its own.
+    rest: the longest that the cascade rests, in seconds.
+    surprising: errors that grow by this factor wake it sooner.
+
+    The pixels:
+
+    ridge: the cost of a squared code.
+    floor: the least error that is believed of a part.
+    outlier: a part with this many times the others' error counts half, and may be covered.
+    recognised: the share of the patches that the person's model must explain, if it is the person.
+    memory: in this many seconds, what was learned fades to 1 / e.
+
+    The filter:
+
+    motion: how far the shape's first mode wanders in a second.
+    fit_error: how far a fit of a clear frame scatters.
+    detail: from this gap up, an eye or the mouth has moved, and the fit is taken at once.
+    blur, cover, dim: each of these adds as much again to a fit's variance: a blur of this variance, in
+        squared half patches; this share of the points covered; a contrast of this many grey levels. `cover`
+        is also the trust in a hidden point's usual place.
+    """
+
+    face: int = 60
+    n_parts: int = 40
+    n_keys: int = 6
     n_modes: int = 16
     n_steps: int = 3
-    n_particles: int = 4
-    ridge: float = 6.0
-    floor: float = 0.012
-    outlier: float = 2.8
-    motion: float = 0.014
-    fit_error: float = 0.003
-    blur: float = 0.1
-    cover: float = 0.11
-    grain: float = 1.0
-    detail: float = 0.002
-    surprising: float = 1.55
+    n_particles: int = 6
     rest: float = 0.15
+    surprising: float = 1.55
+    ridge: float = 5.0
+    floor: float = 0.012
+    outlier: float = 3.0
+    recognised: float = 0.25
     memory: float = 2.8
-    confident: float = 0.65
-    recognised: float = 0.3
-    # temporary
-    kf: float = 0.2
-    cb: float = 3.4
-    local: float = 3.3
-    d0: float = 1.0
-    gate: float = 0.4
-    wait: float = 0.1
-    rigid: float = 0.13
-    tol: float = 0.3
-    decay: float = 2.0
-    nd: int = 4
-    covp: float = 2.0
-    tp: float = 3.0
-    bridge: float = 0.17
-    reg: float = 1.5
-    usual: float = 0.1
-    reloc: float = 0.7
-    vis: float = 0.95
-    q: float = 0.33
-    unsure: float = 20.0
-    spread: float = 0.04
-    flowed: float = 0.5
-    dp: float = 8.0
-    vt: float = 0.5
-    vs: float = 1.0
-    fridge: float = 0.01
-    settle: float = 0.0
+    motion: float = 0.075
+    fit_error: float = 0.0028
+    detail: float = 0.002
+    blur: float = 0.1
+    cover: float = 0.1
+    dim: float = 3.5

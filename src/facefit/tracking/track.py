@@ -1,6 +1,7 @@
 """One face, followed from frame to frame."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from facefit.picture import Picture
 from facefit.tracking.crop import AREA, Crop
 from facefit.tracking.details import Details
 from facefit.tracking.flow import Flow, measure_flow
-from facefit.tracking.kalman import Estimate, fit_details, fit_pixels, fit_points
+from facefit.tracking.kalman import Estimate, close_gaps, fit_pixels, fit_points
+from facefit.tracking.kernels import mean_of
 from facefit.tracking.looks import Looks, Match
 from facefit.tracking.method import Method
 from facefit.tracking.occlusion import Occlusion
@@ -28,7 +30,7 @@ class Track:
     """A face as of the last frame.
 
     face: its regions are that frame's. Its view is that of the cascade's last fit.
-    clear: it is confident, sharp and uncovered, and so fit to learn from.
+    clear: it is found, and about as sharp, bright and uncovered as it has been: fit to learn from.
     unbroken: the person's model or the flow followed it from the frame before. If not, the cascade alone
         found it, and it may be somebody else.
     fitted: the cascade ran in this frame.
@@ -41,18 +43,18 @@ class Track:
         self._start(picture, face)
 
     def _start(self, picture: Picture, face: FittedFace) -> None:
-        """Begin anew from a fit, with nothing known of the person."""
-        method, settings = self._method, self._settings
+        """Begin from a fit, with nothing known of the person."""
+        method, parts = self._method, self._parts
         self._fit, self._details = face, Details(method.regions)
         self.face = self._details.refine(face, picture, fitted=True)
-        self._crop, self._shape = Crop(picture, face.frame, settings.face), face.frame.inverse()(self.points)
-        self._covariance = settings.fit_error**2 * np.eye(len(self._parts.modes), dtype=np.float32)
-        self._velocity, self._occlusion = _STILL, Occlusion(np.ones_like(face.visibility), None, self._parts)
-        self._ensemble = Ensemble(method.cascade, method.prior, method.adapt, settings.spread)
-        self._since_fit = self._since_lesson = 0.0
+        self._crop = Crop(picture, face.frame, self._settings.face)
+        covariance = self._settings.fit_error**2 * np.eye(len(parts.modes), dtype=np.float32)
+        self._estimate, self._velocity = Estimate(face.frame.inverse()(self.points), covariance), _STILL
+        self._occlusion = Occlusion(np.ones_like(face.visibility), None, parts)
+        self._time = self._fitted_at = self._found_at = self._learned_at = 0.0
+        self._ensemble: Ensemble | None = None
         self._person: Person | None = None
-        self.clear = face.confidence > settings.confident
-        self._learn(None, self._crop.clarity(settings))
+        self._learn(None, self._occlusion.trust(0, self._crop.contrast, face.confidence)[0])
 
     @property
     def points(self) -> Points:
@@ -72,115 +74,137 @@ class Track:
 
     def advance(self, picture: Picture, elapsed: float) -> None:
         """Follow the face into the next frame, `elapsed` seconds later."""
-        self._since_fit += elapsed
-        self._since_lesson += elapsed
+        self._time += elapsed
         crop = Crop(picture, self.frame.after(self._velocity), self._settings.face)
-        motion = self._parts.motion * elapsed
+        prior = Estimate(self.frame.inverse()(self.points), self._parts.motion * elapsed)
         if crop.blank:
-            self.face = self.face._replace(confidence=0.0)
-            self.unbroken = self.fitted = self.clear = False
-        elif not self._follow_person(picture, crop, motion):
-            seen = self._occlusion.seen
-            flow = measure_flow(self._crop, self._shape, picture, crop, motion, seen, self._parts)
-            self._follow_candidates(picture, flow, motion)
+            self.fitted = False
+            self._lose(0.0)
+        elif not self._follow_person(picture, crop, prior):
+            last = Looks(self._crop.patches(self._parts.sites(self._estimate.shape))[:, None], self._settings)
+            search = partial(self._crop.find_in, picture, self.frame)
+            flow = measure_flow(last, prior, crop, search, self._occlusion.seen, self._parts)
+            self._follow_candidates(picture, flow, last if self._person is None else self._person.looks)
 
-    def _follow_person(self, picture: Picture, crop: Crop, motion: Floats) -> bool:
-        """An easy frame, in which the person's model finds the face. False if this is not one."""
-        person, settings = self._person, self._settings
-        if person is None or not self._method.smooth or self._fit.confidence < settings.confident:
+    def _follow_person(self, picture: Picture, crop: Crop, step: Estimate) -> bool:
+        """An easy frame, in which the person's model finds the face by itself. False if this is not one."""
+        person, method = self._person, self._method
+        if person is None or not method.smooth or self._fit.confidence < FOUND:
             return False
-        prior = Estimate(self.frame.inverse()(self.points), self._covariance + motion)
+        prior = Estimate(step.shape, self._estimate.covariance + step.covariance)
         estimate, match = fit_pixels(prior, crop, person.looks, self._occlusion.seen, self._parts)
-        if person.change(match) > settings.surprising:
+        if not person.explains(match):
             return False
-        self.unbroken, self.fitted = True, self._since_fit > settings.rest or not self._method.may_rest
-        points, frame = crop.frame(estimate.shape), crop.frame.after(self._parts.frame(estimate.shape))
+        frame, self.unbroken = crop.frame.after(self._parts.frame(estimate.shape)), True
+        self.fitted = self._time - self._fitted_at > self._settings.rest or not method.may_rest
         if self.fitted:
-            self._fit = self._run_cascade(picture, frame, crop, person.looks, in_doubt=False)
-        face = self._fit if self.fitted else self._fit._replace(points=points, frame=frame)
+            face = self._fit = self._run_cascade(picture, frame, crop, person.looks)
+        else:
+            face = self._fit._replace(points=crop.frame(estimate.shape), frame=frame)
         self._correct(picture, crop, estimate, match, face)
         return True
 
-    def _follow_candidates(self, picture: Picture, flow: Flow, motion: Floats) -> None:
-        """A hard frame: the person's model starts from the best parts of the flow's shape and the fit."""
-        person, parts, (crop, estimate, looks, flowed) = self._person, self._parts, flow
-        looks, match = looks if person is None else person.looks, None
-        self.unbroken, self.fitted = flowed > self._settings.flowed, True
-        frame = crop.frame.after(parts.frame(estimate.shape))
-        self._fit = self._run_cascade(picture, frame, crop, looks, in_doubt=not self.unbroken)
-        doubt = (1 - flowed) ** self._settings.dp * motion
-        covariance = self._covariance + estimate.covariance + doubt if self._method.smooth else parts.motion
-        estimate = Estimate(estimate.shape, covariance)
+    def _follow_candidates(self, picture: Picture, flow: Flow, looks: Looks) -> None:
+        """A hard frame: the person's model starts from the best of the flow's shape and the cascade's."""
+        person, parts, crop, (shape, covariance) = self._person, self._parts, flow.crop, flow.estimate
+        self.unbroken, self.fitted, match = flow.unbroken, True, None
+        frame = crop.frame.after(parts.frame(shape))
+        self._fit = self._run_cascade(picture, frame, crop, looks)
+        far = frame.inverse().after(self._fit.frame).departure() > parts.reach
+        if far and not flow.unbroken and self._fit.confidence >= FOUND:  # It can be sure of a shrunken shape.
+            self._fit = self._run_cascade(picture, self._fit.frame, crop, looks, again=True)
+        remembered = flow.unbroken and self._method.smooth
+        estimate = Estimate(shape, self._estimate.covariance + covariance if remembered else parts.motion)
         if person is not None:
-            shapes = np.array([estimate.shape, crop.frame.inverse()(self._fit.points)])
-            start = recover(shapes, self._errors(crop, looks, shapes))
+            candidates = np.array([crop.frame(shape), self._fit.points])
+            start = crop.frame.inverse()(recover(candidates, self._errors(crop, looks, candidates)))
             estimate, match = fit_pixels(estimate, crop, looks, self._occlusion.seen, parts, start)
             self.unbroken |= match.explained > self._settings.recognised
+            self.surprise = mean_of(person.excess(match))
         if self.unbroken:
             self._correct(picture, crop, estimate, match, self._fit)
-        else:
-            self.surprise = 1.0 if person is None or match is None else person.surprise(match)
+        elif self._fit.confidence >= FOUND:
             self._start(picture, self._fit)
+        else:
+            self._lose(self._fit.confidence)
+
+    def _lose(self, confidence: float) -> None:
+        self.face, self.unbroken, self.clear = self.face._replace(confidence=confidence), False, False
 
     def _run_cascade(
-        self, picture: Picture, frame: Similarity, crop: Crop, looks: Looks, in_doubt: bool
+        self, picture: Picture, frame: Similarity, crop: Crop, looks: Looks, again: bool = False
     ) -> FittedFace:
-        """Fit the face that is predicted at `frame`. Several starts' fits are judged by `looks`."""
-        method, into = self._method, crop.frame.inverse()
-        frame, predicted = frame if method.predict else self.frame, method.predict and not in_doubt
-        if (n_starts := method.count_starts(in_doubt)) == 1:
+        """Fit the face that is predicted at `frame`. Several starts are judged by `looks`, in `crop`."""
+        method = self._method
+        frame, predicted = frame if method.predict or again else self.frame, method.predict and self.unbroken
+        if method.n_starts == 1:
             return FittedFace.of(method.cascade.fit(picture, frame, predicted=predicted))
-        fit = self._ensemble.align(
-            picture, frame, n_starts, predicted, lambda points: self._errors(crop, looks, into(points))
-        )
-        return FittedFace.of(fit)
+        self._ensemble = self._ensemble or Ensemble(method.cascade, method.prior, method.adapt)
+        starts, errors_of = (method.n_starts, self._parts.reach / 2), partial(self._errors, crop, looks)
+        return FittedFace.of(self._ensemble.align(picture, frame, *starts, predicted, errors_of))
 
-    def _errors(self, crop: Crop, looks: Looks, shapes: Points) -> Floats:
-        """‖ε‖ around each landmark of `shapes`. Both are (n_shapes, n_points)."""
-        matches = (
-            looks.decompose(crop.patches(sites), self._occlusion.seen) for sites in self._parts.sites(shapes)
-        )
-        return np.sqrt(AREA * np.array([match.errors for match in matches])).dot(self._parts.to_points.T)
+    def _errors(self, crop: Crop, looks: Looks, candidates: Points) -> Floats:
+        """‖ε‖ around each landmark of `candidates`, which are in pixels. Both are (n_shapes, n_points)."""
+        sites, seen = self._parts.sites(crop.frame.inverse()(candidates)), self._occlusion.seen
+        errors = np.array([looks.decompose(crop.patches(own), seen).errors for own in sites])
+        return np.sqrt(AREA * errors).dot(self._parts.to_points.T)
 
     def _correct(
         self, picture: Picture, crop: Crop, estimate: Estimate, match: Match | None, face: FittedFace
     ) -> None:
         """Pull the pixels' shape towards the cascade's and the regions', as far as they are trusted."""
-        parts, settings, person = self._parts, self._settings, self._person
-        face = self._details.refine(face, picture, self.fitted)
+        person, face = self._person, self._details.refine(face, picture, self.fitted)
         blur, excess, confidence = 0.0, None, face.confidence
         if person is not None and match is not None:
-            self.surprise, blur, excess = person.surprise(match), person.blur(match), person.excess(match)
-            if confidence < settings.confident:
-                confidence = max(
-                    confidence, min(FOUND + match.explained - settings.recognised, settings.confident)
-                )
-            if self.fitted:
-                person.settle(match)
+            blur, excess = person.blur(match), person.excess(match)
+            self.surprise = mean_of(excess)
+            confidence = confidence if confidence >= FOUND else max(confidence, self._recognition(match))
         if self.fitted:
-            self._since_fit, self._occlusion = 0.0, Occlusion(face.visibility, excess, parts)
-        trust, trusts = self._occlusion.trust(blur, face.confidence)
-        shape, clarity = crop.frame.inverse()(face.points), crop.clarity(settings)
-        if self._method.smooth or person is not None:
-            trusts = trusts if self.fitted else trusts * parts.refined
-            estimate = fit_points(estimate, shape, trusts * clarity, parts)
-            shape = fit_details(estimate.shape, shape, trusts, clarity if self._method.smooth else 1e6, parts)
-        frame = crop.frame.after(parts.frame(shape))
-        move = self.frame.inverse().after(frame)
-        self._velocity = (
-            Similarity(move.turn**settings.vt, move.shift * settings.vs) if move.departure() < 0.3 else _STILL
+            self._occlusion = Occlusion(face.visibility, excess, self._parts)
+        trust, trusts = self._occlusion.trust(blur, crop.contrast, face.confidence)
+        self._crop, self._estimate = crop, self._fuse(estimate, crop.frame.inverse()(face.points), trusts)
+        points, frame = (
+            crop.frame(self._estimate.shape),
+            crop.frame.after(self._parts.frame(self._estimate.shape)),
         )
-        self._crop, self._shape, self._covariance = crop, shape, estimate.covariance
-        visibility = face.visibility if person is None else face.visibility * (1 - self._occlusion.cover)
-        self.face = FittedFace(crop.frame(shape), frame, confidence, visibility, face.view, face.regions)
-        # The gate opens with time, so that what stays, such as a softer focus, is learned in the end.
-        gate = settings.gate * math.exp(-self._since_lesson / settings.memory)
-        self.clear = face.confidence > settings.confident and trust > gate
-        if self.fitted and self._since_lesson > settings.wait:
-            self._learn(match, trust * clarity)
+        move = self.frame.inverse().after(frame)
+        self._velocity = move if move.departure() < 4 * self._parts.reach else _STILL  # A jump has none.
+        self.face = FittedFace(points, frame, confidence, self._occlusion.visibility, *face[4:])
+        self._learn(match, trust)
 
-    def _learn(self, match: Match | None, weight: float) -> None:
-        if self.clear and self._method.personal:
-            self._person = self._person or Person(self._parts)
-            self._person.learn(self._crop, self._shape, match, weight, self._since_lesson)
-            self._since_lesson = 0.0
+    def _fuse(self, estimate: Estimate, fitted: Points, trusts: Floats) -> Estimate:
+        parts, person, smooth = self._parts, self._person, self._method.smooth
+        if person is None and not smooth:
+            return Estimate(fitted, estimate.covariance)
+        if self.fitted:
+            usual = fitted if person is None else parts.frame(estimate.shape)(person.shape)
+            estimate = fit_points(estimate, *self._occlusion.fill_in(fitted, trusts, usual), parts)
+        shape = (
+            close_gaps(estimate.shape, fitted, trusts, parts)
+            if smooth
+            else fitted + (1 - trusts) * (estimate.shape - fitted)
+        )
+        return Estimate(shape, estimate.covariance)
+
+    def _recognition(self, match: Match) -> float:
+        """The confidence of the person's model. It fades, or what the cascade denies would never end."""
+        return FOUND * (1 + match.explained * self._fading(self._found_at) - self._settings.recognised)
+
+    def _learn(self, match: Match | None, trust: float) -> None:
+        """The gate against drift: a lesson is at least half as trusted as the earlier ones.
+
+        They fade, so that what stays, such as a softer focus, is learned in the end.
+        """
+        person, found, waited = self._person, self._fit.confidence >= FOUND, self._time - self._learned_at
+        self.clear = found and (person is None or 2 * trust > person.quality * self._fading(self._learned_at))
+        if not self.fitted:
+            return
+        self._fitted_at, self._found_at = self._time, self._time if found else self._found_at
+        if person is not None and match is not None:
+            person.expect(match, self.clear)
+        if self.clear and self._method.personal and (person is None or 2 * waited > self._settings.rest):
+            self._person, self._learned_at = person or Person(self._parts), self._time
+            self._person.learn(self._crop, self._estimate.shape, trust, waited)
+
+    def _fading(self, since: float) -> float:
+        return math.exp((since - self._time) / self._settings.memory)

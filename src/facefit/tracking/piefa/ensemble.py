@@ -18,11 +18,10 @@ class Ensemble:
 
     prior: the shapes are decomposed over its subspace, as in the paper. Without it, the caller does that.
     adapt: that subspace turns towards the face.
-    spread: of the starts, in face sizes.
     """
 
-    def __init__(self, cascade: Cascade, prior: Prior | None, adapt: bool, spread: float) -> None:
-        self._cascade, self._spread, self._particles = cascade, spread, Particles()
+    def __init__(self, cascade: Cascade, prior: Prior | None, adapt: bool) -> None:
+        self._cascade, self._particles = cascade, Particles()
         self._subspace = None if prior is None else Subspace(prior, adapt)
 
     def align(
@@ -30,16 +29,18 @@ class Ensemble:
         picture: Picture,
         frame: Similarity,
         n_particles: int,
+        spread: float,
         predicted: bool,
         errors_of: Callable[[Points], Floats],
     ) -> Fit:
         """S*, from starts around `frame`.
 
+        spread: of the starts, in face sizes.
         predicted: as for `Cascade.fit`.
         errors_of: ‖ε‖ of each landmark of some shapes, (n_shapes, n_points) in pixels.
         """
         # Steps that were trained from the mean shape cannot undo what they did in earlier frames.
-        starts = self._particles.draw(self._cascade.mean, n_particles, self._spread)
+        starts = self._particles.draw(self._cascade.mean, n_particles, spread)
         fit, subspace = self._cascade.fit(picture, frame, frame(starts), predicted=predicted), self._subspace
         errors = (
             errors_of(fit.points) if subspace is None else subspace.decompose(_parts(subspace, fit)).errors
