@@ -92,7 +92,13 @@ def mirrored_face(face: Face) -> Face:
     frame = Similarity(turn.conjugate(), face.pixels.shape[1] - 1 - shift.conjugate())
     points, place = mirrored(face.points), solid.mirrored_placement(face.place)
     return face._replace(
-        pixels=cv2.flip(face.pixels, 1), frame=frame, points=points, visible=face.visible[MIRROR], place=place
+        pixels=cv2.flip(face.pixels, 1),
+        frame=frame,
+        points=points,
+        visible=face.visible[MIRROR],
+        place=place,
+        blendshapes=face.blendshapes[::-1],
+        gaze=-face.gaze.conjugate(),
     )
 
 

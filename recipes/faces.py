@@ -1,14 +1,15 @@
 """The labelled faces that the networks train on, each with the grey pixels around it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from facefit.arrays import Floats, Pixels, Points
 from facefit.geometry.scheme import IBUG_68
 from facefit.geometry.similarity import Similarity
+from facefit.heads import names
 
 # After 300-W's 68 points come the left and right edges, as the picture shows them, of each iris.
 N_POINTS = 72
@@ -16,6 +17,13 @@ IRISES = [68, 69], [70, 71]
 EYES = [*range(36, 42), *IRISES[0]], [45, 44, 43, 42, 47, 46, 71, 70]  # The second mirrors the first.
 MOUTH = list(range(48, 68))
 MIRROR = [*IBUG_68.mirror, 71, 70, 69, 68]
+
+BLENDSHAPES = [name for name in names.BLENDSHAPES if name != "tongueOut"]  # MediaPipe's, in its order.
+MIRRORED_BLENDSHAPES = [
+    BLENDSHAPES.index(name.replace("Left", "Right") if "Left" in name else name.replace("Right", "Left"))
+    for name in BLENDSHAPES
+]
+N_IDENTITY = 128
 
 
 class Face(NamedTuple):
@@ -25,6 +33,8 @@ class Face(NamedTuple):
     points: (N_POINTS,) in face coordinates. visible: (N_POINTS,), from 0 to 1.
     place: (4,), its `solid.placement` in face coordinates. All three are NaN where they are not known.
     spread: how unsure the points are, in face sizes.
+    blendshapes: (2, n_blendshapes), MediaPipe's for the face and for its mirror image.
+    gaze: x + iy of a unit vector, in face coordinates. identity: a unit vector. Both are Intel's models'.
     """
 
     kind: str
@@ -36,6 +46,9 @@ class Face(NamedTuple):
     place: Points
     spread: float
     photo: str
+    blendshapes: Floats = np.full((2, len(BLENDSHAPES)), np.nan, np.float32)
+    gaze: complex = complex(np.nan, np.nan)
+    identity: Floats = np.full(N_IDENTITY, np.nan, np.float32)
 
 
 def mirrored(points: Points) -> Points:
@@ -51,8 +64,11 @@ def save_faces(faces: Sequence[Face], stem: Path) -> None:
     np.savez(stem.with_suffix(".npz"), sizes=[cut.shape for cut in cuts], **columns)
 
 
-def load_faces(runs: Path) -> list[Face]:
-    """Every set that has been labelled. The pixels are mapped, so recipes that run together share them."""
+def load_faces(runs: Path, later: tuple[str, ...] = ("intel", "relabel")) -> list[Face]:
+    """Every set that has been labelled. The pixels are mapped, so recipes that run together share them.
+
+    later: the recipes whose labels, if they have run, take the place of the first ones.
+    """
     faces = []
     for path in sorted((runs / "labels").glob("*.npz")):
         table, pixels = dict(np.load(path)), np.asarray(np.load(path.with_suffix(".npy"), mmap_mode="r"))
@@ -61,5 +77,14 @@ def load_faces(runs: Path) -> list[Face]:
         table["pixels"] = [cut.reshape(size) for cut, size in zip(cuts, sizes, strict=True)]
         table["frame"] = [Similarity(*frame) for frame in table["frame"].tolist()]
         table["kind"], table["visible"] = table["kind"].tolist(), table["visible"].astype(np.float32)
-        faces += map(Face._make, zip(*(table[name] for name in Face._fields), strict=True))
+        faces += [Face(**row) for row in _rows(table)]
+    for path in (runs / f"{name}.npz" for name in later):
+        if path.exists():
+            faces = [
+                face._replace(**row) for face, row in zip(faces, _rows(dict(np.load(path))), strict=True)
+            ]
     return faces
+
+
+def _rows(table: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    return (dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True))
