@@ -18,20 +18,18 @@ from benchmarks.piefa.setting import Setting
 
 SECTIONS = {
     "kinds": ("The default tracker, by kind of clip", paper.kinds),
-    "aligners": ("Each aligner alone, with PIEFA, and with adaptation", paper.aligners),
+    "aligners": ("Each aligner alone, by the paper's method, and by default", paper.aligners),
     "particles": ("The number of particles", paper.particles),
     "length": ("The length of a clip", paper.length),
-    "drift": ("5,000 frames, back and forth", paper.drift),
     "blinks": ("Blinks and speech", footage.blinks),
-    "spoiled": ("Real clips with frames dropped, darkened or covered", footage.spoiled),
-    "ids": ("Ids in real clips", footage.ids),
+    "rests": ("The frames that need the cascade", footage.rests),
     "boxes": ("Frames on the right face", footage.boxes),
 }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder with 300w, no_faces, moving and clips")
+    parser.add_argument("data", type=Path, help="the folder with 300w, no_faces, moving, footage and clips")
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--clips", type=Path, help="for tuning: clips from benchmarks/animate.py, not moving")
     parser.add_argument("--work", type=Path, default=ROOT / "build/peers", help="for models and caches")

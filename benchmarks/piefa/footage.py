@@ -1,19 +1,19 @@
 """Checks on real clips, which have no landmarks to compare with."""
 
 from itertools import islice
+from unittest.mock import patch
 
-import cv2
 import numpy as np
 from scipy.signal import find_peaks
 
 import facefit
 from benchmarks.peers import landmarks
 from benchmarks.peers.bench import Bench, peers_python
-from benchmarks.piefa.setting import ADAPTED, ALONE, UNADAPTED
-from facefit.evaluation import measures
+from benchmarks.piefa.setting import ALONE
 from facefit.io.video.reader import read_frames
+from facefit.tracking.track import Track
 
-SPOILED = ("carphone", "grimaces", "lighting", "talking_face", "ytc_0686", "ytc_1034")
+N_FRAMES = 300  # Of each clip, so that a long one does not decide.
 BOXED = ("book_over_face", "toddler_fast", "turning_away")
 # A blink or a syllable moves the opening by this much, within this many frames, and lasts this many.
 DEPTH, WINDOW, SHORTEST = 0.1, 121, 2
@@ -51,59 +51,22 @@ def _peak(line, near):
     return depth, (low[low <= top].max() + low[low >= top].min()) / 2
 
 
-def spoiled(setting):
-    """How far each tracker's points on a spoiled clip lie from its own on the clip as it is."""
-    ways = {"Alone": ALONE, "PIEFA": UNADAPTED, "And adaptation": ADAPTED, "And smoothing": {}}
-    spoilers = {"One frame in four": _dropped, "Darkened": _darkened, "Covered": _covered}
-    gaps = {(spoiler, way): [] for spoiler in spoilers for way in ways}
-    for name in SPOILED:
-        clip = [
-            (frame.time, frame.picture.pixels) for frame in islice(read_frames(_clip(setting, name)), 300)
-        ]
-        references = {way: _points(clip, options) for way, options in ways.items()}
-        for title, spoil in spoilers.items():
-            frames = spoil(clip, references["Alone"])
-            for way, options in ways.items():
-                truth = references[way][np.isin([time for time, _ in clip], [time for time, _ in frames])]
-                errors = measures.errors(_points(frames, options), truth, measures.outer_eye_distance(truth))
-                gaps[title, way].append(measures.capped(errors).mean())
-    return [
-        ["", *ways],
-        *([title, *(f"{np.mean(gaps[title, way]):.2f}" for way in ways)] for title in spoilers),
-    ]
+def rests(setting):
+    """How often the default tracker runs the cascade for a face that it follows."""
+    rows, advance, fitted = [["Clips", "Faces followed", "Fitted by the cascade"]], Track.advance, []
 
+    def counted(track, *frame):
+        advance(track, *frame)
+        fitted.append(track.fitted)
 
-def _dropped(clip, reference):
-    return clip[::4]
-
-
-def _darkened(clip, reference):
-    """The light swings between a twentieth and a half, under the same sensor noise."""
-    rng = np.random.default_rng(0)
-    lit = ((time, grey * 0.16 * 3 ** np.cos(3 * time) + rng.normal(8, 3, grey.shape)) for time, grey in clip)
-    return [(time, np.uint8(grey.clip(0, 255))) for time, grey in lit]
-
-
-def _covered(clip, reference):
-    """A mottled disc, two thirds as wide as the face, swings across it."""
-    mottle = np.random.default_rng(0).integers(0, 256, (16, 16), np.uint8)
-    frames = []
-    for (time, grey), points, size in zip(clip, reference, measures.face_size(reference), strict=True):
-        x, y = points.mean(axis=0) + np.array([size * np.cos(2 * time), 0])
-        place = np.array([[size / 16, 0, x - size / 2], [0, size / 16, y - size / 2]])
-        disc = np.hypot(np.arange(grey.shape[1]) - x, np.arange(len(grey))[:, None] - y) < size / 3
-        frames.append((time, np.where(disc, cv2.warpAffine(mottle, place, grey.shape[::-1]), grey)))
-    return frames
-
-
-def ids(setting):
-    rows = [["Clip", "Frames", "With a face", "Ids", "The last frame with a face"]]
-    for clip in sorted((setting.data / "clips").iterdir()):
-        if clip.suffix != ".csv":
-            frames = [frame.faces.ids.tolist() for frame in facefit.track(clip)]
-            found = [number for number, here in enumerate(frames, 1) if here]
-            counts = len(frames), len(found), len(set().union(*frames)), max(found, default=0)
-            rows.append([f"`{clip.stem}`", *(f"{count:,}" for count in counts)])
+    for folder in ("footage/test", "clips"):
+        fitted.clear()
+        with patch.object(Track, "advance", counted):
+            for clip in sorted((setting.data / folder).iterdir()):
+                tracker = facefit.Tracker()
+                for frame in islice(read_frames(clip), N_FRAMES) if clip.suffix != ".csv" else ():
+                    tracker.update(frame.picture, frame.time)
+        rows.append([f"`{folder}`", f"{len(fitted):,}", f"{np.mean(fitted):.0%}"])
     return rows
 
 
@@ -128,12 +91,6 @@ def _hits(faces, box):
 
 def _clip(setting, name):
     return next(path for path in (setting.data / "clips").glob(f"{name}.*") if path.suffix != ".csv")
-
-
-def _points(frames, options):
-    tracker = facefit.Tracker(max_faces=1, **options)
-    found = (tracker.update(grey, time).points for time, grey in frames)
-    return np.array([points[0] if len(points) else np.full((68, 2), np.nan) for points in found])
 
 
 def _openings(clip, options):

@@ -8,12 +8,17 @@ from matplotlib.figure import Figure
 from scipy.stats import mannwhitneyu
 
 import facefit
-from benchmarks.peers.bench import at_least
-from benchmarks.piefa.setting import ADAPTED, ALONE, UNADAPTED, Run, error, failed, jitter, lost
+from benchmarks.piefa.setting import ALONE, PAPER, Run, error, failed, jitter, lost
 
 KINDS = ("still", "calm", "fast", "covered", "dark")
 ALIGNERS = {"default": "`default`", "sift": "SIFT PO-CR", "sdm": "SDM", "esr": "ESR"}
-WAYS = {"Alone": ALONE, "PIEFA": UNADAPTED, "PIEFA and adaptation": ADAPTED}
+WAYS = {
+    "Alone": ALONE,
+    "The paper, unadapted": PAPER | {"adapt": False},
+    "The paper": PAPER,
+    "adapt=False": {"adapt": False},
+    "Default": {},
+}
 
 
 def kinds(setting):
@@ -33,51 +38,48 @@ def kinds(setting):
 
 
 def aligners(setting):
-    """The paper's figure 3. No run is smoothed, and all search for lost faces alike."""
+    """The paper's figure 3, on the first two clips of each kind. All runs search for lost faces alike."""
     models = {name: setting.model(name) for name in ALIGNERS}
     runs = {(name, way): [] for name in ALIGNERS for way in WAYS}
-    for clip in setting.clips():
+    for clip in setting.clips("*_[12]"):
         for (name, way), done in runs.items():
             done.append(Run.of(clip, models[name], **WAYS[way]))
 
-    def chosen(name, way, kinds):
-        return [run for run in runs[name, way] if run.kind in kinds]
-
     figure = Figure((9, 3), layout="constrained")
     for panel, name in zip(figure.subplots(1, 4, sharey=True), ALIGNERS, strict=True):
-        for shift, way in enumerate(WAYS, -1):
-            heights = [error(chosen(name, way, [kind])) for kind in KINDS]
-            panel.bar(np.arange(len(KINDS)) + 0.27 * shift, heights, 0.27, label=way)
+        for shift, way in enumerate(WAYS, -2):
+            heights = [error([run for run in runs[name, way] if run.kind == kind]) for kind in KINDS]
+            panel.bar(np.arange(len(KINDS)) + 0.17 * shift, heights, 0.17, label=way)
         panel.set_xticks(range(len(KINDS)), KINDS, rotation=45)
         panel.set(title=ALIGNERS[name].strip("`"), ylabel="Error")
         panel.label_outer()
-    figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
+    figure.legend(
+        *panel.get_legend_handles_labels(), loc="outside lower center", ncols=len(WAYS), frameon=False
+    )
     _save(figure, setting.pictures / "piefa-aligners.svg")
 
-    rows = [["Error (jitter)", *WAYS, "Less error", "Target"]]
-    cases = [(name, KINDS, ALIGNERS[name], 0.15) for name in ("sift", "sdm", "esr")]
-    for name, some, title, target in [*cases, ("default", KINDS[2:], "`default`: fast, covered, dark", 0.1)]:
-        groups = [chosen(name, way, some) for way in WAYS]
-        gain = 1 - error(groups[-1]) / error(groups[0])
-        cells = [f"{error(group):.2f} ({jitter(group):.2f})" for group in groups]
-        rows.append([title, *cells, f"{gain:.1%}", at_least(gain, target, ".0%")])
+    rows = [["Error (jitter)", *WAYS]]
+    for name, title in ALIGNERS.items():
+        rows.append(
+            [title, *(f"{error(runs[name, way]):.2f} ({jitter(runs[name, way]):.2f})" for way in WAYS)]
+        )
     return rows
 
 
 def particles(setting):
-    """Section 5.1, on the first clip of each kind. None is the default: as many as each frame needs."""
-    clips, counts = list(setting.clips("*_1")), (None, 1, 2, 5, 10, 30, 100, 200)
-    figure, rows = Figure((7, 2.8), layout="constrained"), [["K", *(str(k or "As needed") for k in counts)]]
+    """Section 5.1: the paper's method, on the first clip of each kind."""
+    clips, counts = list(setting.clips("*_1")), (1, 2, 5, 10, 30, 100)
+    figure, rows = Figure((7, 2.8), layout="constrained"), [["K", *map(str, counts)]]
     panels = figure.subplots(1, 2)
     for name in ("default", "sdm", "esr"):
         model = setting.model(name)
-        runs = [[Run.of(clip, model, particles=k, smooth=False) for clip in clips] for k in counts]
+        runs = [[Run.of(clip, model, **PAPER | {"particles": k}) for clip in clips] for k in counts]
         errors, times = (
             list(map(error, runs)),
             [np.mean([run.milliseconds for run in group]) for group in runs],
         )
         for panel, values, title in zip(panels, (errors, times), ("error", "ms a frame"), strict=True):
-            panel.plot(counts[1:], values[1:], ".-", label=ALIGNERS[name].strip("`"))
+            panel.plot(counts, values, ".-", label=ALIGNERS[name].strip("`"))
             panel.set(xscale="log", xlabel="Particles", ylabel=title.replace("error", "Error"))
             rows.append([f"{ALIGNERS[name]}: {title}", *(f"{value:.2f}" for value in values)])
     panels[1].legend(frameon=False)
@@ -86,8 +88,11 @@ def particles(setting):
 
 
 def length(setting):
-    """The paper's figure 5: the first clip of each kind, played back and forth, with default settings."""
-    model, lengths = setting.model("default"), (16, 32, 64, 125, 250, 500, 1000)
+    """The paper's figure 5: the first clip of each kind, played back and forth, with default settings.
+
+    From 119 frames up, each length holds every frame equally often.
+    """
+    model, lengths = setting.model("default"), (30, 119, 238, 476, 952)
     clips = [clip.back_and_forth(lengths[-1]) for clip in setting.clips("*_1")]
     Run.of(clips[0], model)  # Loads the kernels.
     runs, memory = (
@@ -108,20 +113,6 @@ def length(setting):
         ["Frames", *map(str, lengths)],
         *([title, *(f"{v:.2f}" for v in curves[title])] for title in curves),
     ]
-
-
-def drift(setting):
-    """Four whole rounds, of 238 frames each, at the start and at the end of 21."""
-    model, rows = setting.model("default"), [["Error", "First 952 frames", "Last 952", "All"]]
-    clips = [clip.back_and_forth(5000) for clip in setting.clips("*_1")]
-    for title, options in (
-        ("Without adaptation", UNADAPTED),
-        ("With it", ADAPTED),
-        ("With it, smoothed", {}),
-    ):
-        errors = np.mean([Run.of(clip, model, **options).errors for clip in clips], axis=0)
-        rows.append([title, *(f"{part.mean():.3f}" for part in (errors[:952], errors[-952:], errors))])
-    return rows
 
 
 def _peaks(clip, model):

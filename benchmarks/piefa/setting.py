@@ -13,8 +13,15 @@ from facefit.evaluation.matching import assign
 from facefit.io.labels import read_labels, with_pictures
 
 ALONE = {"particles": 1, "smooth": False}
-UNADAPTED = {"adapt": False, "smooth": False}
-ADAPTED = {"smooth": False}
+PAPER = {"particles": 30, "smooth": False, "method": {"personal": False, "predict": False}}
+
+
+def make_tracker(model="default", method=None, **options):
+    """method: choices of `Method` that no option sets."""
+    tracker = facefit.Tracker(model, **options)
+    tracker._method = tracker._method._replace(**method or {})
+    tracker.reset()
+    return tracker
 
 
 class Clip(NamedTuple):
@@ -73,7 +80,7 @@ class Run(NamedTuple):
 
     @classmethod
     def of(cls, clip, model, **options):
-        tracker, n_frames = facefit.Tracker(model, **options), len(clip.pictures)
+        tracker, n_frames = make_tracker(model, **options), len(clip.pictures)
         points, visibility = np.full_like(clip.truth, np.nan), np.full(clip.truth.shape[:2], np.nan)
         seconds = np.zeros(n_frames)
         for n, picture in enumerate(clip.pictures):

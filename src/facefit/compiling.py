@@ -1,12 +1,35 @@
 """How loops are compiled. Importing this loads numba, which is slow."""
 
+import logging
+import multiprocessing
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Notice(event.Listener):
+    """Says once why the caller waits. Loading a loop from the disk is no such event."""
+
+    given = False
+
+    def on_start(self, event: Any) -> None:
+        ours = event.data["dispatcher"].py_func.__module__.startswith("facefit.")
+        if ours and not self.given and multiprocessing.parent_process() is None:
+            self.given = True
+            logging.getLogger("facefit").warning(
+                "facefit: compiling for a few seconds; later runs start at once"
+            )
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def compiled(**options: Any) -> Callable[[Function], Function]:

@@ -10,7 +10,8 @@ def _serve(port=0):
     command = [sys.executable, "-m", "facefit", "live", "--no-browser", "--port", str(port)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
-            yield int(server.stderr.readline().split("127.0.0.1:")[1].split("/")[0])
+            address = next(line for line in server.stderr if "compiling" not in line)
+            yield int(address.split("127.0.0.1:")[1].split("/")[0])
         finally:
             server.terminate()
         assert server.stderr.read() == ""
