@@ -59,12 +59,11 @@ def _band_pass(grey: Pixels, sums: Any, pixels: Floats) -> None:
         top, bottom, out = sums[y], sums[y + side], pixels[y]
         for x in range(len(out)):
             left, middle, right = x + PATCH - 1, x + PATCH, x + PATCH + 1
-            corners = above[left] + above[right] + below[left] + below[right]
-            edges = above[middle] + below[middle] + here[left] + here[right]
+            corners = np.float32(above[left]) + above[right] + below[left] + below[right]
+            edges = np.float32(above[middle]) + below[middle] + here[left] + here[right]
+            near = corners / np.float32(16) + edges / np.float32(8) + here[middle] / np.float32(4)
             around = np.int32(bottom[x + side] - bottom[x] - top[x + side] + top[x])
-            out[x] = np.int32(corners + 2 * edges + 4 * here[middle]) / np.float32(16) - around / np.float32(
-                side**2
-            )
+            out[x] = near - np.float32(around) / np.float32(side**2)
 
 
 @kernel

@@ -12,12 +12,15 @@ class Occlusion:
 
     visibility: (n_points,), by the cascade, which takes a fringe or a beard for a cover too.
     excess: (n_parts,), the group-sparse errors as multiples of the person's usual ones, which a new
-        expression raises too. A point is covered where both say so.
+        expression raises too. A point is covered where both say so. With no errors to ask, the cascade
+        must say so twice.
     """
 
     def __init__(self, visibility: Floats, excess: Floats | None, parts: Parts) -> None:
         self._settings, cover = parts.settings, 1 - visibility
-        if excess is not None:
+        if excess is None:
+            cover *= cover
+        else:
             common = max(1 / mean_of(1 / excess), 1)  # Noise and blur raise all errors alike.
             around = np.exp(parts.to_points.dot(np.log(excess)))
             cover /= 1 + np.square(self._settings.outlier * common / around)
