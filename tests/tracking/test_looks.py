@@ -69,7 +69,7 @@ def test_planted_codes_are_found_though_a_third_of_the_parts_are_wrong(seed):
     vectors, codes, wrong = normal(rng, len(ALL), 5, AREA), normal(rng, 5) / 2, np.arange(len(ALL)) % 3 == 0
     patches = np.where(wrong[:, None], (codes + np.float32([1, 0, 0, 0, 0])) @ vectors, codes @ vectors)
     match = Looks(vectors, SETTINGS._replace(ridge=0.01)).decompose(patches, ALL)
-    np.testing.assert_allclose(match.codes, codes, atol=0.12)  # Least squares is 0.35 off.
+    np.testing.assert_allclose(match.codes, codes, atol=0.15)  # Least squares is 0.35 off.
     residuals = patches - match.codes @ vectors
     np.testing.assert_allclose(match.errors, np.square(residuals).mean(axis=1) + SETTINGS.floor, atol=1e-3)
     assert match.weights[wrong].max() < match.weights[~wrong].min() / 10

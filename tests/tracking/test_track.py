@@ -146,7 +146,7 @@ def test_a_black_frame_is_given_up_without_a_fit(head, monkeypatch):
 def test_the_person_holds_a_face_that_the_cascade_denies_but_not_for_ever(head, monkeypatch):
     track, run, confidences = start(head), Track._run_cascade, []
     monkeypatch.setattr(Track, "_run_cascade", lambda *given: run(*given)._replace(confidence=0.01))
-    for _ in range(12):
+    for _ in range(20):
         track.advance(Picture(head), 0.5)
         confidences.append(track.confidence)
     assert confidences[0] > 0.5 > confidences[-1]

@@ -45,12 +45,12 @@ class Settings(NamedTuple):
     surprising: float = 1.9
     ridge: float = 3.2
     floor: float = 0.012
-    outlier: float = 4.4
+    outlier: float = 3.4
     recognised: float = 0.25
-    memory: float = 5.0
+    memory: float = 3.5
     motion: float = 0.05
     fit_error: float = 0.003
     detail: float = 0.002
     blur: float = 0.125
-    cover: float = 0.13
+    cover: float = 0.11
     dim: float = 4.4

@@ -17,7 +17,7 @@ from facefit.tracking.kalman import Estimate, close_gaps, fit_pixels, fit_points
 from facefit.tracking.kernels import mean_of
 from facefit.tracking.looks import Looks, Match
 from facefit.tracking.method import Method
-from facefit.tracking.occlusion import Occlusion
+from facefit.tracking.occlusion import Occlusion, revise_visibility, stand_out
 from facefit.tracking.person import Person
 from facefit.tracking.piefa.ensemble import Ensemble
 from facefit.tracking.piefa.recovery import recover
@@ -154,13 +154,14 @@ class Track:
     ) -> None:
         """Pull the pixels' shape towards the cascade's and the regions', as far as they are trusted."""
         person, face = self._person, self._details.refine(face, picture, self.fitted)
-        blur, excess, confidence = 0.0, None, face.confidence
+        blur, errors, confidence, visibility = 0.0, None, face.confidence, face.visibility
         if person is not None and match is not None:
             blur, excess = person.blur(match), person.excess(match)
-            self.surprise = mean_of(excess)
+            self.surprise, errors = mean_of(excess), stand_out(excess, self._parts)
+            visibility = revise_visibility(visibility, errors)
             confidence = confidence if confidence >= FOUND else max(confidence, self._recognition(match))
         if self.fitted:
-            self._occlusion = Occlusion(face.visibility, excess, self._parts)
+            self._occlusion = Occlusion(face.visibility, errors, self._parts)
         trust, trusts = self._occlusion.trust(blur, crop.contrast, face.confidence)
         self._crop, self._estimate = crop, self._fuse(estimate, crop.frame.inverse()(face.points), trusts)
         points, frame = (
@@ -169,7 +170,7 @@ class Track:
         )
         move = self.frame.inverse().after(frame)
         self._velocity = move if move.departure() < 4 * self._parts.reach else _STILL  # A jump has none.
-        self.face = FittedFace(points, frame, confidence, self._occlusion.visibility, *face[4:])
+        self.face = FittedFace(points, frame, confidence, visibility, *face[4:])
         self._learn(match, trust)
 
     def _fuse(self, estimate: Estimate, fitted: Points, trusts: Floats) -> Estimate:
