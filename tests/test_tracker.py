@@ -1,25 +1,35 @@
 """The tracker, frame by frame, on scenes made from the example photo."""
 
 import pickle
+import subprocess
+import sys
+from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from matplotlib.cbook import get_sample_data
 
 import facefit
-from facefit import FacefitError, Tracker
+from facefit import FacefitError, Tracker, limits
+from facefit.cascade.fitting import Stage
+from facefit.descriptors.learned import Encoder
+from facefit.io.images.files import read_rgb, write_photo
+from facefit.io.video.reader import read_frames
+from facefit.tracker import follow as follow_source
 
 WIDTH, HEIGHT, SIDE = 480, 240, 160
 
 
 @pytest.fixture(scope="module")
 def people(astronaut):
-    """The astronaut's head, and somebody else's: mirrored, long-faced, lit from the side, and in glasses."""
-    head = cv2.cvtColor(astronaut[45 : 45 + SIDE, 145 : 145 + SIDE], cv2.COLOR_RGB2GRAY)
-    other = np.uint8(cv2.resize(head[15:-15, ::-1], (SIDE, SIDE)) * np.linspace(0.5, 1, SIDE))
-    for x in (58, 102):
-        cv2.circle(other, (x, 51), 17, 10, 4)
-    return head, other
+    """The heads of Eileen Collins and Grace Hopper, of one size."""
+    other = read_rgb(Path(get_sample_data("grace_hopper.jpg", asfileobj=False)))[98:398, 116:416]
+    heads = (
+        astronaut[45 : 45 + SIDE, 145 : 145 + SIDE],
+        cv2.resize(other, (SIDE, SIDE), None, 0, 0, cv2.INTER_AREA),
+    )
+    return [cv2.cvtColor(head, cv2.COLOR_RGB2GRAY) for head in heads]
 
 
 def backdrop(seed=0):
@@ -127,8 +137,10 @@ def test_ids_hold_when_faces_cross(people, front):
     order = slice(None, None, 1 if front else -1)
     frames = [scene(*[(people[0], 10 + 5 * n), (people[1], 310 - 5 * n)][order]) for n in range(60)]
     first, *_, last = results = follow(frames)
-    assert {number for faces in results for number in faces.ids} == {0, 1}
-    assert np.argsort(first.boxes[:, 0]).tolist() == np.argsort(last.boxes[:, 0]).tolist()[::-1]
+    front_id = first.ids[np.argsort(first.boxes[:, 0])[front]]
+    assert all(front_id in faces.ids for faces in results)
+    left_to_right = [faces.person_ids[np.argsort(faces.boxes[:, 0])].tolist() for faces in (first, last)]
+    assert left_to_right[0] == left_to_right[1][::-1]
 
 
 def test_a_cut_ends_tracks_and_nothing_leaks_across_it(people):
@@ -136,6 +148,56 @@ def test_a_cut_ends_tracks_and_nothing_leaks_across_it(people):
     cut, fresh = follow(before + after)[8:], follow(after)
     assert [faces.ids.tolist() for faces in cut] == [[1]] * 8
     np.testing.assert_allclose([faces.points for faces in cut], [faces.points for faces in fresh], atol=1e-3)
+
+
+def people_in(results):
+    return [list(zip(faces.ids.tolist(), faces.person_ids.tolist(), strict=True)) for faces in results]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("change", ["at once", "gap", "dissolve", "slow dissolve", "wipe"])
+def test_a_stranger_in_the_same_place_gets_new_ids(people, change, first):
+    old, new = scene((people[first], 100)), scene((people[1 - first], 100))
+    between = {
+        "at once": [],
+        "gap": [scene()] * 5,
+        "dissolve": [cv2.addWeighted(old, 1 - share, new, share, 0) for share in np.linspace(0, 1, 12)],
+        "slow dissolve": [cv2.addWeighted(old, 1 - share, new, share, 0) for share in np.linspace(0, 1, 60)],
+        "wipe": [np.hstack([new[:, :x], old[:, x:]]) for x in range(100, 260, 8)],
+    }[change]
+    seen = people_in(follow([old] * 5 + between + [new] * 3))
+    assert seen[:5] == [[(0, 0)]] * 5
+    assert all(len(faces) == 1 and 0 not in faces[0] for faces in seen[-3:])
+
+
+def test_person_ids_link_tracks_across_cuts_and_long_absences(people):
+    shots = [scene((people[n % 2], 60 * n), seed=n) for n in range(4)]
+    tracker, seen = Tracker(), []
+    for time, frame in [*enumerate(shots), (4, scene(seed=3)), (60, shots[3])]:
+        seen += [(tracker.shot, face.id, face.person_id) for face in tracker.update(frame, time)]
+    assert seen == [(0, 0, 0), (1, 1, 1), (2, 2, 0), (3, 3, 1), (3, 4, 1)]
+    tracker.reset()
+    assert people_in([tracker.update(shots[1])]) == [[(0, 0)]]
+
+
+def test_twins_never_share_a_person_id(people):
+    one, twins = scene((people[0], 20)), scene((people[0], 20), (people[0], 300), seed=1)
+    other = scene((people[0], 300), seed=1)
+    seen = people_in(follow([one, twins, other, scene(seed=1), twins, twins], range(0, 12, 2)))
+    assert [len({person for _, person in faces}) for faces in seen] == [1, 2, 1, 0, 2, 2]
+
+
+def test_a_crowd_is_back_at_once_after_a_black_frame_for_one_look_at_each_face(people, monkeypatch):
+    heads = [cv2.resize(head, (72, 72), interpolation=cv2.INTER_AREA) for head in people]
+    crowd, tracker, looks = np.tile(np.hstack(heads), (4, 3)), Tracker(), []
+    before = tracker.update(crowd)
+    encode = Encoder.__call__
+    monkeypatch.setattr(Encoder, "__call__", lambda *arguments: looks.append(1) or encode(*arguments))
+    assert len(tracker.update(0 * crowd)) == 0
+    after = tracker.update(crowd)
+    assert len(before) == len(looks) == 24
+    assert after.ids.tolist() == before.ids.tolist()
+    np.testing.assert_allclose(after.boxes, before.boxes, atol=3)
 
 
 def test_a_change_of_resolution_keeps_ids(people):
@@ -155,6 +217,29 @@ def test_max_faces_keeps_to_the_face_that_it_has(people):
     one, two = scene((people[0], 20)), scene((people[0], 20), (people[1], 300))
     assert ids([one] + [two] * 20, max_faces=1) == [[0]] * 21
     assert ids([two], max_faces=1) == [[0]]
+
+
+def test_with_one_face_allowed_a_lost_one_is_not_waited_for(people):
+    one, two, other = (
+        scene(*heads)
+        for heads in ([(people[0], 20)], [(people[0], 20), (people[1], 300)], [(people[1], 300)])
+    )
+    assert ids([one] * 2 + [two] * 2 + [other] * 2, max_faces=1) == [[0]] * 4 + [[1]] * 2
+
+
+def test_with_one_face_allowed_a_weak_one_gives_way_to_a_clear_one(people, monkeypatch):
+    judge = Stage.judge
+
+    def doubting_the_left(stage, view, *shapes):
+        confidence, visibility = judge(stage, view, *shapes)
+        return confidence * (0.7 if view.frame.shift.real < WIDTH / 2 else 1), visibility
+
+    monkeypatch.setattr(Stage, "judge", doubting_the_left)
+    small = np.pad(cv2.resize(people[1], (120, 120)), 20, "edge")
+    alone, both = scene((people[0], 20)), scene((people[0], 20), (small, 300))
+    assert ids([alone] * 3, max_faces=1, particles=1) == [[0]] * 3
+    for frames in ([both], [alone] + [both] * 16):
+        assert follow(frames, max_faces=1, particles=1)[-1].boxes[0, 0] > 300
 
 
 def test_boxes_start_tracks_and_take_the_place_of_the_search(people):
@@ -183,7 +268,7 @@ def test_state_does_not_grow(people):
         tracker.update(frames[n % len(frames)], n / 10)
         if n % (10 * len(frames)) == 10 * len(frames) - 5:
             sizes.append(len(pickle.dumps(tracker)))
-    assert sizes[1] < sizes[0] + 1000
+    assert sizes[1] < sizes[0] + 2000 * limits.MAX_SIGHTINGS
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 900), (40, 3), (240, 480)])
@@ -219,3 +304,51 @@ def test_track_gives_every_picked_frame_with_its_true_time(people, make_clip, tm
     frames = list(facefit.track(clip, every=2, max_faces=1))
     assert [(frame.number, len(frame.faces)) for frame in frames] == [(1, 1), (3, 1), (5, 0)]
     assert [frame.time for frame in frames] == pytest.approx(times[::2])
+
+
+@pytest.fixture(scope="module")
+def arrival(people, make_clip, tmp_path_factory):
+    """A clip whose second face shows from frame 3 on, which is before any search is due."""
+    frames = [scene((people[0], 20))] * 2 + [scene((people[0], 20), (people[1], 300 - n)) for n in range(18)]
+    return make_clip(tmp_path_factory.mktemp("arrival") / "clip.mp4", frames)
+
+
+def test_a_file_is_looked_back_over_to_where_a_face_first_showed(arrival):
+    frames = list(facefit.track(arrival))
+    assert [frame.faces.ids.tolist() for frame in frames] == [[0]] * 2 + [[0, 1]] * 18
+    assert np.ptp([frame.faces.points[1, 17:, 0].mean() + frame.number for frame in frames[2:]]) < 1.5
+    causal = follow((frame.picture for frame in read_frames(arrival)), [frame.time for frame in frames])
+    assert len(causal[2]) == 1
+    np.testing.assert_allclose([f.points[0] for f in causal], [f.faces.points[0] for f in frames], atol=1e-3)
+
+
+def test_the_command_line_looks_back_too_and_draws_what_it_finds(arrival, tmp_path):
+    table, drawn = tmp_path / "rows.csv", tmp_path / "drawn.mp4"
+    subprocess.run(
+        [sys.executable, "-m", "facefit", "track", arrival, "-o", table, "--draw", drawn], check=True
+    )
+    assert len(table.read_text().splitlines()) == 1 + 2 + 2 * 18
+    colour = [np.ptp(frame.rgb()[:, 280:], axis=2).max() > 60 for frame in read_frames(drawn)]
+    assert colour == [False] * 2 + [True] * 18
+
+
+@pytest.mark.parametrize(
+    ("source", "n_bytes", "most"), [(0, 1e9, 0), ("rtsp://camera", 1e9, 0), ("a.mp4", 1e6, 5)]
+)
+def test_live_frames_are_never_held_back_and_a_file_s_only_within_the_limit(
+    arrival, monkeypatch, source, n_bytes, most
+):
+    monkeypatch.setattr(limits, "MAX_LOOK_BACK_BYTES", int(n_bytes))
+    read = []
+    frames = (read.append(frame) or frame for frame in read_frames(arrival))
+    assert max(len(read) - frame.number for frame, _ in follow_source(Tracker(), frames, source)) <= most
+
+
+def test_frames_that_are_held_back_come_before_a_fault(people, tmp_path):
+    for n in range(3):
+        write_photo(tmp_path / f"{n}.png", scene((people[0], 100)))
+    (tmp_path / "3.png").write_bytes(b"no photo")
+    numbers = []
+    with pytest.raises(FacefitError, match=r"3\.png"):
+        numbers.extend(frame.number for frame in facefit.track(tmp_path))
+    assert numbers == [1, 2, 3]

@@ -1,9 +1,12 @@
 """Landmarks through a video."""
 
 import math
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
+from functools import partial
 from numbers import Integral, Real
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -15,29 +18,27 @@ from facefit.cascade.regions import FittedFace
 from facefit.detector import same_face
 from facefit.errors import FacefitError
 from facefit.geometry.similarity import Similarity
+from facefit.io.atomic import is_device
 from facefit.io.images.files import ImageLike, as_picture
-from facefit.io.video.reader import VideoFrame, read_frames
+from facefit.io.video.reader import VideoFrame, VideoLike, locate, read_frames
+from facefit.model import load_model
 from facefit.picture import Picture
 from facefit.results.collect import MeasureLike
 from facefit.results.faces import Faces
 from facefit.results.frames import TrackedFrame
-from facefit.tracking.identity import Identity, recognise
-from facefit.tracking.search import SearchSchedule
-from facefit.tracking.shots import ShotDetector
-from facefit.tracking.track import Method, Track
+from facefit.tracking.scene import Moment, Scene
+from facefit.tracking.scene_settings import SceneSettings
+from facefit.tracking.search import Search
+from facefit.tracking.track import Method
 
 _SHORTEST_INTERVAL, _USUAL_INTERVAL, _LONGEST_INTERVAL = 1e-6, 1 / 30, 60.0  # Between frames, in seconds.
-_MEMORY = 3.5  # A lost face keeps its id for this many seconds: three, and the wait for a search.
-# The confidence that a face needs to keep its id where the flow broke, or to get one beside known faces. A
-# video offers many chances, so it need not take the weak ones.
-_CONVINCING = 0.8
 
 
 class Tracker:
     """Follows the faces in one video, frame by frame. Use one tracker for each video, from one thread.
 
     model, threads, min_face, bgr, focal, measure: as for `Aligner`.
-    max_faces: the most faces to follow at once. While that many are followed, none is searched for.
+    max_faces: the most faces to follow at once. A face that has never been clear gives way to one that is.
     particles: PIEFA's starts in each frame. None spends as many as each frame needs; 1 turns PIEFA off, and
         fits each frame from where the last one left the face.
     adapt: let PIEFA learn each person's looks.
@@ -45,6 +46,8 @@ class Tracker:
 
     `shot` is that of the last frame: from 0, and one more after each cut.
     """
+
+    _settings = SceneSettings()
 
     def __init__(
         self,
@@ -71,13 +74,12 @@ class Tracker:
 
     def reset(self) -> None:
         """Forget every face, as before the first frame."""
-        self._tracks: dict[Identity, Track] = {}
-        self._lost: list[Identity] = []
-        self._shots, self._schedule = ShotDetector(), SearchSchedule(self._aligner.min_face)
-        self._n_ids, self._size, self.shot = 0, (0, 0), 0
+        aligner, encoder = self._aligner, self.model.identity or load_model("default").identity
+        assert encoder is not None
+        find = partial(_find, aligner)
+        self._scene = Scene(self._method, encoder, find, aligner.min_face, self._max_faces, self._settings)
+        self._stamp, self.shot = -_USUAL_INTERVAL, 0
         self._collector.reset()
-        # The caller's clock, and one that only runs forwards.
-        self._stamp, self._time = -_USUAL_INTERVAL, 0.0
 
     def update(self, frame: ImageLike, time: float | None = None, boxes: ArrayLike | None = None) -> Faces:
         """Follow the faces into the next frame, and return them in the order of their ids.
@@ -87,95 +89,22 @@ class Tracker:
         boxes: (n, 4) as x0, y0, x1, y1. Each starts a track, unless its face has one. They take the place
             of this frame's search.
         """
-        picture = as_picture(frame, bgr=self._aligner.bgr)
+        return self._report(self._step(as_picture(frame, bgr=self._aligner.bgr), time, boxes))
+
+    def _step(self, picture: Picture, time: float | None, boxes: ArrayLike | None = None) -> Moment:
         given = None if boxes is None else check_boxes(boxes).tolist()
         stamp = self._stamp + _USUAL_INTERVAL if time is None else _check_time(time)
         rewound, elapsed = stamp < self._stamp, min(stamp - self._stamp, _LONGEST_INTERVAL)
         if elapsed < _SHORTEST_INTERVAL:  # Some cameras give every frame the same time.
             elapsed = _USUAL_INTERVAL
-        self._stamp, self._time = stamp, self._time + elapsed
-        self._advance(picture, elapsed, rewound)
-        if given is None:
-            self._start(picture, self._search(picture), _CONVINCING if self._tracks or self._lost else FOUND)
-        else:
-            self._start(picture, self._fit_boxes(picture, given), 0)
-        fits, identities = [], sorted(self._tracks, key=lambda identity: identity.number)
-        for identity in identities:
-            face = self._tracks[identity]
-            identity.observe(picture, face.frame, self._time, face.clear)
-            fits.append(face.face)
-        ids = [identity.number for identity in identities]
-        return self._collector.frame(fits, picture, self._time, ids, person_ids=ids)
+        self._stamp = stamp
+        find = None if given is None else partial(_fit_boxes, self._aligner, given)
+        return self._scene.step(picture, elapsed, rewound, find)
 
-    def _advance(self, picture: Picture, elapsed: float, rewound: bool) -> None:
-        """Move each track on, and drop those that are lost or cut off."""
-        resized, self._size = self._size != (picture.width, picture.height), (picture.width, picture.height)
-        before, self._tracks = self._tracks, {}
-        moved = {} if rewound or resized else before
-        for face in moved.values():
-            face.advance(picture, elapsed)
-        steady = bool(moved) and all(face.unbroken for face in moved.values())
-        cut = self._shots.cuts_to(picture, self._time, steady) or rewound
-        self.shot += bool(cut)
-        for identity, face in moved.items():
-            if face.unbroken:
-                followed = face.confidence >= FOUND
-            else:
-                followed = (
-                    not cut and face.confidence >= _CONVINCING and self._claim(picture, identity, face) > 0
-                )
-            if followed:
-                self._keep(picture, identity, face)
-        dropped = [identity for identity in before if identity not in self._tracks]
-        self._lost = [lost for lost in self._lost + dropped if not cut and self._time - lost.time <= _MEMORY]
-        if dropped or cut or resized:
-            self._schedule.trigger(self._time, new_scene=cut or resized)
-
-    def _keep(self, picture: Picture, identity: Identity, face: Track) -> None:
-        """Where two tracks have come to lie on one face, it goes to the person whom it looks more like."""
-        for rival, other in list(self._tracks.items()):
-            if same_face(face.frame, other.frame):
-                if self._claim(picture, rival, other) >= self._claim(picture, identity, face):
-                    return
-                del self._tracks[rival]
-        self._tracks[identity] = face
-
-    def _claim(self, picture: Picture, identity: Identity, face: Track) -> float:
-        return identity.match_score(picture, face.frame, self._time)
-
-    def _search(self, picture: Picture) -> list[FittedFace]:
-        if len(self._tracks) >= self._max_faces:
-            return []
-        lost = self._lost[-1].last_frame(picture) if self._lost else None
-        search = self._schedule.due(picture, self._time, lost, idle=not self._tracks)
-        if search is None:
-            return []
-        outward = Similarity(1, search.origin)
-        known = [outward.inverse().after(face.frame) for face in self._tracks.values()]
-        aligner = Aligner(self.model, self._aligner.threads, search.min_face)
-        fits = aligner.search(search.picture, known, ROUTINE if search.routine else THOROUGH)
-        return [found.moved(outward) for found in fits]
-
-    def _fit_boxes(self, picture: Picture, boxes: list[list[float]]) -> list[FittedFace]:
-        return [self._aligner.fit_box(picture, box) for box in boxes if self._is_new(Similarity.of_box(box))]
-
-    def _is_new(self, frame: Similarity) -> bool:
-        return not any(same_face(frame, face.frame) for face in self._tracks.values())
-
-    def _start(self, picture: Picture, fits: list[FittedFace], least_confidence: float) -> None:
-        """Follow the faces that have come back, and the new ones that have `least_confidence`."""
-        fits = [face for face in fits if self._is_new(face.frame)]
-        known = recognise(self._lost, picture, [face.frame for face in fits], self._time)
-        for index in sorted(range(len(fits)), key=lambda index: index not in known):
-            if len(self._tracks) == self._max_faces:
-                break
-            if index in known:
-                self._lost.remove(known[index])
-            elif fits[index].confidence >= least_confidence:
-                known[index], self._n_ids = Identity(self._n_ids), self._n_ids + 1
-            else:
-                continue
-            self._tracks[known[index]] = Track(self._method, picture, fits[index])
+    def _report(self, moment: Moment, later: Sequence[Moment] = ()) -> Faces:
+        ids, person_ids, faces = self._scene.number(moment, later)
+        self.shot = moment.shot
+        return self._collector.frame(faces, moment.picture, moment.time, ids, person_ids)
 
 
 def track(
@@ -190,13 +119,66 @@ def track(
 
     start, end: in seconds. every: take one frame in this many. options: those of `Tracker`.
     """
-    return _follow(Tracker(**options), read_frames(source, start, end, every))
+    followed = follow(Tracker(**options), read_frames(source, start, end, every), source)
+    return (lent for frame, result in followed for lent in result.lent(frame.rgb))
 
 
-def _follow(tracker: Tracker, frames: Iterator[VideoFrame]) -> Iterator[TrackedFrame]:
-    for frame in frames:
-        faces = tracker.update(frame.picture, frame.time)
-        yield from TrackedFrame(frame.number, frame.time, faces, tracker.shot).lent(frame.rgb)
+def follow(
+    tracker: Tracker, frames: Iterator[VideoFrame], source: VideoLike
+) -> Iterator[tuple[VideoFrame, TrackedFrame]]:
+    """Each of `source`'s frames with its result. Those of a file are held back, to be looked back over."""
+    place = locate(source)
+    span = tracker._settings.longest_wait if isinstance(place, Path) and not is_device(place) else 0
+    held: deque[VideoFrame] = deque()
+    moments: deque[Moment] = deque()
+
+    def release() -> tuple[VideoFrame, TrackedFrame]:
+        frame, moment = held.popleft(), moments.popleft()
+        return frame, TrackedFrame(frame.number, frame.time, tracker._report(moment, moments), moment.shot)
+
+    fault = None
+    try:
+        for frame in frames:
+            moment = tracker._step(frame.picture, frame.time)
+            if moment.arrivals:
+                tracker._scene.look_back(moment, list(reversed(moments)))
+            held.append(frame)
+            moments.append(moment)
+            room = limits.MAX_LOOK_BACK_BYTES // moment.n_bytes
+            while held and (len(held) > room or moment.time - moments[0].time >= span):
+                yield release()
+    except FacefitError as error:  # The good frames come first.
+        fault = error
+    while held:
+        yield release()
+    if fault:
+        raise fault
+
+
+def _find(
+    aligner: Aligner, search: Search, picture: Picture, known: Sequence[Similarity]
+) -> list[FittedFace]:
+    """The faces in a part of the picture that are not at one of the `known` frames."""
+    part = Picture(picture.pixels[search.top : search.bottom, search.left : search.right], picture.bgr)
+    effort, outward = ROUTINE if search.routine else THOROUGH, Similarity(1, complex(search.left, search.top))
+    effort = effort._replace(coarseness=effort.coarseness * search.min_face / aligner.min_face)
+    faces = aligner.search(part, [outward.inverse().after(frame) for frame in known], effort)
+    if part.pixels.shape == picture.pixels.shape:
+        return faces
+    # The part's edge may have cut a face off.
+    fits = (aligner.model.cascade.fit(picture, outward.after(face.frame)) for face in faces)
+    return [face for face in map(FittedFace.of, fits) if face.confidence >= FOUND]
+
+
+def _fit_boxes(
+    aligner: Aligner, boxes: list[list[float]], picture: Picture, known: Sequence[Similarity]
+) -> list[FittedFace]:
+    frames = map(Similarity.of_box, boxes)
+    return [
+        aligner.fit_box(picture, box)
+        for box, frame in zip(boxes, frames, strict=True)
+        if not any(same_face(frame, other) for other in known)
+    ]
 
 
 def _check_count(name: str, value: int | None, most: int) -> None:

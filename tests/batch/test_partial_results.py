@@ -22,18 +22,18 @@ forked = pytest.mark.skipif(sys.platform != "linux", reason="only forked workers
 
 @pytest.fixture
 def cut(facefit, talk, monkeypatch):
-    """`cut(line, fault, frame)` runs a command, and calls `fault` while that frame is being tracked."""
-    update = Tracker.update
+    """`cut(line, fault, frame)` runs a command, and calls `fault` while that frame is being reported."""
+    report = Tracker._report
 
     def run(line, fault=lambda: signal.raise_signal(signal.SIGINT), frame=20):
-        def update_or_fail(tracker, picture, time):
-            if round(time * 30) + 1 == frame:
+        def report_or_fail(tracker, moment, later):
+            if round(moment.time * 30) == frame:
                 fault()
-            return update(tracker, picture, time)
+            return report(tracker, moment, later)
 
         with monkeypatch.context() as patch:
             patch.setattr(jobs, "_BLOCK_FRAMES", 1)
-            patch.setattr(Tracker, "update", update_or_fail)
+            patch.setattr(Tracker, "_report", report_or_fail)
             return facefit(line)
 
     return run

@@ -1,7 +1,6 @@
 """The default tracker keeps its figures on the public clips, measured as the benchmark does."""
 
 import numpy as np
-import pytest
 
 import facefit
 from benchmarks.piefa.setting import Run, Setting, error, jitter, lost
@@ -14,22 +13,6 @@ def test_error_and_jitter_on_clips_with_exact_landmarks(data, tmp_path):
     assert error(runs) <= 4.6
     assert jitter(runs) <= 0.75
     assert lost(runs) <= 0.015  # All in one clip, whose face has about one grey level of contrast.
-
-
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("three_people.mp4", 3),
-        ("turning_away.mp4", 2),
-        ("book_over_face.mp4", 1),
-        ("no_face_rotated_90.mov", 0),
-    ],
-)
-def test_each_person_has_one_id(data, name, expected):
-    assert (
-        len({number for frame in facefit.track(data / "clips" / name) for number in frame.faces.ids})
-        == expected
-    )
 
 
 def test_no_face_after_a_cut(data):

@@ -163,16 +163,17 @@ class Job:
     def _track(
         self, video: Path | str | int, picks: Picks, pictures: Pictures, status: Status
     ) -> Generator[Floats, None, None]:
-        tracker, frames = self._tracker(), read_frames(video, *picks)
+        from facefit.tracker import follow
+
+        tracker, frames = self._tracker(), read_frames(video, *picks, ahead=not any(pictures))
         with ExitStack() as stack:
             writers = self._writers(video, pictures, status, stack)
             # A pipe may stall, and Ctrl-C cannot reach another thread. An encoder needs the memory.
             if not writers and isinstance(video, Path) and not is_device(video):
                 frames = stack.enter_context(closing(_read_ahead(frames)))
             block, due = [], 0.0
-            for frame in _until_broken(frames, source_name(video), status):
-                picture = frame.picture
-                faces = tracker.update(picture, frame.time)
+            for frame, tracked in follow(tracker, _until_broken(frames, source_name(video), status), video):
+                picture, faces = frame.picture, tracked.faces
                 for write in list(writers):
                     try:
                         write(frame, faces)
@@ -180,7 +181,7 @@ class Job:
                         status.problems.append(f"{error}; the rows are kept")
                         writers.remove(write)
                 size = picture.width, picture.height
-                block.append(Result(faces, size, frame.number, frame.time, tracker.shot))
+                block.append(Result(faces, size, frame.number, frame.time, tracked.shot))
                 if len(block) == _BLOCK_FRAMES or time.monotonic() >= due:
                     yield self.layout.rows(block)
                     if due:  # Counting a video's frames takes a moment, which a short one is spared.

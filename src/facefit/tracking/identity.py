@@ -1,83 +1,160 @@
-"""Who a face is: giving one that comes back its old id."""
+"""Whether a track still shows the face that it began with, and which lost track a face continues."""
 
-import math
-from collections import deque
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
+from facefit import limits
 from facefit.arrays import Floats
-from facefit.geometry.similarity import Similarity
+from facefit.descriptors.learned import Encoder
+from facefit.detector import same_face
 from facefit.picture import Picture
-from facefit.tracking.correlation import correlation
+from facefit.tracking.scene_settings import SceneSettings
+from facefit.tracking.search import TURNS, reach
+from facefit.tracking.sighting import FACE_ALONE, Sighting, patch_of, unit
+from facefit.tracking.track import Track
 
-_N_TEMPLATES, _FIRST_WAIT, _WAIT = 8, 0.1, 0.5  # The waits from one to the next are in seconds.
-_FACE, _SLACK = 24, 2  # A template's side, and how far it may slide for a match, in pixels.
-# The correlation that a face needs is this times the square of the least between the templates: more after
-# a person who sat still than after one who kept turning. For one template alone, that is taken as given.
-_STRICTNESS, _GIVEN_CORRELATION = 0.5, 0.5
-_DISTANCE_COST = 0.04  # In correlation, for each face size that it would have had to move.
+UNNUMBERED = -1
 
 
 class Identity:
-    """A person in one video, and where and when they were last seen."""
+    """What is known of one track's face. A shallow copy goes on independently.
 
-    def __init__(self, number: int) -> None:
-        self.number, self.time = number, -math.inf
-        self._frame, self._width = Similarity(1, 0), 1
-        self._templates: deque[Floats] = deque(maxlen=_N_TEMPLATES)
-        self._correlations: deque[float] = deque(maxlen=_N_TEMPLATES)
-        self._template_time = -math.inf
+    frame, time: where and when it was last seen. began: when it first was.
+    sightings: the most varied of its life, and the last few. latest: the very last.
+    likeness: to its settled sightings, at its last check. calm: its pixels changed little in the last frame.
+    faded: it ended by turning into another face.
+    origin: the track that faded into this one, for as long as that change may still be going on.
+    clear: its fit was sure at first, or has since been for a while.
+    face_id, person_id: `UNNUMBERED` until it is first reported.
+    continues: the earlier track that this one has proved to be.
+    """
 
-    def observe(self, picture: Picture, frame: Similarity, time: float, clear: bool) -> None:
-        """Note where the face is. clear: nothing covers the face."""
-        self._frame, self._width, self.time = frame, picture.width, time
-        wait = _WAIT if self._correlations else _FIRST_WAIT
-        if not self._templates or (clear and time - self._template_time >= wait):
-            face = _template(picture, frame)
-            if self._templates:
-                self._correlations.append(max(self._correlation(face), 0))
-            self._templates.append(face[_SLACK:-_SLACK, _SLACK:-_SLACK].copy())
-            self._template_time = time
+    def __init__(
+        self,
+        encoder: Encoder,
+        settings: SceneSettings,
+        first: Sighting,
+        confidence: float,
+        origin: "Identity | None",
+    ) -> None:
+        self._encoder, self._settings, self._born = encoder, settings, first.time
+        self.began, self.likeness, self.calm, self.origin = first.time, 1.0, False, origin
+        self._confidence, self.clear = confidence, confidence >= settings.sure
+        self.face_id = self.person_id = UNNUMBERED
+        self.continues: Identity | None = None
+        self.sightings: list[Sighting] = []
+        self.accept(first)
 
-    def last_frame(self, picture: Picture) -> Similarity:
-        """Where they were last seen, in the pixels of `picture`, whose resolution may differ."""
-        return Similarity(picture.width / self._width, 0).after(self._frame)
+    @property
+    def looks(self) -> Floats:
+        """The mean direction of its sightings."""
+        return unit(np.sum([sighting.vector for sighting in self.sightings], axis=0))
 
-    def match_score(self, picture: Picture, frame: Similarity, time: float) -> float:
-        """How well the face at `frame` matches this person. It is theirs from 0 up."""
-        old = self.last_frame(picture)
-        distance = abs(frame.shift - old.shift) / old.size + 2 * abs(math.log(frame.size / old.size))
-        needed = _STRICTNESS * min(self._correlations, default=_GIVEN_CORRELATION) ** 2
-        return (
-            self._correlation(_template(picture, frame))
-            - needed
-            - _DISTANCE_COST * distance / (1 + time - self.time)
-        )
+    def accept(self, sighting: Sighting) -> None:
+        self.frame, self.time, self.latest = sighting.frame, sighting.time, sighting
+        self._patch, self.faded, wait = sighting.patch, False, self._settings.longest_wait
+        self.origin = self.origin if abs(self.time - self._born) < wait else None
+        if self.origin or not self.sightings:
+            self.sightings = [sighting]
+        elif abs(self.time - self.sightings[-1].time) >= wait / TURNS:
+            self.sightings = _thinned([*self.sightings, sighting])
 
-    def _correlation(self, face: Floats) -> float:
-        return max(correlation(old, face, True) for old in self._templates)
+    def rate(self, confidence: float, elapsed: float) -> None:
+        self._confidence += min(elapsed / self._settings.longest_wait, 1) * (confidence - self._confidence)
+        self.clear |= self._confidence >= self._settings.sure
+
+    def confirm(self, picture: Picture, track: Track, time: float) -> bool:
+        """Whether the face that `track` lies on is still this one. It is checked only if that is in doubt."""
+        settings, frame = self._settings, track.frame
+        trusted = self.likeness >= settings.resume and not self.origin
+        if trusted and track.unbroken and not track.fitted:  # It is so like the person that it needed no fit.
+            self.frame, self.time, self.calm = frame, time, True
+            return True
+        patch = patch_of(picture, frame)
+        self.calm = track.unbroken and patch.dot(self._patch) >= settings.abrupt
+        recent = abs(time - self.latest.time) < settings.longest_wait
+        unchanged = trusted and recent and patch.dot(self.latest.patch) >= settings.recheck
+        # A face that is turning away or being covered says little. It is checked when it is sure again.
+        if self.calm and (unchanged or (self.clear and track.confidence < settings.sure)):
+            self.frame, self.time, self._patch = frame, time, patch
+            return True
+        sighting = Sighting.of(self._encoder, picture, frame, time)
+        if not (self._has_lasted(picture, sighting) if self.calm else self.margin(picture, sighting) >= 0):
+            self.faded = self.calm
+            return False
+        self.accept(sighting)
+        return True
+
+    def margin(self, picture: Picture, sighting: Sighting) -> float:
+        """By how much a face is alike enough to go on with this track after a break."""
+        margin = _likeness([*self.sightings, self.latest], sighting) - self._settings.resume
+        return margin if margin < 0 or self._has_lasted(picture, sighting) else -1
+
+    def distrust_latest(self) -> None:
+        self.sightings = self._settled()
+        self.latest = self.sightings[-1]
+
+    def _has_lasted(self, picture: Picture, sighting: Sighting) -> bool:
+        """Whether this face has not slowly turned into somebody else's.
+
+        A dissolve or a wipe changes all around a head too. A turn or a hand does not, and is allowed more.
+        """
+        settled, keep = self._settled(), self._settings.keep
+        self.likeness = _likeness(settled, sighting)
+        if self.likeness >= keep:
+            return True
+        changed = settled[-1].changed_share(picture, self._settings.least_change)
+        return min(self.likeness, _likeness(settled, sighting, FACE_ALONE)) >= keep * changed
+
+    def _settled(self) -> list[Sighting]:
+        """The sightings that are too old to be part of a dissolve or wipe that is still going on."""
+        first, *others = self.sightings
+        return [first, *(old for old in others if abs(self.time - old.time) >= self._settings.longest_wait)]
+
+
+def _likeness(sightings: Sequence[Sighting], new: Sighting, part: slice = np.s_[:]) -> float:
+    """To the nearest of `sightings`, each pulled halfway to their mean, which cancels what is accidental."""
+    vectors = unit(np.array([sighting.vector[part] for sighting in sightings]))
+    return float(unit(vectors + unit(vectors.sum(axis=0))).dot(unit(new.vector[part])).max())
+
+
+def _thinned(sightings: list[Sighting]) -> list[Sighting]:
+    """If they are too many, without the old one that is most like an older."""
+    if len(sightings) <= limits.MAX_SIGHTINGS:
+        return sightings
+    old = np.array([sighting.vector for sighting in sightings[: -TURNS - 1]])
+    dropped = 1 + np.tril(old @ old.T, -1)[1:].max(axis=1).argmax()
+    return sightings[:dropped] + sightings[dropped + 1 :]
 
 
 def recognise(
-    lost: Sequence[Identity], picture: Picture, frames: Sequence[Similarity], time: float
+    lost: Sequence[Identity], picture: Picture, sightings: Sequence[Sighting], settings: SceneSettings
 ) -> dict[int, Identity]:
-    """Pair new faces, by their index in `frames`, with lost people, the best matches first."""
-    scores = [
-        (identity.match_score(picture, frame, time), index, identity)
-        for index, frame in enumerate(frames)
-        for identity in lost
-    ]
-    found: dict[int, Identity] = {}
-    for score, index, identity in sorted(scores, key=lambda entry: -entry[0]):
-        if score > 0 and index not in found and identity not in found.values():
-            found[index] = identity
-    return found
+    """Pair faces, by their index in `sightings`, with lost tracks, the best matches first.
 
-
-def _template(picture: Picture, frame: Similarity) -> Floats:
-    """The face, small, and with its shading and contrast evened out."""
-    crop = picture.crop(frame, _FACE + 2 * _SLACK, _FACE).astype(np.float32)
-    detail = crop - cv2.GaussianBlur(crop, (0, 0), 2)
-    return detail / np.sqrt(cv2.GaussianBlur(detail * detail, (0, 0), 3) + 1)
+    Each face is tried against two tracks only: the nearest, and the most alike, which must be more so.
+    """
+    if not (lost and sightings):
+        return {}
+    looks = np.array([identity.looks for identity in lost])
+    places = np.array([identity.frame.shift for identity in lost])
+    offers, displaced = [], []
+    for index, sighting in enumerate(sightings):
+        alike = lost[looks.dot(sighting.vector).argmax()]
+        offers.append((alike.margin(picture, sighting) - settings.margin, index, alike))
+        nearest = lost[np.abs(places - sighting.frame.shift).argmin()]
+        if abs(nearest.frame.shift - sighting.frame.shift) < reach(nearest.frame, settings):
+            offers.append((nearest.margin(picture, sighting), index, nearest))
+        if same_face(nearest.frame, sighting.frame):
+            displaced.append((index, nearest))
+    pairs: dict[int, Identity] = {}
+    taken = set()
+    for margin, index, identity in sorted(offers, key=lambda offer: -offer[0]):
+        if margin >= 0 and index not in pairs and identity not in taken:
+            pairs[index] = identity
+            taken.add(identity)
+    for index, identity in displaced:
+        if index not in pairs and identity not in taken:  # It may have been turning into this stranger.
+            identity.distrust_latest()
+    return pairs

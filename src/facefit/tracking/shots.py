@@ -1,40 +1,66 @@
 """Cuts from one scene to another."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 
-from facefit.arrays import Floats
+from facefit.arrays import Pixels
 from facefit.picture import Picture
-from facefit.tracking.correlation import correlation
+from facefit.tracking.scene_settings import SceneSettings
 
-_WIDTH, _HEIGHT = 32, 24
-_STEADY_WAIT = 0.11  # In seconds.
-_BLANK = 2.0  # A thumbnail whose grey levels spread less than this shows nothing.
-_SAME_SCENE = 0.55  # The least correlation between two frames of one scene.
-# If this share of a thumbnail's edges keep their grey level, something has only come in front of the scene.
-_EDGE, _UNCHANGED, _KEPT_SHARE = 12, 5, 0.4
+_THUMBNAIL = 64, 48
 
 
 class ShotDetector:
-    """Compares the thumbnails of a video's frames."""
+    """Compares the thumbnails of a video's frames. Of the last frame:
 
-    def __init__(self) -> None:
-        self._last: Floats | None = None
-        self._time = 0.0
+    blank: it is one flat grey. lit: it shows a scene. dawned: it does, and the frame before did not.
+    """
 
-    def cuts_to(self, picture: Picture, time: float, steady: bool) -> bool:
-        """Whether `picture` shows another scene than the last one looked at that showed anything.
+    def __init__(self, settings: SceneSettings) -> None:
+        self._settings = settings
+        self._before: Pixels | None = None
+        self._now: Pixels | None = None
+        self.blank = self.lit = self.dawned = False
 
-        steady: every face has been followed into it, so a cut is unlikely, and most such frames are skipped.
-        """
-        if steady and time - self._time < _STEADY_WAIT:
+    def observe(self, picture: Picture) -> None:
+        self._before = self._now if self.lit else self._before
+        self._now = picture.resize(*_THUMBNAIL)
+        spread = cv2.meanStdDev(self._now)[1].item()
+        lit = spread >= self._settings.least_change
+        self.blank = not lit and int(np.ptp(self._now)) <= 1
+        self.lit, self.dawned = lit, lit and not self.lit
+
+    def has_cut(self) -> bool:
+        """Whether the last frame shows another scene than the last one before it that showed any."""
+        if not self.lit or self._before is None or self._now is None:
             return False
-        self._time = time
-        last, thumbnail = self._last, picture.resize(_WIDTH, _HEIGHT).astype(np.float32)
-        if cv2.meanStdDev(thumbnail)[1].item() < _BLANK:
-            return False
-        self._last = thumbnail
-        if last is None or correlation(last, thumbnail, False) >= _SAME_SCENE:
-            return False
-        edges = cv2.morphologyEx(last, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > _EDGE
-        return bool((cv2.absdiff(last, thumbnail)[edges] <= _UNCHANGED).sum() <= _KEPT_SHARE * edges.sum())
+        before, now = _without_bars(self._before, self._now)
+        least = self._settings.same_shot
+        return _shared_layout(before, now) < least and _shared_detail(before, now) < least
+
+
+def _without_bars(before: Pixels, now: Pixels) -> tuple[Pixels, Pixels]:
+    """A letterbox would make any two scenes alike."""
+    brighter = np.maximum(before, now)
+    x, y, width, height = cv2.boundingRect((brighter > int(brighter.min()) + 1).view(np.uint8))
+    inside = np.s_[y : y + height, x : x + width] if width else np.s_[:]
+    return before[inside], now[inside]
+
+
+def _shared_layout(before: Pixels, now: Pixels) -> float:
+    """The share of variance that one explains of the other. It survives motion and blur."""
+    return max(cv2.matchTemplate(before, now, cv2.TM_CCOEFF_NORMED).item(), 0) ** 2
+
+
+def _shared_detail(before: Pixels, now: Pixels) -> float:
+    """The correlation of their corners, at the best shift. It survives a pan, a flash and a large cover."""
+    slack = len(before) // 8
+    around = cv2.copyMakeBorder(_corners(before), slack, slack, slack, slack, cv2.BORDER_CONSTANT)
+    return float(cv2.matchTemplate(around, _corners(now), cv2.TM_CCORR_NORMED).max())
+
+
+def _corners(grey: Pixels) -> Any:
+    corners = cv2.Sobel(grey, cv2.CV_32F, 1, 1)
+    return np.copysign(np.sqrt(np.abs(corners)), corners)

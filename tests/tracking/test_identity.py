@@ -1,0 +1,38 @@
+"""Ids in real clips."""
+
+from collections import Counter
+
+import pytest
+
+import facefit
+from benchmarks.identity.coverage import Coverage
+from benchmarks.identity.footage import Clip
+
+
+def count_ids(path):
+    """The frames of each face id and person id."""
+    return Counter((face.id, face.person_id) for frame in facefit.track(path) for face in frame.faces)
+
+
+@pytest.mark.parametrize(("name", "n_people"), [("stranger", 2), ("crossfade", 2), ("call_tile", 5)])
+def test_each_stranger_has_ids_of_their_own(data, name, n_people):
+    assert sorted(count_ids(data / "cases" / f"{name}.mp4")) == [(n, n) for n in range(n_people)]
+
+
+@pytest.mark.parametrize(
+    ("name", "n_people"), [("three_people", 3), ("turning_away", 2), ("book_over_face", 1)]
+)
+def test_people_who_turn_or_are_covered_have_one_person_id_in_most_frames(data, name, n_people):
+    people = Counter(person for _, person in count_ids(data / "clips" / f"{name}.mp4").elements())
+    assert sum(count for _, count in people.most_common(n_people)) > 0.9 * people.total()
+
+
+def test_a_clip_without_faces_has_no_id(data):
+    assert not count_ids(data / "clips/no_face_rotated_90.mov")
+
+
+@pytest.mark.parametrize("name", ["clips/toddler_fast.mp4", "cases/timelapse.mp4"])
+def test_the_sure_faces_of_a_wild_clip_are_reported(data, name):
+    coverage = Coverage.of(Clip(data / name, 1))
+    assert coverage.sure > 30
+    assert len(coverage.missed) <= 2

@@ -1,0 +1,37 @@
+"""What is a cut, and what is not."""
+
+import cv2
+import numpy as np
+import pytest
+
+from facefit.picture import Picture
+from facefit.tracking.scene_settings import SceneSettings
+from facefit.tracking.shots import ShotDetector
+
+
+@pytest.fixture(scope="module")
+def grey(astronaut):
+    return cv2.cvtColor(astronaut, cv2.COLOR_RGB2GRAY)
+
+
+def cuts(*frames):
+    detector, found = ShotDetector(SceneSettings()), []
+    for frame in frames:
+        detector.observe(Picture(frame))
+        found.append(detector.has_cut())
+    return found
+
+
+def test_another_view_is_a_cut_also_in_a_letterbox_or_after_black(grey):
+    one, other = grey[:240, :320], grey[270:510, 190:510]
+    assert cuts(one, one, other, other, one) == [False, False, True, False, True]
+    assert cuts(*(np.pad(frame, ((80, 80), (0, 0))) for frame in (one, other))) == [False, True]
+    assert cuts(one, 0 * one, other) == [False, False, True]
+
+
+def test_a_pan_a_flash_a_cover_and_darkness_are_no_cuts(grey):
+    one, rng = grey[:240, :320], np.random.default_rng(0)
+    covered = cv2.circle(one.copy(), (160, 120), 110, 0, -1)
+    noise = rng.integers(0, 12, (2, *one.shape), np.uint8)
+    for between in ([grey[20:260, 35:355]], [cv2.add(one, 120)], [covered], [0 * one], noise):
+        assert not any(cuts(one, *between, one))
