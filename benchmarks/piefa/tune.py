@@ -1,6 +1,6 @@
 """Search for better `Settings` of the tracker, on real clips that are given random faults.
 
-    python -m benchmarks.piefa.tune DATA [--clips FOLDER] [--generations N] [--set NAME=VALUE...]
+    python -m benchmarks.piefa.tune DATA [--clips FOLDER] [--generations N] [--set NAME=VALUE...] [--test]
 
 Each clip of footage/tune plays as it is, and then with each fault. Its errors are distances from the
 default model's fits of the clean frames. Clips from benchmarks/animate.py add true labels. The networks'
@@ -96,11 +96,11 @@ class ReplayedTrack(Track):
         return replayed_fit(picture, frame)
 
 
-def real_clips(data):
+def real_clips(data, folder):
     """For each clip whose face is sure throughout: its clean start, and its end under each fault."""
     aligner = facefit.Aligner(MODEL, min_face=48)
     sceneries = [cv2.imread(str(path), 0) for path in sorted((data / "no_faces/train").iterdir())[:100]]
-    for seed, path in enumerate(sorted((data / "footage/tune").iterdir())):
+    for seed, path in enumerate(sorted((data / "footage" / folder).iterdir())):
         frames = list(islice(read_frames(path), N_FRAMES))
         faces = aligner.search(frames[0].picture)[:1]
         for frame in frames[1:] if faces else ():
@@ -207,15 +207,17 @@ def main():
     parser.add_argument("data", type=Path, help="the folder with footage and no_faces")
     parser.add_argument("--clips", type=Path, help="clips from benchmarks/animate.py")
     parser.add_argument("--generations", type=int, default=9, help="0 only scores the settings")
+    parser.add_argument("--test", action="store_true", help="only score, and on footage/test")
     parser.add_argument("--set", nargs="+", default=[], metavar="NAME=VALUE", help="start from these")
     options = parser.parse_args()
     cv2.setNumThreads(1)
     pairs = (pair.split("=") for pair in options.set)
     settings = Settings(**{name: type(getattr(Settings(), name))(value) for name, value in pairs})
-    real, clips = list(real_clips(options.data)), labelled_clips(options.clips) if options.clips else ()
+    real = list(real_clips(options.data, "test" if options.test else "tune"))
+    clips = labelled_clips(options.clips) if options.clips else ()
     labelled = [Run(clip.pictures, to_points(clip.truth), 1 / 30) for clip in clips]
     rows = {"adapt=False": score(settings, real, labelled, False), "As set": score(settings, real, labelled)}
-    if options.generations:
+    if options.generations and not options.test:
         settings = search(settings, real, labelled, options.generations)
         rows["As found"] = score(settings, real, labelled)
     cells = ([title, *(f"{figure:.3f}" for figure in row.values())] for title, row in rows.items())

@@ -31,20 +31,16 @@ class Parts:
         self._solver, self._mixing = similarity_solver(mean), _mixing(mean, settings.n_parts)
         self.modes = _shape_model(cascade).basis[: settings.n_modes] * np.float32(len(mean) ** 0.5)
         moves = self.modes.view(np.complex64).dot(self._mixing)
-        self.site_moves, self.site_modes = (
-            moves.view(np.float32),
-            np.stack([moves.real.T, moves.imag.T], 1).copy(),
-        )
+        self.site_moves = moves.view(np.float32)
+        self.site_modes = np.stack([moves.real.T, moves.imag.T], axis=1).copy()
         # The face as a whole goes where it likes. Its other modes fall off about as 1 / rank.
         spreads = np.r_[np.ones(4), settings.motion / np.arange(1, len(moves))][: len(moves)]
         self.motion = np.diag(spreads**2).astype(np.float32)
         self.refined = np.zeros(len(mean), np.float32)
         self.refined[[point for region in regions for point in region.points]] = 1
         sites, self.reach = self.sites(mean), PATCH / 2 / settings.face
-        self.to_points, self.to_parts = (
-            _averaging(mean, sites, self.reach),
-            _averaging(sites, mean, self.reach / 2),
-        )
+        self.to_points = _averaging(mean, sites, self.reach)
+        self.to_parts = _averaging(sites, mean, self.reach / 2)
         self.near_details = _averaging(mean, mean, self.reach) * self.refined[:, None] / settings.detail**2
 
     def sites(self, shape: Points) -> Points:

@@ -25,7 +25,7 @@ class Person:
 
     def __init__(self, parts: Parts) -> None:
         self._parts, self._settings, self.quality = parts, parts.settings, 0.0
-        _, n_parts, n_keys, *_ = parts.settings
+        n_parts, n_keys = parts.settings.n_parts, parts.settings.n_keys
         self.looks = Looks(np.zeros((n_parts, n_keys + _N_BLURS, AREA), np.float32), parts.settings)
         self._weights = np.zeros(n_keys)
         self._usual = self._settled = np.full(n_parts, parts.settings.floor, np.float32)

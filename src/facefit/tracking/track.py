@@ -23,7 +23,6 @@ from facefit.tracking.piefa.ensemble import Ensemble
 from facefit.tracking.piefa.recovery import recover
 
 __all__ = ["Method", "Track"]
-_STILL = Similarity(1, 0)
 
 
 class Track:
@@ -49,7 +48,8 @@ class Track:
         self.face = self._details.refine(face, picture, fitted=True)
         self._crop = Crop(picture, face.frame, self._settings.face)
         covariance = self._settings.fit_error**2 * np.eye(len(parts.modes), dtype=np.float32)
-        self._estimate, self._velocity = Estimate(face.frame.inverse()(self.points), covariance), _STILL
+        self._estimate = Estimate(face.frame.inverse()(self.points), covariance)
+        self._before, self._elapsed = face.frame, 1.0
         self._occlusion = Occlusion(np.ones_like(face.visibility), None, parts)
         self._time = self._fitted_at = self._found_at = self._learned_at = 0.0
         self._ensemble: Ensemble | None = None
@@ -74,8 +74,8 @@ class Track:
 
     def advance(self, picture: Picture, elapsed: float) -> None:
         """Follow the face into the next frame, `elapsed` seconds later."""
-        self._time += elapsed
-        crop = Crop(picture, self.frame.after(self._velocity), self._settings.face)
+        crop = Crop(picture, self._extrapolate(elapsed), self._settings.face)
+        self._time, self._elapsed, self._before = self._time + elapsed, elapsed, self.frame
         prior = Estimate(self.frame.inverse()(self.points), self._parts.motion * elapsed)
         if crop.blank:
             self.fitted = False
@@ -85,6 +85,12 @@ class Track:
             search = partial(self._crop.find_in, picture, self.frame)
             flow = measure_flow(last, prior, crop, search, self._occlusion.seen, self._parts)
             self._follow_candidates(picture, flow, last if self._person is None else self._person.looks)
+
+    def _extrapolate(self, elapsed: float) -> Similarity:
+        """Where the face's velocity takes it. A move of over two patches is a jump, and does not go on."""
+        (turn, shift), share = self._before.inverse().after(self.frame), elapsed / self._elapsed
+        move = Similarity(1 + share * (turn - 1), share * shift)
+        return self.frame.after(move) if move.departure() < 4 * self._parts.reach else self.frame
 
     def _follow_person(self, picture: Picture, crop: Crop, step: Estimate) -> bool:
         """An easy frame, in which the person's model finds the face by itself. False if this is not one."""
@@ -168,8 +174,6 @@ class Track:
             crop.frame(self._estimate.shape),
             crop.frame.after(self._parts.frame(self._estimate.shape)),
         )
-        move = self.frame.inverse().after(frame)
-        self._velocity = move if move.departure() < 4 * self._parts.reach else _STILL  # A jump has none.
         self.face = FittedFace(points, frame, confidence, visibility, *face[4:])
         self._learn(match, trust)
 
