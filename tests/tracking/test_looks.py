@@ -35,7 +35,7 @@ def crop_of(pixels, frame=FRAME):
 def learned(*pictures):
     person = Person(PARTS)
     for pixels in pictures:
-        person.learn(crop_of(pixels), CASCADE.mean, 1.0, 0.1)
+        person.learn(crop_of(pixels), CASCADE.mean, ALL, 1.0, 0.1)
     return person
 
 
@@ -120,6 +120,14 @@ def test_blur_is_measured_and_noise_is_not_taken_for_it(astronaut):
     blurs = [person.blur(match_of(person, cv2.blur(astronaut, (n, 1)))) for n in (1, 7, 13)]
     assert blurs[0] < 0.02 < blurs[1] < blurs[2] / 1.5
     assert person.blur(match_of(person, np.uint8((astronaut + noise).clip(0, 255)))) < blurs[1] / 2
+
+
+def test_what_is_not_seen_is_not_learned(astronaut):
+    person, other = learned(astronaut), np.roll(astronaut, 9, axis=1)
+    seen = np.float32(np.arange(len(ALL)) % 2)
+    person.learn(crop_of(other), CASCADE.mean, seen, 1.0, 0.1)
+    errors = match_of(person, other).errors
+    assert np.median(errors[seen == 1]) < np.median(errors[seen == 0]) / 5
 
 
 def test_a_rare_look_outlasts_many_common_ones(astronaut):

@@ -187,3 +187,11 @@ def test_a_track_is_small_and_does_not_grow(head):
     first = size()
     slip(track, head, lambda frame, n: frame)
     assert size() < first + 1000 < 250_000
+
+
+def test_the_cascade_never_rests_while_little_is_explained(head):
+    track, rng = start(head), np.random.default_rng(0)
+    for _ in range(15):  # Such errors soon become usual.
+        noise = cv2.GaussianBlur(rng.normal(0, 220, head.shape), (0, 0), 1.5)
+        track.advance(Picture(np.uint8((head + noise).clip(0, 255))), 1.0 / 30)
+        assert track.fitted

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facefit.arrays import Floats, Points
-from facefit.tracking.crop import Crop
+from facefit.tracking.crop import PATCH, Crop
 from facefit.tracking.kernels import inverse
 from facefit.tracking.looks import Looks, Match
 from facefit.tracking.parts import Parts
@@ -27,7 +27,7 @@ def fit_pixels(
     """
     precision, sites = inverse(prior.covariance), parts.sites(prior.shape)
     parameters = np.zeros(len(precision), np.float32) if start is None else parts.encode(start - prior.shape)
-    for _ in range(parts.settings.n_steps):
+    for _ in range(PATCH // 2):  # A step gains about a pixel, and a patch sees no further than this.
         match = looks.decompose(
             crop.patches(sites + parameters.dot(parts.site_moves).view(np.complex64)), seen
         )

@@ -17,7 +17,7 @@ def stand_out(excess: Floats, parts: Parts) -> Floats:
 
 def revise_visibility(visibility: Floats, errors: Floats) -> Floats:
     """Divide the odds that each point is visible by how far its `errors` stand out."""
-    return visibility / (visibility + (1 - visibility) * errors)
+    return visibility / (visibility + (1 - visibility) * np.maximum(errors, 1))
 
 
 class Occlusion:

@@ -31,18 +31,24 @@ class Person:
         self._usual = self._settled = np.full(n_parts, parts.settings.floor, np.float32)
         self._n_matches, self.shape = 0, np.zeros(len(parts.refined), np.complex64)
 
-    def learn(self, crop: Crop, shape: Points, trust: float, elapsed: float) -> None:
-        """Make a key of the patches at `shape`, `elapsed` seconds after the last."""
+    def learn(self, crop: Crop, shape: Points, seen: Floats, trust: float, elapsed: float) -> None:
+        """Make a key of the patches at `shape`, `elapsed` seconds after the last.
+
+        seen: (n_parts,). What is not seen of a part is taken from the earlier keys' mean.
+        """
         vectors, n_keys, sites = self.looks.vectors, len(self._weights), self._parts.sites(shape)
         self._weights *= math.exp(-elapsed / self._settings.memory)
+        patches = known = crop.patches(sites)
+        if self._weights.any():
+            known = np.float32(self._weights / self._weights.sum()) @ vectors[:, :n_keys]
         key = self._free_key()
-        self._weights[key], vectors[:, key] = trust, crop.patches(sites)
+        self._weights[key], vectors[:, key] = trust, known + seen[:, None] * (patches - known)
         rate = trust / sum(self._weights.tolist())
         self.quality += rate * (trust - self.quality)
         self.shape = self.shape + rate * (self._parts.frame(shape).inverse()(shape) - self.shape)
         places = sites[:, None] + _SHIFTS * (PATCH / 2 / crop.face)
         copies = crop.patches(places.ravel()).reshape(len(sites), 2, _N_BLURS, AREA)
-        changes = (copies[:, 0] + copies[:, 1]) / 2 - vectors[:, key, None]
+        changes = (copies[:, 0] + copies[:, 1]) / 2 - patches[:, None]
         vectors[:, n_keys:] += rate * (changes - vectors[:, n_keys:])
         self.looks = Looks(vectors, self._settings)
 
@@ -59,8 +65,8 @@ class Person:
         return match.errors / self._usual
 
     def explains(self, match: Match) -> bool:
-        """Whether the errors are about as usual, or nearer to those that the cascade has just looked into."""
-        return mean_of(match.errors / self._settled) < self._settings.surprising
+        """Whether the errors are small, and about as usual or as the cascade has just looked into."""
+        return mean_of(match.errors / self._settled) < self._settings.surprising and match.explained > 0.5
 
     def blur(self, match: Match) -> float:
         """The variance of the blur that the codes amount to, in squared half patches."""

@@ -12,7 +12,6 @@ class Settings(NamedTuple):
     n_parts: the patches that stand for a face.
     n_keys: the looks that are kept of a person.
     n_modes: of the shape that pixels can move, with the four similarities.
-    n_steps: the most project-out steps in one fit.
     n_particles: the starts of a cascade that has no guess of its own.
     rest: the longest that the cascade rests, in seconds.
     surprising: errors that grow by this factor wake it sooner.
@@ -23,6 +22,7 @@ class Settings(NamedTuple):
     floor: the least error that is believed of a part.
     outlier: a part with this many times the others' error counts half, and may be covered.
     recognised: the share of the patches that the person's model must explain, if it is the person.
+    gate: a frame is learned if it has this share of the trust that the earlier ones had.
     memory: in this many seconds, what was learned fades to 1 / e.
 
     The filter:
@@ -39,7 +39,6 @@ class Settings(NamedTuple):
     n_parts: int = 40
     n_keys: int = 6
     n_modes: int = 16
-    n_steps: int = 3
     n_particles: int = 6
     rest: float = 0.15
     surprising: float = 1.9
@@ -47,6 +46,7 @@ class Settings(NamedTuple):
     floor: float = 0.012
     outlier: float = 3.4
     recognised: float = 0.25
+    gate: float = 0.75
     memory: float = 3.5
     motion: float = 0.05
     fit_error: float = 0.003

@@ -196,12 +196,13 @@ class Track:
         return FOUND * (1 + match.explained * self._fading(self._found_at) - self._settings.recognised)
 
     def _learn(self, match: Match | None, trust: float) -> None:
-        """The gate against drift: a lesson is at least half as trusted as the earlier ones.
+        """The gate against drift: a lesson is nearly as trusted as the earlier ones.
 
         They fade, so that what stays, such as a softer focus, is learned in the end.
         """
         person, found, waited = self._person, self._fit.confidence >= FOUND, self._time - self._learned_at
-        self.clear = found and (person is None or 2 * trust > person.quality * self._fading(self._learned_at))
+        gate = self._settings.gate * self._fading(self._learned_at)
+        self.clear = found and (person is None or trust > person.quality * gate)
         if not self.fitted:
             return
         self._fitted_at, self._found_at = self._time, self._time if found else self._found_at
@@ -209,7 +210,7 @@ class Track:
             person.expect(match, self.clear)
         if self.clear and self._method.personal and (person is None or 2 * waited > self._settings.rest):
             self._person, self._learned_at = person or Person(self._parts), self._time
-            self._person.learn(self._crop, self._estimate.shape, trust, waited)
+            self._person.learn(self._crop, self._estimate.shape, self._occlusion.seen, trust, waited)
 
     def _fading(self, since: float) -> float:
         return math.exp((since - self._time) / self._settings.memory)
