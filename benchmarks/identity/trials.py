@@ -10,7 +10,13 @@ from benchmarks.identity.footage import are_strangers, as_frames, tracked
 RATE, SIDE, FACE = 25, 160, 80
 BEFORE, AFTER, COVERED, SHOT = 20, 8, 13, 15  # In frames.
 # How many frames a change takes: from, and up to.
-CHANGES = {"tile": (0, 0), "dissolve": (8, 25), "wipe": (8, 25), "gap": (5, 40), "gap, one room": (5, 40)}
+CHANGES = {
+    "tile": (0, 0),
+    "dissolve": (8, 25),
+    "wipe": (8, 25),
+    "gap": (5, 40),
+}
+CHANGES |= {f"{kind}, in one room": CHANGES[kind] for kind in ("gap", "dissolve")}
 # Beside each tile is a panel that never changes, so that no cut gives the change away.
 PANEL = cv2.resize(np.random.default_rng(0).integers(0, 256, (10, 10), np.uint8), (SIDE, SIDE))
 # Where a tile shows a head and its shoulders.
@@ -28,7 +34,7 @@ def stranger(kind, clips, rng):
     (one, i), (other, j) = _pick(clips, rng, (BEFORE, n), (n, AFTER))
     old = one.tile(i, range(i - BEFORE + 1, i + n + 1), SIDE, FACE)
     new = other.tile(j, range(j - n, j + AFTER), SIDE, FACE)
-    if kind == "gap, one room":
+    if kind.endswith("one room"):
         new = [np.where(BUST, tile, old[BEFORE - 1]) for tile in new]
     between = [_mix(kind, old[BEFORE + k], new[k], (k + 1) / (n + 1)) for k in range(n)]
     return _beside_panel(old[:BEFORE] + between + new[n:]), BEFORE + n
@@ -73,15 +79,15 @@ def links(clips, count, causal):
     """(count, 3): whether all is right; whether two people share an id; whether the five cuts are found.
 
     All is right if each person has one person id of their own, in every frame of both their shots that has
-    a face. The largest face in a frame is taken to be the person's.
+    a face. A trial counts only if each shot has a face, and no frame has two.
     """
 
     def outcomes(rng):
         while True:
             results = tracked(as_frames(alternating(clips, rng), RATE), causal)
             shots = [results[n : n + SHOT] for n in range(0, len(results), SHOT)]
-            seen = [{_largest(frame.faces) for frame in shot if len(frame.faces)} for shot in shots]
-            if all(seen):
+            seen = [{face.person_id for frame in shot for face in frame.faces} for shot in shots]
+            if all(seen) and all(len(frame.faces) < 2 for frame in results):
                 people = [seen[n] | seen[n + 3] for n in range(3)]
                 merged = len(set().union(*people)) < sum(map(len, people))
                 cuts = [frame.shot for frame in results] == [n // SHOT for n in range(len(results))]
@@ -100,7 +106,7 @@ def _pick(clips, rng, *margins):
 
 
 def _mix(kind, old, new, share):
-    if kind == "dissolve":
+    if kind.startswith("dissolve"):
         return cv2.addWeighted(old, 1 - share, new, share, 0)
     if kind == "wipe":
         return np.where(np.arange(SIDE) < share * SIDE, new, old)
@@ -115,7 +121,3 @@ def _middle_ids(results):
     """(n, 2): the face id and person id of each face that covers the tile's middle."""
     faces = (face for faces in results for face in faces)
     return np.array([(f.id, f.person_id) for f in faces if max(f.box[:2]) < SIDE / 2 < min(f.box[2:])])
-
-
-def _largest(faces):
-    return int(faces.person_ids[np.prod(faces.boxes[:, 2:] - faces.boxes[:, :2], axis=1).argmax()])

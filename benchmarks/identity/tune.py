@@ -61,7 +61,7 @@ def identity_errors(natural, changes, settings):
         people, ids = People(settings), [set(), set(), set()]
         for shot, start in enumerate(starts):
             for identity in tracks(piece(clips[shot % 3], start, n, shot), settings):
-                people.number([identity])
+                people.number([identity], shot)
                 ids[shot % 3].add(identity.person_id)
         merged = len(set().union(*ids)) < sum(map(len, ids))
         return merged, merged or sum(map(len, ids)) > 3

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from facefit import limits
 from facefit.arrays import Floats
 from facefit.descriptors.learned import Encoder
 from facefit.detector import same_face
 from facefit.picture import Picture
 from facefit.tracking.scene_settings import SceneSettings
 from facefit.tracking.search import TURNS, reach
-from facefit.tracking.sighting import FACE_ALONE, Sighting, patch_of, unit
+from facefit.tracking.sighting import FACE_ALONE, Sighting, likeness, most_varied, patch_of, unit, vectors_of
 from facefit.tracking.track import Track
 
 UNNUMBERED = -1
@@ -49,7 +48,7 @@ class Identity:
     @property
     def looks(self) -> Floats:
         """The mean direction of its sightings."""
-        return unit(np.sum([sighting.vector for sighting in self.sightings], axis=0))
+        return unit(vectors_of(self.sightings).sum(axis=0))
 
     def accept(self, sighting: Sighting) -> None:
         self.frame, self.time, self.latest = sighting.frame, sighting.time, sighting
@@ -58,7 +57,8 @@ class Identity:
         if self.origin or not self.sightings:
             self.sightings = [sighting]
         elif abs(self.time - self.sightings[-1].time) >= wait / TURNS:
-            self.sightings = _thinned([*self.sightings, sighting])
+            sightings = [*self.sightings, sighting]
+            self.sightings = [sightings[n] for n in most_varied(vectors_of(sightings), spared=TURNS + 1)]
 
     def rate(self, confidence: float, elapsed: float) -> None:
         self._confidence += min(elapsed / self._settings.longest_wait, 1) * (confidence - self._confidence)
@@ -73,7 +73,8 @@ class Identity:
             return True
         patch = patch_of(picture, frame)
         self.calm = track.unbroken and patch.dot(self._patch) >= settings.abrupt
-        recent = abs(time - self.latest.time) < settings.longest_wait
+        wait = settings.longest_wait / (TURNS if len(self.sightings) < TURNS else 1)  # Learn a new face soon.
+        recent = abs(time - self.latest.time) < wait
         unchanged = trusted and recent and patch.dot(self.latest.patch) >= settings.recheck
         # A face that is turning away or being covered says little. It is checked when it is sure again.
         if self.calm and (unchanged or (self.clear and track.confidence < settings.sure)):
@@ -114,18 +115,7 @@ class Identity:
 
 
 def _likeness(sightings: Sequence[Sighting], new: Sighting, part: slice = np.s_[:]) -> float:
-    """To the nearest of `sightings`, each pulled halfway to their mean, which cancels what is accidental."""
-    vectors = unit(np.array([sighting.vector[part] for sighting in sightings]))
-    return float(unit(vectors + unit(vectors.sum(axis=0))).dot(unit(new.vector[part])).max())
-
-
-def _thinned(sightings: list[Sighting]) -> list[Sighting]:
-    """If they are too many, without the old one that is most like an older."""
-    if len(sightings) <= limits.MAX_SIGHTINGS:
-        return sightings
-    old = np.array([sighting.vector for sighting in sightings[: -TURNS - 1]])
-    dropped = 1 + np.tril(old @ old.T, -1)[1:].max(axis=1).argmax()
-    return sightings[:dropped] + sightings[dropped + 1 :]
+    return likeness(vectors_of(sightings)[:, part], new.vector[None, part])
 
 
 def recognise(

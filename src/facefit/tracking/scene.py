@@ -144,7 +144,7 @@ class Scene:
             if earlier := identity.continues or self._take_back(identity, [moment, *later]):
                 identity.face_id, identity.person_id = earlier.face_id, earlier.person_id
         if new := [identity for identity in moment.faces if identity.face_id == UNNUMBERED]:
-            replaced = set(self._people.number(new))
+            replaced = set(self._people.number(new, moment.shot))
             self._lost = [identity for identity in self._lost if identity not in replaced]
         order = sorted(moment.faces, key=lambda identity: identity.face_id)
         return [i.face_id for i in order], [i.person_id for i in order], [moment.faces[i] for i in order]

@@ -17,7 +17,7 @@ class SceneSettings:
     abrupt: a face whose pixels correlate less with the last frame's has not simply moved.
     keep: the likeness that a followed face needs to what it was `longest_wait` or more before.
     resume: the likeness that it needs to all that it was, after a break.
-    link: the likeness that a new track needs to an earlier person.
+    link: the likeness that a new track needs to a person in an earlier shot.
     """
 
     least_change: float = 8.0
@@ -29,8 +29,8 @@ class SceneSettings:
     recheck: float = 0.93
     abrupt: float = 0.65
     keep: float = 0.45
-    resume: float = 0.58
-    link: float = 0.56
+    resume: float = 0.55
+    link: float = 0.49
 
     @property
     def margin(self) -> float:

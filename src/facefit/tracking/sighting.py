@@ -1,11 +1,13 @@
 """One look at a face, in terms by which it can be compared with others."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
+from facefit import limits
 from facefit.arrays import Floats, Pixels
 from facefit.descriptors.learned import SPREAD_FLOOR, Encoder
 from facefit.geometry.similarity import Similarity
@@ -58,6 +60,26 @@ def _edges(head: Pixels) -> Any:
     return cv2.pyrDown(
         cv2.pyrDown(np.concatenate([signed, signed * signed], axis=2).view(np.float32))
     ).ravel()
+
+
+def vectors_of(sightings: Sequence[Sighting]) -> Floats:
+    return np.array([sighting.vector for sighting in sightings])
+
+
+def likeness(ones: Floats, others: Floats) -> float:
+    """That of the nearest pair from two faces' vectors, (n, size) each.
+
+    Each vector is first pulled halfway to the mean of its face's, which cancels what is accidental.
+    """
+    ones, others = (unit(vectors + unit(vectors.sum(axis=0))) for vectors in map(unit, (ones, others)))
+    return float(ones.dot(others.T).max())
+
+
+def most_varied(vectors: Floats, spared: int = 0) -> list[int]:
+    """The indices of those to keep: the last `spared`, and those that are least like an earlier one."""
+    redundancy = np.tril(vectors.dot(vectors.T), -1).max(axis=1)
+    redundancy[len(vectors) - spared :] = 0
+    return sorted(redundancy.argsort(kind="stable")[: limits.MAX_SIGHTINGS].tolist())
 
 
 def unit(vectors: Floats) -> Any:
