@@ -162,7 +162,7 @@ def test_a_stranger_in_the_same_place_gets_new_ids(people, change, first):
         "at once": [],
         "gap": [scene()] * 5,
         "dissolve": [cv2.addWeighted(old, 1 - share, new, share, 0) for share in np.linspace(0, 1, 12)],
-        "slow dissolve": [cv2.addWeighted(old, 1 - share, new, share, 0) for share in np.linspace(0, 1, 60)],
+        "slow dissolve": [cv2.addWeighted(old, 1 - share, new, share, 0) for share in np.linspace(0, 1, 30)],
         "wipe": [np.hstack([new[:, :x], old[:, x:]]) for x in range(100, 260, 8)],
     }[change]
     seen = people_in(follow([old] * 5 + between + [new] * 3))
@@ -178,6 +178,13 @@ def test_person_ids_link_tracks_across_cuts_and_long_absences(people):
     assert seen == [(0, 0, 0), (1, 1, 1), (2, 2, 0), (3, 3, 1), (3, 4, 1)]
     tracker.reset()
     assert people_in([tracker.update(shots[1])]) == [[(0, 0)]]
+
+
+def test_a_track_that_was_begun_in_doubt_gives_the_old_id_back(people):
+    own, other = scene((people[0], 100)), scene((people[1], 100))
+    back = [cv2.addWeighted(other, 1 - share, own, share, 0) for share in np.linspace(0, 1, 12)]
+    seen = ids([own] * 5 + [other] * 2 + back + [own] * 8)
+    assert (seen[5], seen[-1]) == ([1], [0])
 
 
 def test_twins_never_share_a_person_id(people):

@@ -68,10 +68,8 @@ class People:
             # Within a shot, the room makes strangers more alike.
             least = settings.resume if people[best].shot == shot else settings.link
             needed = max(rough[rivals].max(initial=-1) + settings.margin, least)
-            if (
-                gone[best]
-                and (fine := likeness(people[best].vectors, vectors_of(identity.sightings))) >= needed
-            ):
+            fine = likeness(people[best].vectors, vectors_of(identity.sightings)) if gone[best] else -1
+            if fine >= needed:
                 offers.append((fine, best, identity))
         winners = {best: identity for _, best, identity in sorted(offers, key=lambda offer: offer[0])}
         return {identity: people[best] for best, identity in winners.items()}

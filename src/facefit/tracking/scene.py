@@ -115,7 +115,8 @@ class Scene:
         """Follow a face backwards, until it is lost or meets one that has been followed."""
         track, later, place = None, latest, identity.frame
         for moment in earlier:
-            if moment.view != latest.view or identity in moment.faces or len(moment.faces) >= self._max_faces:
+            present = any(identity in (other, other.continues) for other in moment.faces)
+            if present or moment.view != latest.view or len(moment.faces) >= self._max_faces:
                 return
             track = track or Track(self._method, latest.picture, latest.faces[identity])
             track.advance(moment.picture, later.time - moment.time)
@@ -181,9 +182,8 @@ class Scene:
             self._tracks, self._lost, self.shot = {}, [], self.shot + 1
             self._schedule.restart()
             return []
-        if (
-            len(kept) > 1
-        ):  # Where two tracks have come to lie on one face, it goes to the one that it is like.
+        # Where two tracks have come to lie on one face, it goes to the one that it is like.
+        if len(kept) > 1:
             claims = [_Claim(identity.frame, identity.likeness, n) for n, identity in enumerate(kept)]
             kept = [kept[claim.number] for claim in distinct(claims)]
         self._tracks = {identity: before[identity] for identity in kept}
@@ -201,9 +201,8 @@ class Scene:
     def _hand_back(self, picture: Picture) -> None:
         """A young track that has come to look like one that was lost before it began goes on as that one."""
         checked = [identity for identity in self._tracks if identity.latest.time == self._time]
-        for index, old in recognise(
-            self._lost, picture, [young.latest for young in checked], self.settings
-        ).items():
+        known = recognise(self._lost, picture, [young.latest for young in checked], self.settings)
+        for index, old in known.items():
             if old.time < (young := checked[index]).began:
                 self._lost.remove(old)
                 old.accept(young.latest)
