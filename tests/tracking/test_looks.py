@@ -115,11 +115,12 @@ def test_a_fit_as_sure_as_the_prior_is_met_halfway():
     np.testing.assert_allclose(found.covariance, prior.covariance / 2, atol=1e-7)
 
 
-def test_blur_is_measured_and_noise_is_not_taken_for_it(astronaut):
+def test_blur_is_measured_and_neither_noise_nor_a_new_look_is_taken_for_it(astronaut):
     person, noise = learned(astronaut), np.random.default_rng(0).normal(0, 12, (512, 512, 1))
     blurs = [person.blur(match_of(person, cv2.blur(astronaut, (n, 1)))) for n in (1, 7, 13)]
     assert blurs[0] < 0.02 < blurs[1] < blurs[2] / 1.5
     assert person.blur(match_of(person, np.uint8((astronaut + noise).clip(0, 255)))) < blurs[1] / 2
+    assert person.blur(match_of(person, np.roll(astronaut, 3, axis=0))) < 0.1
 
 
 def test_what_is_not_seen_is_not_learned(astronaut):

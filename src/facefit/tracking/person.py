@@ -27,7 +27,7 @@ class Person:
         self._parts, self._settings, self.quality = parts, parts.settings, 0.0
         n_parts, n_keys = parts.settings.n_parts, parts.settings.n_keys
         self.looks = Looks(np.zeros((n_parts, n_keys + _N_BLURS, AREA), np.float32), parts.settings)
-        self._weights = np.zeros(n_keys)
+        self._weights, self._sharpness = np.zeros(n_keys), 0.0
         self._usual = self._settled = np.full(n_parts, parts.settings.floor, np.float32)
         self._n_matches, self.shape = 0, np.zeros(len(parts.refined), np.complex64)
 
@@ -45,6 +45,7 @@ class Person:
         self._weights[key], vectors[:, key] = trust, known + seen[:, None] * (patches - known)
         rate = trust / sum(self._weights.tolist())
         self.quality += rate * (trust - self.quality)
+        self._sharpness += rate * (_sharpness(patches) - self._sharpness)
         self.shape = self.shape + rate * (self._parts.frame(shape).inverse()(shape) - self.shape)
         places = sites[:, None] + _SHIFTS * (PATCH / 2 / crop.face)
         copies = crop.patches(places.ravel()).reshape(len(sites), 2, _N_BLURS, AREA)
@@ -73,7 +74,10 @@ class Person:
         n_keys = len(self._weights)
         # Keys that explain little of the frame say little of its blur.
         gain = max(sum(match.codes[:n_keys].tolist()), 1)
-        return max(float(match.codes[n_keys:].dot(_SQUARED_SHIFTS)) / gain, 0)
+        blur = float(match.codes[n_keys:].dot(_SQUARED_SHIFTS)) / gain
+        if 2 * blur > self._settings.blur:  # A look that is merely new is best matched by a blurred one too.
+            blur = min(blur, 1 - _sharpness(match.patches) / self._sharpness)
+        return max(blur, 0)
 
     def _free_key(self) -> int:
         """If none is free, merge the two whose mean loses least (Ward's criterion)."""
@@ -88,3 +92,10 @@ class Person:
         weights[kept] += weights[freed]
         vectors[:, kept] += float(weights[freed] / weights[kept]) * (vectors[:, freed] - vectors[:, kept])
         return freed
+
+
+def _sharpness(patches: Floats) -> float:
+    """The energy of the gradients, as a share of the patches' own."""
+    grids = patches.reshape(-1, PATCH, PATCH)
+    down, across = grids[:, 1:] - grids[:, :-1], grids[..., 1:] - grids[..., :-1]
+    return float(np.vdot(down, down) + np.vdot(across, across) + 1) / float(np.vdot(patches, patches) + 1)
