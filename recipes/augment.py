@@ -30,15 +30,15 @@ def smooth_noise(cells: int, side: int, rng: Generator, channels: int = 1) -> Fl
 def warped_crop(
     pixels: Pixels, cut: Similarity, side: int, points: Points, bend: float, rng: Generator
 ) -> tuple[Pixels, Points]:
-    """A square of `pixels`, a little stretched, and smoothly bent by about `bend` of its own pixels.
+    """A square of `pixels`, smoothly bent by about `bend` of its side, and stretched likewise.
 
     cut: from the square's pixels, counted from its centre, to `pixels`.
     points: in the square's pixels, likewise. They come back where the warp has put them.
     """
     while cut.size > 2:  # As `Picture.crop` does.
         pixels, cut = halve(pixels), Similarity(cut.turn / 2, cut.shift / 2 - 0.25 - 0.25j)
-    grid, stretch = lattice(side), complex(*rng.normal(0, 0.03, 2))
-    field = smooth_noise(5, side, rng, 2).view(np.complex64)[..., 0] * bend + stretch * grid.conj()
+    grid, stretch = lattice(side), complex(*rng.normal(0, 4 * bend, 2))
+    field = smooth_noise(5, side, rng, 2).view(np.complex64)[..., 0] * (bend * side) + stretch * grid.conj()
     moved = points
     for _ in range(3):
         moved = (

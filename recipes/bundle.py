@@ -22,10 +22,12 @@ from facefit.picture import Picture
 from facefit.training.prior import learn_prior
 from facefit.training.regression import solve_ridge
 from recipes.crops import EYE, FACE, LIPS, Crop, Crops, centred, read_backgrounds
+from recipes.depth import learn_depth, with_depth
 from recipes.descriptor import mean_face
 from recipes.export import export_stage
 from recipes.faces import EYES, MOUTH, Face, load_faces
 from recipes.fitter import Fitter
+from recipes.identity import read_encoder
 from recipes.restore import read_detector
 
 N_PASSES, SETTLED = 3, 0.1
@@ -55,6 +57,7 @@ def read_model(runs: Path, start: Model) -> Model:
         detector=detector,
         regions=regions,
         heads=(IrisHead(("right_eye", "left_eye")),),
+        identity=read_encoder(runs),
     )
 
 
@@ -146,9 +149,8 @@ def main() -> None:
     examples = [
         (Picture(face.pixels), face.frame(face.points[:68])) for face in trained if face.kind == "300w"
     ]
-    replace(model, heads=(pose, *model.heads), prior=learn_prior(model.cascade, examples)).save(
-        options.output
-    )
+    model = replace(model, heads=(pose, *model.heads), prior=learn_prior(model.cascade, examples))
+    with_depth(model, learn_depth(model, options.data)).save(options.output)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from facefit.descriptors.base import sample_map
 from facefit.geometry.scheme import IBUG_68
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
-from recipes import augment, solid
+from recipes import augment, networks, solid
 from recipes.blinks import close_eyes
 from recipes.faces import EYES, MIRROR, MOUTH, Face, mirrored
 from recipes.sets import faceless_photos
@@ -28,46 +28,46 @@ class Part(NamedTuple):
     points: which of a `Face`'s it fits. The first `n_placing` of them place its crop.
     side, face: the crop's side, and the face's size in it, in pixels.
     error: of a usual crop's place, in log size, roll and face sizes.
-    gaps: pairs of its own points whose gap is how far something is open.
     shares: how much of its training each set supplies.
+    gaps: pairs of its own points whose gap is how far something is open.
+    bend: the most that its crops are warped, as a share of their side.
+    blinks: the share of 300-W's faces whose lids are drawn down.
     """
 
     name: str
+    widths: networks.Widths
     points: list[int]
     n_placing: int
     side: int
     face: float
     error: tuple[float, float, float]
-    gaps: tuple[list[int], list[int]]
     shares: dict[str, float]
+    gaps: tuple[tuple[int, int], ...] = ()
+    bend: float = 0.014
+    blinks: float = 0.0
 
     @property
     def whole(self) -> bool:
-        return self.name == "face"
+        return self.n_placing == 68
 
 
 FACE = Part(
-    *("face", list(range(68)), 68, 128, 82.0, (0.15, 0.3, 0.09)),
-    ([37, 38, 43, 44, 61, 62, 63], [41, 40, 47, 46, 67, 66, 65]),
-    {
-        "300w": 0.29,
-        "fairface": 0.24,
-        "aflw": 0.16,
-        "turned": 0.2,
-        "merl": 0.1,
-        "wider": 0.09,
-        "mtfl": 0.05,
-        "shut": 0.04,
-        "footage": 0.03,
-    },
+    *("face", networks.FACE, list(range(68)), 68, 128, 82.0, (0.15, 0.3, 0.09)),
+    {"300w": 0.29, "fairface": 0.24, "aflw": 0.16, "turned": 0.2, "merl": 0.1}
+    | {"wider": 0.09, "mtfl": 0.05, "shut": 0.04, "footage": 0.03},
+    gaps=((37, 41), (38, 40), (43, 47), (44, 46), (61, 67), (62, 66), (63, 65)),
+    blinks=0.06,
 )
 EYE = Part(
-    *("eye", EYES[0], 6, 48, 168.0, (0.12, 0.2, 0.026), ([1, 2], [5, 4])),
+    *("eye", networks.REGION, EYES[0], 6, 48, 168.0, (0.12, 0.2, 0.026)),
     {"300w": 0.4, "fairface": 0.36, "shut": 0.07, "merl": 0.05, "footage": 0.06, "aflw": 0.05, "ck": 0.01},
+    gaps=((1, 5), (2, 4)),
+    blinks=0.06,
 )
 LIPS = Part(
-    *("mouth", MOUTH, 20, 64, 106.0, (0.12, 0.2, 0.034), ([13, 14, 15], [19, 18, 17])),
+    *("mouth", networks.REGION, MOUTH, 20, 64, 106.0, (0.12, 0.2, 0.034)),
     {"300w": 0.47, "fairface": 0.35, "merl": 0.05, "footage": 0.06, "aflw": 0.04, "ck": 0.03},
+    gaps=((13, 19), (14, 18), (15, 17)),
 )
 PARTS = {part.name: part for part in (FACE, EYE, LIPS)}
 
@@ -78,13 +78,13 @@ def centred(part: Part) -> Similarity:
 
 
 class Crop(NamedTuple):
-    """pixels: (side, side). The rest is as in a `Face`, but in the crop's face coordinates."""
+    """pixels: (side, side). The rest is as in `face`, but in the crop's face coordinates."""
 
     pixels: Pixels
     points: Points
     visible: Floats
     place: Points
-    spread: float
+    face: Face
 
 
 def mirrored_face(face: Face) -> Face:
@@ -100,6 +100,13 @@ def mirrored_face(face: Face) -> Face:
         blendshapes=face.blendshapes[::-1],
         gaze=-face.gaze.conjugate(),
     )
+
+
+def _trimmed(face: Face, rng: Generator) -> Face:
+    """Many photos were cut to the face's box, and their edges must not give its place away."""
+    left, top, right, bottom = (rng.random(4) ** 3 * 0.08 * min(face.pixels.shape)).astype(int).tolist()
+    pixels = face.pixels[top : -bottom or None, left : -right or None]
+    return face._replace(pixels=pixels, frame=Similarity(1, -complex(left, top)).after(face.frame))
 
 
 def read_backgrounds(data: Path) -> list[Pixels]:
@@ -139,29 +146,24 @@ class Crops:
     def varied(self, face: Face, slack: float, rng: Generator, harshness: float = 1) -> Crop:
         """slack: how badly the crop is placed; 1 is as by another detector's box. harshness: from 0 to 1."""
         part = self.part
-        face = mirrored_face(face) if rng.random() < 0.5 else face
+        face = _trimmed(mirrored_face(face) if rng.random() < 0.5 else face, rng)
         size, roll, x, y = (rng.standard_normal(4) * slack * (*part.error, part.error[2])).tolist()
         error = Similarity(cmath.exp(complex(min(max(size, -0.8), 0.8), roll)), complex(x, y))
         frame = self.own_frame(face.points).after(error)
         cut = face.frame.after(frame).after(Similarity(1 / part.face, 0))
-        bend = rng.uniform(0, 0.012 * part.side) * harshness
+        bend = rng.uniform(0, part.bend) * harshness
         pixels, points = augment.warped_crop(
             face.pixels, cut, part.side, frame.inverse()(face.points) * part.face, bend, rng
         )
         visible = face.visible.copy()
-        if (
-            part.name != LIPS.name
-            and face.kind == "300w"
-            and rng.random() < 0.06 * harshness
-            and visible[36:48].min() > 0.5
-        ):
+        if face.kind == "300w" and rng.random() < part.blinks * harshness and visible[36:48].min() > 0.5:
             amount, middle = min(rng.uniform(0.4, 1.5), 1), (1 + 1j) * (part.side - 1) / 2
             pixels, points = close_eyes(pixels, points + middle, (amount, amount * (rng.random() < 0.7)))
             points, visible[68:] = points - middle, 0 if amount > 0.8 else np.nan
         if rng.random() < harshness:
             pixels = self._spoil(pixels.astype(np.float32), points, visible, face.frame.size, rng)
         place = solid.relative(face.place, *frame)
-        return Crop(pixels, points[part.points] / part.face, visible[part.points], place, face.spread)
+        return Crop(pixels, points[part.points] / part.face, visible[part.points], place, face)
 
     def random(self, slack: float, rng: Generator, harshness: float = 1) -> Crop:
         return self.varied(self.faces[self.draw(rng)], slack, rng, harshness)
@@ -176,7 +178,7 @@ class Crops:
             frame.inverse()(face.points[self.part.points]),
             face.visible[self.part.points],
             place,
-            face.spread,
+            face,
         )
 
     def _spoil(self, crop: Floats, points: Points, visible: Floats, size: float, rng: Generator) -> Pixels:
@@ -198,17 +200,17 @@ class Crops:
                 augment.cover(crop, augment.scenery(self.backgrounds, part.side, rng), centre, radii, rng)
             )
         if part.whole and rng.random() < 0.1:  # The picture's edge cuts the face.
-            turns, edge = int(rng.integers(4)), round(part.side / 2 + part.face * rng.uniform(0.1, 0.7))
+            turns, edge = int(rng.integers(4)), round(rng.uniform(0.56, 0.95) * part.side)
             masks.append(np.zeros_like(crop))
             np.rot90(crop, turns)[edge:], np.rot90(masks[-1], turns)[edge:] = np.rot90(crop, turns)[edge], 1
         for mask in masks:
             covered = sample_map(mask, np.nan_to_num(points)[:, None] + (1 + 1j) * (part.side - 1) / 2)[:, 0]
             visible[:] = np.where(covered > 0.5, 0, visible)
-        wanted = math.exp(rng.uniform(math.log(24 if part.whole else 40), math.log(part.face)))
+        wanted = math.exp(rng.uniform(math.log(22 if part.whole else 40), math.log(part.face)))
         shrink = (
             part.face / wanted if wanted < 0.8 * size and rng.random() < (0.25 if part.whole else 0.35) else 1
         )
-        return augment.degrade(crop, shrink, 2.4, rng)
+        return augment.degrade(crop, shrink, 0.035 * part.face if part.whole else 2.4, rng)
 
     def _weights(self, mean: Points) -> Floats:
         """Favour large faces, turned heads and strong expressions."""

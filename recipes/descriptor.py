@@ -86,14 +86,14 @@ class Batch:
     """Crops as tensors. What is not known is 0, and has no weight."""
 
     def __init__(self, crops: Sequence[Crop]) -> None:
-        pixels, points, visible, places, spreads = zip(*crops, strict=True)
+        pixels, points, visible, places, faces = zip(*crops, strict=True)
         self.pixels = torch.tensor(np.array([standardise(crop) for crop in pixels]))
         points, visible = torch.tensor(to_pairs(np.array(points))), torch.tensor(np.array(visible))
         self.points, self.known = points.nan_to_num(), points[..., 0].isfinite().float()
         self.visible, self.judged = visible.nan_to_num(), visible.isfinite().float()
         axes = MILLIMETRES * torch.tensor(to_pairs(np.array(places)[:, :3]))
         self.axes, self.posed = axes.nan_to_num(), axes[:, 0, 0].isfinite().float()
-        self.spread = torch.tensor(spreads, dtype=torch.float32)
+        self.spread = torch.tensor([face.spread for face in faces], dtype=torch.float32)
 
     def __getitem__(self, chosen: Tensor) -> "Batch":
         part = copy(self)
@@ -124,7 +124,7 @@ def fit_losses(part: Part, output: Output, batch: Batch, slack: Tensor) -> Tenso
     terms = [
         loss(lengths(errors, known)),
         sum(loss(lengths(error, known)) for error in early) * 0.8 / len(early),
-        0.3 * loss(lengths(errors[:, part.gaps[0]] - errors[:, part.gaps[1]])),
+        0.3 * loss(lengths(errors[:, part.gaps].diff(dim=2)[:, :, 0])),
         (2.5 if part.whole else 0.5) * entropy(output.confidence, deserved),
         (2 if part.whole else 1) * entropy(output.visibility, batch.visible, on_face[:, None] * batch.judged),
     ]
@@ -197,8 +197,8 @@ def main() -> None:
     fitter = Fitter.load(part, checkpoint) if checkpoint.suffix == ".pt" else new_fitter(crops, model, mean)
     if part.whole:
         # The first layers know edges and corners well enough, and holding them saves a quarter of the time.
-        fitter.network.down32.requires_grad_(False)
-        fitter.network.down16[:2].requires_grad_(False)
+        fitter.network.down[0].requires_grad_(False)
+        fitter.network.down[1][:2].requires_grad_(False)
         non_faces = NonFaces(crops, options.data, options.runs)
 
     def losses(rng: Generator) -> Tensor:

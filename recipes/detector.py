@@ -18,7 +18,7 @@ from recipes.crops import read_backgrounds
 from recipes.export import export_network
 from recipes.faces import load_faces
 from recipes.layers import Eager
-from recipes.networks import Detector
+from recipes.networks import DETECTOR, Network
 from recipes.non_faces import ear_frame, false_alarms
 from recipes.restore import read_detector, restore_network
 from recipes.scenes import Scene, answers, cut_square, read_scenes
@@ -62,7 +62,7 @@ def find_places(options: Namespace, start: facefit.detector.Detector, held_out: 
     return places
 
 
-def square_losses(detector: Detector, batches: Sequence[Sequence[Scene]]) -> Tensor:
+def square_losses(detector: Network, batches: Sequence[Sequence[Scene]]) -> Tensor:
     cells, wanted = [], []
     for squares in batches:
         pixels = torch.from_numpy(np.stack([square.pixels for square in squares]))
@@ -76,7 +76,7 @@ def square_losses(detector: Detector, batches: Sequence[Sequence[Scene]]) -> Ten
 
 
 def main() -> None:
-    options, detector = loop.arguments(__doc__).parse_args(), Detector()
+    options, detector = loop.arguments(__doc__).parse_args(), Network(DETECTOR)
     backgrounds, start = read_backgrounds(options.data), read_detector(options.start)
     restore_network(detector, start.network.graph)
     first = deepcopy(detector.state_dict())

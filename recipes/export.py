@@ -13,6 +13,7 @@ from facefit.cascade.steps import Guess, LinearStep
 from facefit.descriptors.learned import Learned
 from facefit.network import Network
 from facefit.training.regression import to_half_precision
+from recipes import networks
 from recipes.fitter import GRID, SPACING, Fitter
 from recipes.layers import BLOCK, CEILING, GREY_STEP, GREY_ZERO, Layer
 
@@ -108,12 +109,12 @@ class Graph:
 
 
 @torch.no_grad()
-def export_network(network: nn.Module, side: int | None = None) -> Network:
+def export_network(network: networks.Network) -> Network:
     graph = Graph()
     outputs = network.flow(graph, "grey")
     if "summary" in outputs:
         outputs["summary"] = graph.node("Reshape", outputs["summary"], [-1])
-    return Network(graph.finish(list(outputs.values()), side), tuple(outputs))
+    return Network(graph.finish(list(outputs.values()), network.side), tuple(outputs))
 
 
 def export_stage(fitter: Fitter) -> Stage:
@@ -130,7 +131,7 @@ def export_stage(fitter: Fitter) -> Stage:
     )
     seen = (weights.numpy() for weights in (fitter.seen, fitter.seen_summary, fitter.seen_bias))
     return Stage(
-        Learned(part.side, part.face, GRID, SPACING, export_network(fitter.network, part.side)),
+        Learned(part.side, part.face, GRID, SPACING, export_network(fitter.network)),
         steps,
         Guess(shape, fitter.guess.numpy(), fitter.guess_bias.numpy()),
         Confidence(fitter.trust.numpy(), fitter.trust_bias().item(), *seen),

@@ -64,7 +64,7 @@ def save_faces(faces: Sequence[Face], stem: Path) -> None:
     np.savez(stem.with_suffix(".npz"), sizes=[cut.shape for cut in cuts], **columns)
 
 
-def load_faces(runs: Path, later: tuple[str, ...] = ("intel", "relabel")) -> list[Face]:
+def load_faces(runs: Path, later: tuple[str, ...] = ("intel",)) -> list[Face]:
     """Every set that has been labelled. The pixels are mapped, so recipes that run together share them.
 
     later: the recipes whose labels, if they have run, take the place of the first ones.

@@ -15,7 +15,7 @@ from facefit.geometry.shape_model import ShapeModel
 from recipes.augment import lattice
 from recipes.crops import Part
 from recipes.layers import BLOCK, Eager
-from recipes.networks import CHANNELS, FaceDescriptor, RegionDescriptor
+from recipes.networks import CHANNELS, Network
 
 GRID, SPACING = 2, 1.5
 N_FEATURES = GRID * GRID * CHANNELS
@@ -66,8 +66,8 @@ class Fitter(nn.Module):
 
     def __init__(self, part: Part, shape: ShapeModel, spread: Floats, sizes: Sequence[int]) -> None:
         super().__init__()
-        self.part, self.network = part, FaceDescriptor() if part.whole else RegionDescriptor(part.side)
-        n_points, n_summary = len(shape.mean), self.network.linear.out_features
+        self.part, self.network = part, Network(part.widths, part.side)
+        n_points, n_summary = len(shape.mean), self.network.n_summary
         for name, values in (("mean", to_pairs(shape.mean)), ("basis", shape.basis), ("spread", spread)):
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
         self.guess = Scaled(

@@ -10,18 +10,16 @@ import numpy as np
 
 from facefit.aligner import Aligner
 from facefit.arrays import Floats, Points
-from facefit.geometry.scheme import IBUG_68
 from facefit.geometry.similarity import Similarity
 from facefit.io.images.files import as_picture
 from facefit.model import Model
 from facefit.picture import Picture
 from recipes.sets import Folders, Labelled, read_sets
+from recipes.solid import MIRROR
 
-MIRROR = list(IBUG_68.mirror)
 _SIDE, _FACE = 224, 100.0
 _CENTRE = Similarity(_FACE, (1 + 1j) * (_SIDE - 1) / 2)
 _MOVES = Similarity(0.95 + 0.08j, 0.02), Similarity(1.05 - 0.08j, -0.02j)
-_ORDINARY_SHARE = 4  # One in this many of FairFace's ordinary faces is kept.
 
 
 def averaged_fit(model: Model, picture: Picture, frame: Similarity) -> tuple[Points, Floats, float, float]:
@@ -43,25 +41,15 @@ def averaged_fit(model: Model, picture: Picture, frame: Similarity) -> tuple[Poi
     return frame(shape), visible.mean(axis=0), confidence.mean(), np.abs(shapes - shape).mean()
 
 
-def is_rare(model: Model, points: Points, confidence: float) -> bool:
-    """Whether a face is hard, turned, wide-mouthed, or has an eye shut."""
-    shape = Similarity.between(model.cascade.mean, points).inverse()(points)
-    right, left, mouth = IBUG_68.measure_openings(shape[:, None].view(np.float32))
-    turned = abs((shape[30] - (shape[2] + shape[14]) / 2).real) > 0.33
-    return confidence < 0.8 or turned or min(right, left) < 0.15 or mouth > 0.35
-
-
-def gather(model: Model, faces: Iterable[Labelled], thinned: bool) -> dict[str, Any]:
+def gather(model: Model, faces: Iterable[Labelled]) -> dict[str, Any]:
     read, rows = lru_cache(1)(as_picture), []
-    for number, face in enumerate(faces):
+    for face in faces:
         picture = read(face.photo)
         side, middle = min(picture.width, picture.height), complex(picture.width, picture.height) / 2
         found = [] if face.frame else Aligner(model, min_face=max(side / 4, 12)).search(picture)
         found = [finding for finding in found if abs(finding.frame.shift - middle) < 0.4 * side]
         given = face.frame or (found[0].frame if found else Similarity(0.6 * side, middle))
-        points, frame, confidence, *_ = found[0] if found else Aligner(model).fit_box(picture, given.box())
-        if thinned and number % _ORDINARY_SHARE and found and not is_rare(model, points, confidence):
-            continue
+        frame = (found[0] if found else Aligner(model).fit_box(picture, given.box())).frame
         if given.inverse().after(frame).departure() > 0.6:
             frame = given
         fit = averaged_fit(model, picture, frame)
@@ -86,7 +74,7 @@ def main() -> None:
     for name, faces in read_sets(folders, model.cascade.mean).items():
         path = folders.runs / "faces" / f"{name}.npz"
         if not path.exists():
-            columns = gather(model, faces, thinned=name == "fairface")
+            columns = gather(model, faces)
             np.savez(path, **columns)
             print(f"{name}: {len(columns['photo'])} faces", flush=True)
 

@@ -133,7 +133,10 @@ def make_faces(name: str, table: Table, labels: tuple[Any, ...], mean: Points) -
         frame, points = to_cut.after(given).after(own), own.inverse()(points).astype(np.complex64)
         labelled = points, eyes_seen(name, grey, frame, points, visible), solid.relative(place, *own)
         spread = 0.015 if name == "aflw" and not confirmed else table["spread"][index] * (name != "300w")
-        faces.append(Face(name, not table["trains"][index], grey, frame, *labelled, spread, photo))
+        blendshapes = np.where(confirmed, table["blendshapes"][index], np.nan)
+        faces.append(
+            Face(name, not table["trains"][index], grey, frame, *labelled, spread, photo, blendshapes)
+        )
     return faces
 
 

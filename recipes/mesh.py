@@ -26,18 +26,25 @@ def cut(photo: np.ndarray, turn: complex, centre: complex) -> np.ndarray:
 
 
 def label(landmarker: vision.FaceLandmarker, faces: Path) -> dict[str, np.ndarray]:
-    """mesh: (n, 2, 478, 3), in the coordinates of each face's frame, plain and mirrored; NaN if not found."""
+    """For each face, plain and mirrored; NaN if it is not found.
+
+    mesh: (n, 2, 478, 3), in the coordinates of its frame. blendshapes: (n, 2, 51).
+    """
     with np.load(faces) as file:
         photos, frames = file["photo"], file["frame"]
     mesh = np.full((len(photos), 2, 478, 3), np.nan, np.float32)
+    blendshapes = np.full((len(photos), 2, 51), np.nan, np.float32)
     for number, (photo, frame) in enumerate(zip(photos, frames, strict=True)):
         crop = cut(cv2.cvtColor(cv2.imread(photo), cv2.COLOR_BGR2RGB), *frame)
         for side, pixels in enumerate((crop, crop[:, ::-1].copy())):
-            found = landmarker.detect(mediapipe.Image(mediapipe.ImageFormat.SRGB, pixels)).face_landmarks
-            if not found:
+            found = landmarker.detect(mediapipe.Image(mediapipe.ImageFormat.SRGB, pixels))
+            if not found.face_landmarks:
                 break
-            mesh[number, side] = [(point.x - 0.5, point.y - 0.5, point.z) for point in found[0]]
-    return {"mesh": mesh * (SIDE / FACE)}
+            mesh[number, side] = [
+                (point.x - 0.5, point.y - 0.5, point.z) for point in found.face_landmarks[0]
+            ]
+            blendshapes[number, side] = [category.score for category in found.face_blendshapes[0][1:]]
+    return {"mesh": mesh * (SIDE / FACE), "blendshapes": blendshapes}
 
 
 def main() -> None:
@@ -48,7 +55,7 @@ def main() -> None:
     options = parser.parse_args()
     cv2.setNumThreads(1)
     (options.runs / "mesh").mkdir(exist_ok=True)
-    settings = vision.FaceLandmarkerOptions(BaseOptions(options.task))
+    settings = vision.FaceLandmarkerOptions(BaseOptions(options.task), output_face_blendshapes=True)
     with vision.FaceLandmarker.create_from_options(settings) as landmarker:
         for name in options.sets:
             path = options.runs / "mesh" / f"{name}.npz"

@@ -21,13 +21,16 @@ _TYPICAL_WEIGHT = 0.05  # The root mean square that weights have after training,
 
 
 @torch.no_grad()
-def restore_network(network: nn.Module, graph: bytes) -> None:
-    """Every weight comes back exactly. Batch normalisation's statistics do not, so it is frozen."""
+def restore_network(network: nn.Module, graph: bytes, n_layers: int | None = None) -> None:
+    """Every weight comes back exactly. Batch normalisation's statistics do not, so it is frozen.
+
+    n_layers: take only this many of the first layers, for a network that goes on differently.
+    """
     model = onnx.load_from_string(graph).graph
     constants = {tensor.name: torch.tensor(to_array(tensor)) for tensor in model.initializer}
     layers = [module for module in network.modules() if isinstance(module, Layer)]
     convolutions = [node for node in model.node if node.op_type == "QLinearConv"]
-    for layer, node in zip(layers, convolutions, strict=True):
+    for layer, node in zip(layers[:n_layers], convolutions[:n_layers], strict=True):
         step, kernel, scales, bias = (constants[node.input[index]] for index in (1, 3, 4, 8))
         unit = _TYPICAL_WEIGHT / kernel.float().square().mean((1, 2, 3)).sqrt()
         layer.weight.copy_(kernel * unit.view(-1, 1, 1, 1))
@@ -36,7 +39,7 @@ def restore_network(network: nn.Module, graph: bytes) -> None:
         layer.norm.weight.fill_(1)
         layer.norm.bias.copy_(bias * scales * step)
         layer.frozen.fill_(True)
-    for node in model.node:
+    for node in () if n_layers else model.node:
         if node.op_type == "MatMul":
             network.linear.weight.copy_(constants[node.input[1]].T)
         elif node.op_type == "Add":

@@ -8,9 +8,8 @@ import numpy as np
 from facefit.arrays import Floats, Points, to_pairs, to_points
 from facefit.training.regression import solve_ridge
 from recipes import solid
-from recipes.faces import mirrored
+from recipes.faces import BLENDSHAPES, mirrored
 from recipes.sets import kept_back
-from recipes.solid import MIRROR
 
 # One set's columns. Shapes are in the coordinates of each face's `frame`.
 Table = dict[str, Any]
@@ -28,14 +27,17 @@ def read_table(runs: Path, name: str) -> Table:
     for column in ("points", "fit"):
         table[column] = ((table[column] - shift) / turn).astype(np.complex64)
     path = runs / "mesh" / f"{name}.npz"
-    table["mesh"] = np.load(path)["mesh"] if path.exists() else np.full((len(turn), 2, 478, 3), np.nan, "f4")
+    for column, shape in (("mesh", (478, 3)), ("blendshapes", (len(BLENDSHAPES),))):
+        table[column] = (
+            np.load(path)[column] if path.exists() else np.full((len(turn), 2, *shape), np.nan, "f4")
+        )
     table["trains"] = np.array([not kept_back(Path(photo)) for photo in table["photo"]])
     return table
 
 
 def both_ways(shapes: Points) -> Points:
     """(n, 68) -> (n, 2, 68): as they are, and mirrored."""
-    return np.stack([shapes, -shapes[:, MIRROR].conj()], axis=1)
+    return np.stack([shapes, -shapes[:, solid.MIRROR].conj()], axis=1)
 
 
 def learn_mesh_map(table: Table) -> Floats:

@@ -56,8 +56,8 @@ def test_distinct_is_greedy_suppression(seed):
     assert distinct(found) == expected
 
 
-@pytest.mark.parametrize(("first", "second", "expected"), [(0, 2, [0.731]), (0, -2, []), (3, -9, [0.953])])
-def test_only_a_doubtful_place_is_looked_at_again(first, second, expected):
+@pytest.mark.parametrize(("first", "second", "expected"), [(0, 2, [0.786]), (0, -2, []), (3, -9, [0.953])])
+def test_only_a_doubtful_place_is_verified(first, second, expected):
     def network(grey, threads=1):
         cells = np.zeros((grey.shape[0] // 8, grey.shape[1] // 8, 6), np.float32)
         cells[..., 0], cells[..., 4] = -9, 1
@@ -67,3 +67,10 @@ def test_only_a_doubtful_place_is_looked_at_again(first, second, expected):
 
     found = Detector(network)(Picture(np.zeros((128, 128), np.uint8)), 32, 0.42)
     assert [place.confidence for place in found] == pytest.approx(expected, abs=0.001)
+
+
+@pytest.mark.parametrize("error", [Similarity(1.25, 0.15), Similarity(0.8 + 0.25j, -0.15j)])
+def test_verifying_corrects_a_rough_frame(astronaut, face, error):
+    verified = detect._verify(Picture(astronaut), Detection(face.after(error), 0.4))
+    assert verified.confidence > 0.6
+    assert face.inverse().after(verified.frame).departure() < error.departure() / 2

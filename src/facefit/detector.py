@@ -1,4 +1,4 @@
-"""The face detector: one small network, run over a pyramid of octaves. `recipes/` has its recipe."""
+"""The face detector: one small network scans a pyramid of octaves, and then verifies what it doubts."""
 
 import math
 from bisect import bisect, insort
@@ -10,6 +10,8 @@ import cv2
 import numpy as np
 
 from facefit.arrays import Pixels
+from facefit.cascade.confidence import chance
+from facefit.descriptors.learned import standardise
 from facefit.geometry.similarity import Similarity
 from facefit.network import Network
 from facefit.picture import Picture, halve
@@ -20,9 +22,10 @@ USUAL = 26.0  # The size that the network's sizes are relative to.
 
 # A large level is scanned in tiles, which bounds memory. The margin covers the network's receptive field.
 _TILE, _MARGIN = 1536, 48
-# A place that scores between these is looked at again: upright, mirrored, and at the network's best size.
-_DOUBTFUL = 0.2, 0.8
-_SECOND_SIDE, _SECOND_FACE = 64, 30.0
+# A proposal under this score is verified: upright, on a crop of this side, with the face at this size.
+_SURE, _CLOSE_SIDE, _CLOSE_FACE = 0.85, 64, 32.0
+_LENIENCE = 0.4  # A proposal needs this share of the score that a face does.
+_SCAN_SHARE = 0.35  # Of a verified place's log odds.
 # One face's frames lie within this share of the larger's size, and differ in size by less than this factor.
 _NEAR, _UNLIKE = 0.42, 3
 
@@ -46,17 +49,17 @@ Found = TypeVar("Found", bound=Located)
 
 @dataclass(frozen=True, eq=False)
 class Detector:
+    """network: gives for each cell a face's log odds, its offset, log size, and roll's cosine and sine."""
+
     network: Network
 
     def __call__(
         self, picture: Picture, min_face: float, threshold: float, threads: int = 1
     ) -> list[Detection]:
         """The faces of about `min_face` pixels and more, at any roll, the surest first."""
-        found = distinct(list(self._scan_pyramid(picture, min_face, threshold / 2, threads)))
-        found = [self._look_again(picture, place) for place in found]
-        return sorted(
-            (place for place in found if place.confidence >= threshold), key=lambda place: -place.confidence
-        )
+        proposals = distinct(list(self._scan_pyramid(picture, min_face, _LENIENCE * threshold, threads)))
+        found = (place if place.confidence >= _SURE else self._verify(picture, place) for place in proposals)
+        return distinct([place for place in found if place.confidence >= threshold])
 
     def _scan_pyramid(
         self, picture: Picture, min_face: float, threshold: float, threads: int
@@ -76,14 +79,16 @@ class Detector:
                 return
             level, x_step, y_step = halve(level), 2 * x_step, 2 * y_step
 
-    def _look_again(self, picture: Picture, place: Detection) -> Detection:
-        """A doubtful place, with the mean of the two looks' log odds."""
-        if not _DOUBTFUL[0] < place.confidence < _DOUBTFUL[1]:
-            return place
-        crop, half = picture.crop(place.frame, _SECOND_SIDE, _SECOND_FACE), _SECOND_SIDE // STRIDE // 2
-        odds = self.network(np.ascontiguousarray(crop[:, ::-1]))["cells"][..., 0]
-        middle = odds[half - 1 : half + 1, half - 1 : half + 1]
-        return place._replace(confidence=_chance((_log_odds(place.confidence) + float(middle.max())) / 2))
+    def _verify(self, picture: Picture, place: Detection) -> Detection:
+        """The place as the best of a close crop's middle four cells has it."""
+        cells = self.network(standardise(picture.crop(place.frame, _CLOSE_SIDE, _CLOSE_FACE)))["cells"]
+        half = len(cells) // 2
+        cell, row, column = max(
+            (cells[half + row, half + column].tolist(), row, column) for row in (-1, 0) for column in (-1, 0)
+        )
+        frame = _decode(cell, STRIDE * complex(column, row)).frame
+        odds = cell[0] + _SCAN_SHARE * (_log_odds(place.confidence) - cell[0])
+        return Detection(place.frame.after(Similarity(1 / _CLOSE_FACE, 0)).after(frame), chance(odds))
 
     def _scan(self, level: Pixels, threshold: float, threads: int) -> Iterator[Detection]:
         """The peaks of one level's score map, measured from the level's top-left corner."""
@@ -129,12 +134,8 @@ def _decode(cell: list[float], corner: complex) -> Detection:
     roll = math.atan2(sin, cos)
     turn = USUAL * math.exp(log_size) * complex(math.cos(roll), math.sin(roll))
     centre = corner + STRIDE * complex(0.5 + dx, 0.5 + dy)
-    return Detection(Similarity(turn, centre), _chance(odds))
+    return Detection(Similarity(turn, centre), chance(odds))
 
 
 def _log_odds(chance: float) -> float:
     return math.log(chance / (1 - chance))
-
-
-def _chance(log_odds: float) -> float:
-    return 0.5 + 0.5 * math.tanh(log_odds / 2)

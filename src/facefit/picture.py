@@ -15,6 +15,7 @@ _WIDEST_STEP = 2.0
 _NEAREST_STEP = 3.0
 # Converting the pixels under a cut, and then warping one channel, is faster up to this far from its centre.
 _FURTHEST_CONVERTED = 350
+_MOST_CONVERTED = 1_000_000  # Pixels.
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,10 @@ class Picture:
     @property
     def height(self) -> int:
         return int(self.pixels.shape[0])
+
+    def for_search(self) -> "Picture":
+        """A search reads every pixel and then cuts again, so a small picture is best turned to grey once."""
+        return Picture(self._grey(self.pixels)) if self.width * self.height <= _MOST_CONVERTED else self
 
     def crop(self, frame: Similarity, side: int, face: float) -> Pixels:
         """Cut a grey square of `side` pixels around `frame`'s origin, with its unit `face` pixels long.

@@ -16,7 +16,7 @@ from recipes.crops import PARTS  # noqa: E402
 from recipes.export import export_network, export_stage  # noqa: E402
 from recipes.fitter import Fitter  # noqa: E402
 from recipes.layers import Eager  # noqa: E402
-from recipes.networks import Detector, RegionDescriptor  # noqa: E402
+from recipes.networks import DETECTOR, IDENTITY, REGION, Network  # noqa: E402
 from recipes.restore import restore_fitter, restore_network, stage_of  # noqa: E402
 
 MODEL = facefit.load_model("default")
@@ -69,14 +69,14 @@ def test_a_restored_stage_exports_as_it_was(part):
 
 
 def test_the_restored_detector_exports_as_it_was():
-    restore_network(network := Detector(), MODEL.detector.network.graph)
+    restore_network(network := Network(DETECTOR), MODEL.detector.network.graph)
     assert_same_weights(MODEL.detector.network, export_network(network))
 
 
-@pytest.mark.parametrize("make", [Detector, lambda: RegionDescriptor(64)], ids=["detector", "region"])
-def test_a_new_networks_graph_matches(make, astronaut):
+@pytest.mark.parametrize(("widths", "side"), [(DETECTOR, None), (REGION, 64), (IDENTITY, 64)])
+def test_a_new_networks_graph_matches(widths, side, astronaut):
     torch.manual_seed(0)
-    network = make().requires_grad_(False)
+    network = Network(widths, side).requires_grad_(False)
     crops = torch.tensor(astronaut[..., 1]).view(8, 64, 8, 64).transpose(1, 2).reshape(64, 64, 64)
     for module in network.modules():
         module.momentum = 1

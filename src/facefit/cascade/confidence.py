@@ -38,13 +38,18 @@ class Confidence:
         features = view.sample(shape)
         odds = float(self.weights.dot(evidence(view, features, shape - before))) + self.bias
         point_odds = np.vecdot(self.point_weights, features) + self.summary_weights.dot(view.summary)
-        return 0.5 + 0.5 * math.tanh(odds / 2), sigmoid(point_odds + self.point_bias)
+        return chance(odds), sigmoid(point_odds + self.point_bias)
 
 
 def evidence(view: View, features: Floats, step: Points) -> Floats:
     """A shape's features, the view's summary, and the logarithm of the last step's mean length."""
     length = math.log(sum(np.abs(step).tolist()) / len(step) + STEP_FLOOR)
     return np.concatenate([features.ravel(), view.summary, (length,)], dtype=np.float32)
+
+
+def chance(odds: float) -> float:
+    """The sigmoid of one number, without NumPy's cost."""
+    return 0.5 + 0.5 * math.tanh(odds / 2)
 
 
 def sigmoid(odds: Floats) -> Floats:
