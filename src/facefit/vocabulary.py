@@ -17,15 +17,20 @@ from facefit.network import check_graph
 # For each kind: its class, and the words for that class's fields, in their order. A file can name no other
 # class. Some need numba, so they are imported on demand.
 _KINDS = {
+    "action_units": ("heads.action_units.ActionUnits", "layer blink usual shut personal"),
     "cascade": ("cascade.fitting.Cascade", "mean stages"),
     "confidence": ("cascade.confidence.Confidence", "weights bias point_weights summary_weights point_bias"),
     "depth": ("heads.depth.DepthHead", "mean weights mobility outline"),
     "detector": ("detector.Detector", "network"),
     "encoder": ("descriptors.learned.Encoder", "side face network"),
+    "expression": ("heads.expression.ExpressionHead", "features projections layers taught units"),
+    "features": ("heads.features.Features", "mean descriptor brow_frame"),
     "ferns": ("cascade.ferns.Ferns", "probes pairs thresholds moves"),
+    "gaze": ("heads.gaze.GazeHead", "features layers"),
     "guess": ("cascade.steps.Guess", "shape weights bias"),
     "irises": ("heads.irises.IrisHead", "eyes"),
     "learned": ("descriptors.learned.Learned", "side face grid spacing network"),
+    "linear": ("heads.perceptron.Linear", "weights bias"),
     "linear_step": ("cascade.steps.LinearStep", "shape weights bias carry"),
     "model": ("model.Model", "name scheme cascade info prior detector regions heads identity"),
     "network": ("network.Network", "graph outputs"),

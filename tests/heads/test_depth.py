@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 import facefit
-from benchmarks import measures
+from benchmarks.measures import depth as measures
 from facefit.cascade.regions import FittedFace
 from facefit.geometry.pose import Camera, rotation_of
 from facefit.geometry.scheme import IBUG_68

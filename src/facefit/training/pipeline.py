@@ -14,6 +14,7 @@ from facefit.errors import FacefitError
 from facefit.evaluation import measures
 from facefit.geometry.scheme import IBUG_68, Scheme
 from facefit.geometry.shape_model import align_shapes
+from facefit.heads.base import ALWAYS
 from facefit.io.labels import Label, Paths, read_labels
 from facefit.io.labels.label import Problems
 from facefit.model import Model, default_detector, load_model
@@ -156,12 +157,16 @@ def _learn(
 
 
 def _with_default_parts(model: Model, try_regions: bool, tests: Sequence[Test]) -> Model:
-    """For 300-W's points: the default model's heads, and its finer stages if they suit these labels too."""
+    """For 300-W's points: the default model's heads, and its finer stages if they suit these labels too.
+
+    Gaze and expression are read from those stages' networks, so they come only with them.
+    """
     default = load_model("default")
-    plain = replace(model, heads=default.heads)
+    plain = replace(model, heads=tuple(head for head in default.heads if head.measure in (ALWAYS, "3d")))
     if not try_regions:
         return plain
-    return min(plain, replace(plain, regions=default.regions), key=lambda one: _held_out_error(one, tests)[0])
+    whole = replace(model, heads=default.heads, regions=default.regions)
+    return min(plain, whole, key=lambda one: _held_out_error(one, tests)[0])
 
 
 def _held_out_error(model: Model, tests: Sequence[Test]) -> tuple[float, str]:

@@ -1,10 +1,4 @@
-"""How good the optional measures are.
-
-python -m benchmarks.measures DATA [--model FILE] [--split tune]
-"""
-
-import argparse
-from pathlib import Path
+"""The 3-D points: their shape in photos, and their steadiness in video."""
 
 import numpy as np
 from scipy.spatial import procrustes
@@ -60,25 +54,3 @@ def steadiness(clips, model="default"):
             rows.append([*np.log(lengths).std(axis=1), steps.std(), np.sqrt(np.mean(gaps**2))])
     names = *LENGTHS, "Distance, from frame to frame", "Distance, from the pose's"
     return dict(zip(names, 100 * np.mean(rows, axis=0), strict=True))
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the data folder")
-    parser.add_argument("--model", default="default")
-    parser.add_argument("--split", choices=("tune", "test"), default="test")
-    options = parser.parse_args()
-    errors, found = shape_errors(options.data, options.model, options.split.replace("tune", "train"))
-    _show(f"3-D shape: median error, on the {found:.1%} of faces that are found", errors)
-    clips = sorted((options.data / "footage" / options.split).iterdir())
-    _show("3-D points in video: standard deviation, in percent", steadiness(clips, options.model))
-
-
-def _show(title, figures):
-    print(
-        f"| {title} | |\n|---|---|", *(f"| {name} | {x:.2f} |" for name, x in figures.items()), "", sep="\n"
-    )
-
-
-if __name__ == "__main__":
-    main()

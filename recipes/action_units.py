@@ -1,0 +1,181 @@
+"""Learn action units from CK+, and blinks from CEW. Ordinary calm faces teach what is not an action."""
+
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from scipy.stats import rankdata
+
+from facefit.aligner import Aligner
+from facefit.arrays import Floats, Integers, Pixels, Points, to_pairs
+from facefit.cascade.confidence import sigmoid
+from facefit.geometry.scheme import IBUG_68
+from facefit.geometry.similarity import Similarity
+from facefit.heads.action_units import ActionUnits
+from facefit.heads.names import BLENDSHAPES, UNITS
+from facefit.heads.perceptron import Linear, run_layers
+from facefit.model import Model
+from facefit.picture import Picture
+from facefit.training.regression import regress_odds
+from recipes.features import Table, angles_of, describe, project
+
+NEUTRAL, PEAK, RECUT = range(3)
+_ABSOLUTE = (25, 27)  # Lips are parted or not, whatever the person's habit.
+_EXPRESSIVE = (
+    *("brow", "eyeSquint", "eyeWide", "jawOpen", "mouthDimple"),
+    *("mouthFrown", "mouthPress", "mouthPucker", "mouthRoll", "mouthShrug"),
+)
+_FALSE_ALARMS = 0.02  # The first regression may find a unit in this share of calm faces.
+_N_FOLDS, _N_OTHERS, _FIRST_PENALTY, _PENALTY = 5, 2000, 0.003, 0.01
+
+
+class Posed(NamedTuple):
+    """CK+. Its neutral frames are smaller and tighter than its peaks, so each peak is also cut as they are.
+
+    labels: (n, n_units - 1). kinds: (n,), NEUTRAL, PEAK or RECUT. people: (n,), from 0.
+    """
+
+    table: Table
+    labels: Floats
+    kinds: Integers
+    people: Integers
+
+
+def read_posed(model: Model, data: Path) -> Posed:
+    with (data / "ck/peak/labels.csv").open(newline="") as file:
+        units = {
+            row["source"]: [int(row[f"AU{unit:02}"]) for unit in UNITS[:-1]] for row in csv.DictReader(file)
+        }
+    aligner = Aligner(model)
+
+    def find(photo: Path) -> tuple[Pixels, Similarity]:
+        grey = cv2.imread(str(photo), cv2.IMREAD_GRAYSCALE)
+        return grey, aligner.search(Picture(grey))[0].frame
+
+    neutral = {photo.name: find(photo) for photo in sorted((data / "ck/neutral").glob("*.jpg"))}
+    rows = [(face, [0] * (len(UNITS) - 1), NEUTRAL, name[:4]) for name, face in neutral.items()]
+    for (name, labels), (like, place) in zip(units.items(), neutral.values(), strict=False):
+        grey, frame = face = find(data / "ck/peak" / name)
+        cut = frame.after(place.inverse()).after(Similarity(1, (1 + 1j) * (len(like) - 1) / 2))
+        rows += [
+            (face, labels, PEAK, name[:4]),
+            ((Picture(grey).crop(cut, len(like), 1), place), labels, RECUT, name[:4]),
+        ]
+    faces, labels, kinds, people = zip(*rows, strict=True)
+    people = np.unique(people, return_inverse=True)[1]
+    return Posed(describe(model, faces, len(faces)), np.array(labels, np.float32), np.array(kinds), people)
+
+
+class Seen(NamedTuple):
+    """Faces as the units see them.
+
+    inputs: (n, 2, n_inputs), plain and mirrored. They end in the blendshapes' log odds.
+    openings: (n, 3), of the eyes and the mouth. angles: (n, 2), pitch and yaw.
+    """
+
+    inputs: Floats
+    openings: Floats
+    angles: Floats
+
+
+def see(model: Model, projections: Sequence[Linear], layers: tuple[Linear, ...], table: Table) -> Seen:
+    """projections, layers: the expression head's."""
+    values, shapes = project(projections, table), table.shapes[:, 0]
+    odds = run_layers(layers, values.reshape(2 * len(values), -1)).reshape(len(values), 2, -1)
+    return Seen(np.concatenate([values, odds], axis=-1), _openings(shapes), angles_of(model, shapes))
+
+
+def learn_units(inputs: Floats, posed: Posed, others: Seen, shut: Table) -> ActionUnits:
+    """inputs: of `posed`. others: ordinary faces. shut: faces whose eyes are shut."""
+    layer, quiet = learn_odds(inputs, posed.labels, others), calm(others)
+    closed, opened = (
+        values[:, :2].max(axis=1) for values in (_openings(shut.shapes[:, 0]), others.openings[quiet])
+    )
+    labels = np.r_[np.ones(len(closed)), np.zeros(len(opened))]
+    slope, bias = regress_odds(20 * np.r_[closed, opened][:, None], labels, 1e-3)
+    blink = np.array([20 * slope[0], bias], np.float32)
+    usual = np.r_[layer(others.inputs[quiet, 0]).mean(axis=0), np.polyval(blink, np.median(opened))]
+    personal = np.array([unit not in _ABSOLUTE for unit in UNITS], np.float32)
+    return ActionUnits(
+        layer, blink, usual.astype(np.float32), float(np.polyval(blink, np.median(closed))), personal
+    )
+
+
+def _openings(shapes: Points) -> Floats:
+    return IBUG_68.measure_openings(to_pairs(shapes[:, :68]))
+
+
+def calm(seen: Seen) -> np.ndarray:
+    """Which faces have their lips shut, no smile, and no other blendshape that is among the strongest."""
+    odds = seen.inputs[:, 0, -len(BLENDSHAPES) :]
+    moved = odds[:, [name.startswith(_EXPRESSIVE) for name in BLENDSHAPES]]
+    unsmiling = odds[:, [name.startswith("mouthSmile") for name in BLENDSHAPES]].max(axis=1) < -2
+    return unsmiling & (seen.openings[:, 2] < 0.03) & (moved < np.quantile(moved, 0.97, axis=0)).all(axis=1)
+
+
+def learn_odds(inputs: Floats, labels: Floats, others: Seen) -> Linear:
+    """inputs: (n, 2, n_inputs). others: ordinary faces.
+
+    From CK+ alone, the features would learn its studio. So a first regression, on the blendshapes only,
+    labels the ordinary faces, and the second learns from both.
+    """
+    shapes = slice(-len(BLENDSHAPES), None)
+    first = _regress(inputs[..., shapes], labels, others.inputs[:, 0, shapes], others.angles, _FIRST_PENALTY)
+    odds, quiet = first(others.inputs[..., shapes]).mean(axis=1), calm(others)
+    odds -= np.quantile(odds[quiet], 1 - _FALSE_ALARMS, axis=0).clip(0)
+    guessed = (sigmoid(odds) * ~quiet[:, None])[:_N_OTHERS]
+    return _regress(
+        np.r_[inputs, others.inputs[:_N_OTHERS]],
+        np.r_[labels, guessed],
+        others.inputs[:, 0],
+        others.angles,
+        _PENALTY,
+    )
+
+
+def _regress(inputs: Floats, labels: Floats, ordinary: Floats, angles: Floats, penalty: float) -> Linear:
+    """Logistic regressions that are blind to what a turn of the head does to the `ordinary` inputs."""
+    spreads, (pitch, yaw) = ordinary.std(axis=0).clip(1e-3), angles.T
+    terms = np.c_[pitch, yaw, pitch**2, yaw**2, pitch * yaw, np.abs(yaw)]
+    turns = np.linalg.qr((ordinary / spreads).T @ (terms - terms.mean(axis=0)))[0]
+    blind = ((np.eye(len(spreads)) - turns @ turns.T) / spreads[:, None]).astype(np.float32)
+    design = inputs.reshape(-1, len(spreads)) @ blind
+    weights, bias = zip(*(regress_odds(design, unit.repeat(2), penalty) for unit in labels.T), strict=True)
+    return Linear(blind @ np.transpose(weights), np.array(bias, np.float32))
+
+
+def cross_validate(inputs: Floats, posed: Posed, others: Seen) -> Floats:
+    """(n, n_units - 1): the log odds of each face, as learned from other people's."""
+    odds, folds = np.zeros_like(posed.labels), posed.people % _N_FOLDS
+    for fold in range(_N_FOLDS):
+        left = folds == fold
+        odds[left] = learn_odds(inputs[~left], posed.labels[~left], others)(inputs[left, 0])
+    return odds
+
+
+def areas_under_roc(odds: Floats, labels: Floats) -> Floats:
+    """Both are (n, n_units)."""
+    n_present = labels.sum(axis=0)
+    ranks = (rankdata(odds, axis=0) * labels).sum(axis=0) / n_present
+    return (ranks - (n_present + 1) / 2) / (len(labels) - n_present)
+
+
+def report(odds: Floats, posed: Posed) -> str:
+    """A table of what `cross_validate` gave."""
+    sets = {
+        "As published": posed.kinds != RECUT,
+        "All cut alike": posed.kinds != PEAK,
+        "Peaks alone": posed.kinds == PEAK,
+    }
+    rows = {
+        f"ROC AUC: {name.lower()}": areas_under_roc(odds[one], posed.labels[one])
+        for name, one in sets.items()
+    }
+    found, labels = odds[posed.kinds != RECUT] > 0, posed.labels[posed.kinds != RECUT]
+    rows["F1: as published"] = 2 * (found * labels).sum(axis=0) / (found + labels).sum(axis=0)
+    lines = [["", "Mean", *(f"AU{unit:02}" for unit in UNITS[:-1])], ["---"] * (len(UNITS) + 1)]
+    lines += [[name, f"{row.mean():.3f}", *(f"{value:.2f}" for value in row)] for name, row in rows.items()]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
