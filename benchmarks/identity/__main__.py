@@ -1,6 +1,6 @@
 """Measure which faces the tracker follows, and who it takes them for.
 
-    python -m benchmarks.identity DATA [--only SECTION...] [--footage tune] [--trials N]
+    python -m benchmarks.identity DATA [--only SECTION...] [--footage tune] [--trials N] [--causal]
 
 Run it from the repository's root. It prints Markdown tables. `memory` needs Linux.
 """
@@ -23,26 +23,21 @@ from facefit.picture import Picture
 from facefit.tracking import scene
 from facefit.tracking.track import Track
 
-WAYS = {"A file": False, "`Tracker.update`": True}
-
 
 def ids(options):
-    rows = [
-        ["Trials in which the id is kept", *(f"{way}: {kind}" for way in WAYS for kind in ("face", "person"))]
-    ]
-    makers = {f"A stranger: {kind}": partial(trials.stranger, kind) for kind in trials.CHANGES}
-    for name, make in (makers | {"The same person, covered for 0.5 s": trials.covered}).items():
-        kept = [trials.kept_ids(make, _footage(options), options.trials, causal) for causal in WAYS.values()]
-        rows.append([name, *(f"{share:.1%}" for share in np.hstack(kept).mean(axis=0))])
+    rows = [["Trials in which it is kept", "`face_id`", "`person_id`"]]
+    makers = {"The same person, covered for 0.5 s": trials.covered}
+    makers |= {f"A stranger: {kind}": partial(trials.stranger, kind) for kind in trials.CHANGES}
+    for name, make in makers.items():
+        kept = trials.kept_ids(make, _footage(options), options.trials, options.causal)
+        rows.append([name, *(f"{share:.0%}" for share in kept.mean(axis=0))])
     return rows
 
 
 def links(options):
-    rows = [["", "Three person ids, all right", "Two people share one", "The five cuts, and no other"]]
-    for way, causal in WAYS.items():
-        shares = trials.links(_footage(options), options.trials, causal).mean(axis=0)
-        rows.append([way, *(f"{share:.1%}" for share in shares)])
-    return rows
+    shares = trials.links(_footage(options), options.trials, options.causal).mean(axis=0)
+    titles = ["Three person ids, all right", "Two people share one", "The five cuts, and no other"]
+    return [titles, [f"{share:.0%}" for share in shares]]
 
 
 def coverage(options):
@@ -62,7 +57,10 @@ def coverage(options):
     groups |= {f"`{clip.name}`": [clip] for clip in _named(options)}
     totals = []
     for name, clips in groups.items():
-        counts = [(sure, len(missed), *rest) for sure, missed, *rest in map(Coverage.of, clips)]
+        counts = [
+            (sure, len(missed), *rest)
+            for sure, missed, *rest in (Coverage.of(clip, options.causal) for clip in clips)
+        ]
         totals.append(np.sum(counts, axis=0))
         rows.append([name, *(f"{count:,}" for count in totals[-1])])
     return [*rows, ["All", *(f"{count:,}" for count in np.sum(totals, axis=0))]]
@@ -109,7 +107,7 @@ def _overheads(clip, size):
 
 
 def _footage(options):
-    return clips_in(options.data / "footage" / options.footage, 2)
+    return clips_in(options.data / "footage" / options.footage, 4)
 
 
 def _named(options):
@@ -132,6 +130,7 @@ def main():
     parser.add_argument("--only", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--footage", choices=("test", "tune"), default="test")
     parser.add_argument("--trials", type=int, default=100, help="of each kind")
+    parser.add_argument("--causal", action="store_true", help="as `Tracker.update`, without looking back")
     options = parser.parse_args()
     cv2.setNumThreads(1)
     for name in options.only:
