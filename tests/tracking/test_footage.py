@@ -11,7 +11,7 @@ def test_error_and_jitter_on_clips_with_exact_landmarks(data, tmp_path):
         Run.of(clip, "default") for clip in Setting(data, data / "moving", tmp_path, tmp_path, None).clips()
     ]
     assert error(runs) <= 4.6
-    assert jitter(runs) <= 0.75
+    assert jitter(runs) <= 0.48
     assert lost(runs) <= 0.015  # All in one clip, whose face has about one grey level of contrast.
 
 

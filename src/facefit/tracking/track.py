@@ -170,11 +170,8 @@ class Track:
             self._occlusion = Occlusion(face.visibility, errors, self._parts)
         trust, trusts = self._occlusion.trust(blur, crop.contrast, face.confidence)
         self._crop, self._estimate = crop, self._fuse(estimate, crop.frame.inverse()(face.points), trusts)
-        points, frame = (
-            crop.frame(self._estimate.shape),
-            crop.frame.after(self._parts.frame(self._estimate.shape)),
-        )
-        self.face = FittedFace(points, frame, confidence, visibility, *face[4:])
+        frame = crop.frame.after(self._parts.frame(shape := self._estimate.shape))
+        self.face = FittedFace(crop.frame(shape), frame, confidence, visibility, *face[4:])
         self._learn(match, trust)
 
     def _fuse(self, estimate: Estimate, fitted: Points, trusts: Floats) -> Estimate:
@@ -184,12 +181,9 @@ class Track:
         if self.fitted:
             usual = fitted if person is None else parts.frame(estimate.shape)(person.shape)
             estimate = fit_points(estimate, *self._occlusion.fill_in(fitted, trusts, usual), parts)
-        shape = (
-            close_gaps(estimate.shape, fitted, trusts, parts)
-            if smooth
-            else fitted + (1 - trusts) * (estimate.shape - fitted)
-        )
-        return Estimate(shape, estimate.covariance)
+        if smooth:
+            return Estimate(close_gaps(estimate.shape, fitted, trusts, parts), estimate.covariance)
+        return Estimate(fitted + (1 - trusts) * (estimate.shape - fitted), estimate.covariance)
 
     def _recognition(self, match: Match) -> float:
         """The confidence of the person's model. It fades, or what the cascade denies would never end."""
