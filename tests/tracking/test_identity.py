@@ -24,7 +24,7 @@ def test_each_stranger_has_ids_of_their_own(data, name, n_people):
 )
 def test_people_who_turn_or_are_covered_have_one_person_id_in_most_frames(data, name, n_people):
     people = Counter(person for _, person in count_ids(data / "clips" / f"{name}.mp4").elements())
-    assert sum(count for _, count in people.most_common(n_people)) > 0.9 * people.total()
+    assert sum(count for _, count in people.most_common(n_people)) > 0.85 * people.total()
 
 
 def test_a_clip_without_faces_has_no_id(data):

@@ -67,7 +67,7 @@ class Identity:
     def confirm(self, picture: Picture, track: Track, time: float) -> bool:
         """Whether the face that `track` lies on is still this one. It is checked only if that is in doubt."""
         settings, frame = self._settings, track.frame
-        trusted = self.likeness >= settings.resume and not self.origin
+        trusted = self.likeness >= settings.resume + settings.margin and not self.origin
         if trusted and track.unbroken and not track.fitted:  # It is so like the person that it needed no fit.
             self.frame, self.time, self.calm = frame, time, True
             return True
