@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import block_diag
 from scipy.stats import rankdata
 
 from facefit.aligner import Aligner
@@ -15,7 +17,7 @@ from facefit.cascade.confidence import sigmoid
 from facefit.geometry.scheme import IBUG_68
 from facefit.geometry.similarity import Similarity
 from facefit.heads.action_units import ActionUnits
-from facefit.heads.names import BLENDSHAPES, UNITS
+from facefit.heads.names import BLENDSHAPES, UNITS, UPPER_UNITS
 from facefit.heads.perceptron import Linear, run_layers
 from facefit.model import Model
 from facefit.picture import Picture
@@ -23,13 +25,39 @@ from facefit.training.regression import regress_odds
 from recipes.features import Table, angles_of, describe, project
 
 NEUTRAL, PEAK, RECUT = range(3)
+_STRETCH = 27  # Hardly an ordinary face has it, and CK+ has no speech to tell it from.
 _ABSOLUTE = (25, 27)  # Lips are parted or not, whatever the person's habit.
 _EXPRESSIVE = (
     *("brow", "eyeSquint", "eyeWide", "jawOpen", "mouthDimple"),
     *("mouthFrown", "mouthPress", "mouthPucker", "mouthRoll", "mouthShrug"),
 )
-_FALSE_ALARMS = 0.02  # The first regression may find a unit in this share of calm faces.
-_N_FOLDS, _N_OTHERS, _FIRST_PENALTY, _PENALTY = 5, 2000, 0.003, 0.01
+# A blink is present from this share of the way from open to shut, over which its log odds rise by so much.
+_BLINK, _BLINK_ODDS = 2 / 3, 9.0
+_FALSE_ALARMS = 0.05  # The first regression may find a unit in this share of calm faces.
+_N_FOLDS, _N_OTHERS, _FIRST_PENALTY, _PENALTY = 5, 600, 0.003, 0.01
+
+
+class _Group(NamedTuple):
+    """Some units, and all that they see: points, the features of the eyes, mouth and brows, and blendshapes."""
+
+    units: Sequence[int]
+    points: Integers
+    blocks: tuple[int, ...]
+    shapes: NDArray[np.bool_]
+
+
+# Were each to see the whole face, an open mouth would raise the brows, as it does in CK+'s poses.
+_OF_EYES, _OF_BROWS = (np.char.startswith(BLENDSHAPES, part) for part in ("eye", "brow"))
+_GROUPS = (
+    _Group(UPPER_UNITS, np.r_[17:27, 36:48], (1, 1, 0, 1), _OF_EYES | _OF_BROWS),
+    _Group(
+        np.setdiff1d(UNITS, (*UPPER_UNITS, 6)),
+        np.r_[4:13, 31:36, 48:68],
+        (0, 0, 1, 0),
+        ~_OF_EYES & ~_OF_BROWS,
+    ),
+    _Group([6], np.r_[31:68], (1, 1, 1, 0), ~_OF_EYES & ~_OF_BROWS),
+)
 
 
 class Posed(NamedTuple):
@@ -44,12 +72,14 @@ class Posed(NamedTuple):
     people: Integers
 
 
-def read_posed(model: Model, data: Path) -> Posed:
+def read_labels(data: Path) -> dict[str, list[int]]:
+    """The units of each of CK+'s peaks, by its file's name."""
     with (data / "ck/peak/labels.csv").open(newline="") as file:
-        units = {
-            row["source"]: [int(row[f"AU{unit:02}"]) for unit in UNITS[:-1]] for row in csv.DictReader(file)
-        }
-    aligner = Aligner(model)
+        return {row["source"]: [int(row[f"AU{n:02}"]) for n in UNITS[:-1]] for row in csv.DictReader(file)}
+
+
+def read_posed(model: Model, data: Path) -> Posed:
+    units, aligner = read_labels(data), Aligner(model)
 
     def find(photo: Path) -> tuple[Pixels, Similarity]:
         grey = cv2.imread(str(photo), cv2.IMREAD_GRAYSCALE)
@@ -74,18 +104,31 @@ class Seen(NamedTuple):
 
     inputs: (n, 2, n_inputs), plain and mirrored. They end in the blendshapes' log odds.
     openings: (n, 3), of the eyes and the mouth. angles: (n, 2), pitch and yaw.
+    bases: for each of `_GROUPS`, (n_inputs, n): to what its units see, which also ends in blendshapes.
     """
 
     inputs: Floats
     openings: Floats
     angles: Floats
+    bases: list[Floats]
 
 
 def see(model: Model, projections: Sequence[Linear], layers: tuple[Linear, ...], table: Table) -> Seen:
     """projections, layers: the expression head's."""
     values, shapes = project(projections, table), table.shapes[:, 0]
     odds = run_layers(layers, values.reshape(2 * len(values), -1)).reshape(len(values), 2, -1)
-    return Seen(np.concatenate([values, odds], axis=-1), _openings(shapes), angles_of(model, shapes))
+    inputs = np.concatenate([values, odds], axis=-1)
+    return Seen(
+        inputs, _openings(shapes), angles_of(model, shapes), [_basis(projections, group) for group in _GROUPS]
+    )
+
+
+def _basis(projections: Sequence[Linear], group: _Group) -> Floats:
+    shape, *others = projections
+    points = np.linalg.pinv(shape.weights).reshape(len(shape.bias), -1, 2)
+    places = points[:, group.points] - points[:, [36, 39, 42, 45]].mean(axis=1, keepdims=True)
+    chosen = np.r_[np.repeat(group.blocks, [len(layer.bias) for layer in others]), group.shapes] > 0
+    return block_diag(places.reshape(len(places), -1), np.eye(len(chosen), dtype=np.float32)[:, chosen])
 
 
 def learn_units(inputs: Floats, posed: Posed, others: Seen, shut: Table) -> ActionUnits:
@@ -94,21 +137,18 @@ def learn_units(inputs: Floats, posed: Posed, others: Seen, shut: Table) -> Acti
     closed, opened = (
         values[:, :2].max(axis=1) for values in (_openings(shut.shapes[:, 0]), others.openings[quiet])
     )
-    labels = np.r_[np.ones(len(closed)), np.zeros(len(opened))]
-    slope, bias = regress_odds(20 * np.r_[closed, opened][:, None], labels, 1e-3)
-    blink = np.array([20 * slope[0], bias], np.float32)
-    usual = np.r_[layer(others.inputs[quiet, 0]).mean(axis=0), np.polyval(blink, np.median(opened))]
+    closed, opened = np.median(closed), np.median(opened)
+    blink = _BLINK_ODDS * (np.array([-1, opened]) / (opened - closed) - (0, _BLINK))
+    usual = np.r_[layer(others.inputs[quiet, 0]).mean(axis=0), -_BLINK_ODDS * _BLINK]
     personal = np.array([unit not in _ABSOLUTE for unit in UNITS], np.float32)
-    return ActionUnits(
-        layer, blink, usual.astype(np.float32), float(np.polyval(blink, np.median(closed))), personal
-    )
+    return ActionUnits(layer, blink, usual.astype(np.float32), _BLINK_ODDS * (1 - _BLINK), personal)
 
 
 def _openings(shapes: Points) -> Floats:
     return IBUG_68.measure_openings(to_pairs(shapes[:, :68]))
 
 
-def calm(seen: Seen) -> np.ndarray:
+def calm(seen: Seen) -> NDArray[np.bool_]:
     """Which faces have their lips shut, no smile, and no other blendshape that is among the strongest."""
     odds = seen.inputs[:, 0, -len(BLENDSHAPES) :]
     moved = odds[:, [name.startswith(_EXPRESSIVE) for name in BLENDSHAPES]]
@@ -122,18 +162,22 @@ def learn_odds(inputs: Floats, labels: Floats, others: Seen) -> Linear:
     From CK+ alone, the features would learn its studio. So a first regression, on the blendshapes only,
     labels the ordinary faces, and the second learns from both.
     """
-    shapes = slice(-len(BLENDSHAPES), None)
-    first = _regress(inputs[..., shapes], labels, others.inputs[:, 0, shapes], others.angles, _FIRST_PENALTY)
-    odds, quiet = first(others.inputs[..., shapes]).mean(axis=1), calm(others)
-    odds -= np.quantile(odds[quiet], 1 - _FALSE_ALARMS, axis=0).clip(0)
-    guessed = (sigmoid(odds) * ~quiet[:, None])[:_N_OTHERS]
-    return _regress(
-        np.r_[inputs, others.inputs[:_N_OTHERS]],
-        np.r_[labels, guessed],
-        others.inputs[:, 0],
-        others.angles,
-        _PENALTY,
-    )
+    quiet, n_units = calm(others), labels.shape[1]
+    weights, bias = np.zeros((inputs.shape[-1], n_units), np.float32), np.zeros(n_units, np.float32)
+    possible = ~quiet[:, None] & np.not_equal(UNITS[:-1], _STRETCH)
+    for group, basis in zip(_GROUPS, others.bases, strict=True):
+        units, n_shapes = np.isin(UNITS[:-1], group.units), group.shapes.sum()
+        posed, ordinary = (np.tensordot(values, basis, 1) for values in (inputs, others.inputs))
+        shapes = ordinary[..., -n_shapes:]
+        first = _regress(
+            posed[..., -n_shapes:], labels[:, units], shapes[:, 0], others.angles, _FIRST_PENALTY
+        )
+        odds = first(shapes).mean(axis=1)
+        odds -= np.quantile(odds[quiet], 1 - _FALSE_ALARMS, axis=0).clip(0)
+        wanted = np.r_[labels[:, units], (sigmoid(odds) * possible[:, units])[:_N_OTHERS]]
+        second = _regress(np.r_[posed, ordinary[:_N_OTHERS]], wanted, ordinary[:, 0], others.angles, _PENALTY)
+        weights[:, units], bias[units] = basis @ second.weights, second.bias
+    return Linear(weights, bias)
 
 
 def _regress(inputs: Floats, labels: Floats, ordinary: Floats, angles: Floats, penalty: float) -> Linear:
@@ -152,7 +196,7 @@ def cross_validate(inputs: Floats, posed: Posed, others: Seen) -> Floats:
     odds, folds = np.zeros_like(posed.labels), posed.people % _N_FOLDS
     for fold in range(_N_FOLDS):
         left = folds == fold
-        odds[left] = learn_odds(inputs[~left], posed.labels[~left], others)(inputs[left, 0])
+        odds[left] = learn_odds(inputs[~left], posed.labels[~left], others)(inputs[left].mean(axis=1))
     return odds
 
 

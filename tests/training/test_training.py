@@ -185,7 +185,8 @@ def test_fifty_photos_are_enough_for_300w(data):
     labels = sorted(data.glob("300w/train/*/*.pts"))[::40]
     model = facefit.train(labels)
     assert model.scheme.name == "ibug68"
-    faces = facefit.align(facefit.example_photo(), model=model, measure="3d")
+    faces = facefit.align(facefit.example_photo(), model=model, measure="all")
     assert np.isfinite(faces.pose).all() and np.isfinite(faces.points3d).all()
+    assert np.isfinite(faces.gaze).all() and faces.action_unit("AU12_c") == 1
     assert np.isfinite(faces.irises).all()
     assert facefit.evaluate(data / "300w/test/lfpw", model)[0].mean < 4.5

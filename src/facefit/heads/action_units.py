@@ -1,27 +1,31 @@
 """Action units, against the person's own resting face."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from facefit.arrays import Floats, expect_shape
 from facefit.cascade.confidence import FOUND, sigmoid
 from facefit.heads.base import Subject
-from facefit.heads.names import UNITS
+from facefit.heads.names import UNITS, UPPER_UNITS
 from facefit.heads.perceptron import Linear
 
-_PRIOR = 0.1  # The usual resting face counts as this many seconds of the person's own.
+_UPPER = np.isin(UNITS, UPPER_UNITS)
+_SAME_HALF = np.equal.outer(_UPPER, _UPPER) * 1.0
+# The usual resting face counts as this many seconds of the person's own. People's brows differ by as much as
+# they move, but a mouth that smiles throughout is more often a smile.
+_PRIOR = np.where(_UPPER, 0.003, 0.1)
 _LONGEST_STEP = 0.2  # In seconds. A frame after an absence stands for no more.
 _MOST_INTENSE = 5
 
 
 @dataclass
 class _Rest:
-    """A track's mean odds, less the usual ones. Each frame is weighed by the chance that it is calm."""
+    """A track's mean odds, less the usual. A frame counts by the chance that that half of the face is calm."""
 
     sums: Floats | float = 0.0
-    weights: Floats | float = _PRIOR
+    weights: Floats = field(default_factory=_PRIOR.copy)
     time: float = math.inf
 
 
@@ -57,7 +61,8 @@ class ActionUnits:
         own[-1] = usual + closure * (self.shut - usual)
 
         step, rest.time = min(max(subject.time - rest.time, 0), _LONGEST_STEP), subject.time
-        weights = known * (step * math.exp(-known.dot(np.logaddexp(0, odds))))
+        calm = np.exp(-_SAME_HALF.dot(known * np.logaddexp(0, odds)))
+        weights = step * known * calm
         rest.sums, rest.weights = rest.sums + weights * (odds - self.usual), rest.weights + weights
 
         chances = sigmoid(own)

@@ -13,7 +13,7 @@ from facefit.geometry.scheme import IBUG_68
 from facefit.heads.action_units import ActionUnits
 from facefit.heads.base import Subject
 from facefit.heads.features import Features, has_regions
-from facefit.heads.names import ACTION_UNITS, BLENDSHAPES, UNITS
+from facefit.heads.names import ACTION_UNITS, BLENDSHAPES, MIRRORED_BLENDSHAPES, UNITS
 from facefit.heads.perceptron import Linear, run_layers
 
 PARTS = ("right_eye", "left_eye", "mouth", "right_brow", "left_brow")
@@ -22,7 +22,7 @@ _MEANS /= _MEANS.sum(axis=1, keepdims=True)
 _WIDEST_YAW = math.radians(50)  # Action units were learned from frontal faces, and fail beyond this.
 
 # In video, a part's blendshapes follow a change of _SURE at once, and a slight one within _LAG seconds.
-_SURE, _LAG = 0.2, 0.25
+_SURE, _LAG = 0.2, 0.5
 
 
 def _parts_of(name: str) -> list[bool]:
@@ -80,18 +80,11 @@ class ExpressionHead:
                 "action_units": np.full(len(ACTION_UNITS), np.nan),
             }
         seen = _MEANS.dot(face.visibility) >= FOUND
-        right, left, mouth, *brows = seen.tolist()
-        blocks = self.features.blocks(face, subject.picture)
-        # What covers one part must not pass for an expression of the others.
-        inputs = np.concatenate(
-            [
-                project(block) if shown else np.zeros_like(project.bias)
-                for project, block, shown in zip(
-                    self.projections, blocks, (True, right, left, mouth, any(brows)), strict=True
-                )
-            ]
-        )
-        odds = run_layers(self.layers, inputs)
+        inputs = self._inputs(subject, seen.tolist(), mirrored=False)
+        odds = inputs[-len(BLENDSHAPES) :]
+        if subject.memory is None:  # A photo has no other frames to average with, but it has a mirror image.
+            other = self._inputs(subject, seen.tolist(), mirrored=True)
+            inputs, odds = (inputs + other) / 2, (odds + other[-len(BLENDSHAPES) :][MIRRORED_BLENDSHAPES]) / 2
         shapes = subject.recall(_Filter).add(sigmoid(odds), subject.time)
         known = (_UNIT_PARTS.dot(seen) > 0) * 1.0
         if not abs(subject.measured["view"][1]) < _WIDEST_YAW:
@@ -99,8 +92,17 @@ class ExpressionHead:
         opening = float((IBUG_68.measure_openings(to_pairs(face.points))[:2] * seen[:2]).max())
         return {
             "blendshapes": np.where(self._shown.dot(seen), shapes, np.nan),
-            "action_units": self.units(subject, np.concatenate([inputs, odds]), opening, known),
+            "action_units": self.units(subject, inputs, opening, known),
         }
+
+    def _inputs(self, subject: Subject, seen: list[bool], mirrored: bool) -> Floats:
+        """The projected features, and then the blendshapes' log odds. seen: for each of `PARTS`."""
+        blocks = self.features.blocks(subject.face, subject.picture, mirrored)
+        # What covers one part must not pass for an expression of the others.
+        shown = True, seen[mirrored], seen[not mirrored], seen[2], any(seen[3:])
+        parts = zip(self.projections, blocks, shown, strict=True)
+        inputs = np.concatenate([layer(block) if use else 0 * layer.bias for layer, block, use in parts])
+        return np.concatenate([inputs, run_layers(self.layers, inputs)])
 
     @cached_property
     def _shown(self) -> Floats:

@@ -48,15 +48,22 @@ class Features:
             _read(left.view, points[[*left.indices.tolist(), 70, 71]], mirrored=True),
         ]
 
-    def blocks(self, face: FittedFace, picture: Picture) -> list[Floats]:
-        """The aligned shape as x, y, x, y...; and the features of the eyes, the mouth and the brows."""
+    def blocks(self, face: FittedFace, picture: Picture, mirrored: bool = False) -> list[Floats]:
+        """The aligned shape as x, y, x, y...; and the features of the eyes, the mouth and the brows.
+
+        mirrored: those of the face's mirror image, which takes another look at the mouth.
+        """
         (frame, points), mouth = self.shape(face), face.regions["mouth"]
-        brows = self.descriptor.look(picture, frame.after(Similarity(*self.brow_frame.tolist())))
+        brows = self.descriptor.look(picture, frame.after(Similarity(*self.brow_frame.tolist())), mirrored)
+        shape, eyes, lips = frame.inverse()(points), self.eyes(face, points), mouth.view
+        if mirrored:
+            shape, eyes, points = -shape[MIRROR].conj(), eyes[::-1], points[MIRROR]
+            lips = lips.descriptor.look(picture, lips.frame, mirrored)
         return [
-            frame.inverse()(points).view(np.float32),
-            *self.eyes(face, points),
-            _read(mouth.view, points[mouth.indices]),
-            _read(brows, points[_BROWS]),
+            shape.view(np.float32),
+            *eyes,
+            _read(lips, points[mouth.indices], mirrored),
+            _read(brows, points[_BROWS], mirrored),
         ]
 
     @cached_property
