@@ -38,7 +38,7 @@ _N_FOLDS, _N_OTHERS, _FIRST_PENALTY, _PENALTY = 5, 600, 0.003, 0.01
 
 
 class _Group(NamedTuple):
-    """Some units, and all that they see: points, the features of the eyes, mouth and brows, and blendshapes."""
+    """Some units, and all that they see. blocks: 1 or 0, for each eye's features, the mouth's and brows'."""
 
     units: Sequence[int]
     points: Integers

@@ -66,6 +66,10 @@ def test_a_mouth_off_the_picture_is_unknown_and_the_eyes_are_not(astronaut):
     assert not {"eyeBlinkLeft", "browInnerUp", "AU01_c", "AU45_r"} & unknown
 
 
+def test_a_profile_has_no_action_units(data):
+    assert {"AU12_p", "AU04_c"} <= empty(measure(data / "cases/profile_yaw.png"))
+
+
 def test_a_face_too_small_for_the_regions_has_no_values(astronaut):
     small = cv2.resize(astronaut, (128, 128), interpolation=cv2.INTER_AREA)
     face = facefit.align(small, [[44, 19, 68, 44]], measure="all")[0]
@@ -107,7 +111,7 @@ def test_calm_faces_have_few_units(data):
 
 
 def test_the_units_fit_the_models_networks(data):
-    """CK+ taught them, so this is no test of accuracy. It fails if a network changes and the head does not."""
+    """CK+ taught them, so this is not accuracy. It fails if a network changes and the head does not."""
     labels = action_units.read_labels(data)
     aligner, names = facefit.Aligner(measure="expression"), list(labels)[::2]
     chances = np.array([aligner(data / "ck/peak" / name).action_units[0, : len(UNITS) - 1] for name in names])

@@ -12,7 +12,8 @@ from facefit.heads.names import UNITS, UPPER_UNITS
 from facefit.heads.perceptron import Linear
 
 _UPPER = np.isin(UNITS, UPPER_UNITS)
-_SAME_HALF = np.equal.outer(_UPPER, _UPPER) * 1.0
+# Sums the log chances that a half's units are absent. The brows' units come together, so count half each.
+_SAME_HALF = np.equal.outer(_UPPER, _UPPER) * np.where(_UPPER, 0.5, 1)
 # The usual resting face counts as this many seconds of the person's own. People's brows differ by as much as
 # they move, but a mouth that smiles throughout is more often a smile.
 _PRIOR = np.where(_UPPER, 0.003, 0.1)
@@ -22,7 +23,7 @@ _MOST_INTENSE = 5
 
 @dataclass
 class _Rest:
-    """A track's mean odds, less the usual. A frame counts by the chance that that half of the face is calm."""
+    """A track's mean odds, less the usual. In each half of the face, a frame counts as far as it is calm."""
 
     sums: Floats | float = 0.0
     weights: Floats = field(default_factory=_PRIOR.copy)

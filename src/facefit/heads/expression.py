@@ -19,7 +19,7 @@ from facefit.heads.perceptron import Linear, run_layers
 PARTS = ("right_eye", "left_eye", "mouth", "right_brow", "left_brow")
 _MEANS = np.array([np.isin(np.arange(68), IBUG_68.regions[part]) for part in PARTS], np.float32)
 _MEANS /= _MEANS.sum(axis=1, keepdims=True)
-_WIDEST_YAW = math.radians(50)  # Action units were learned from frontal faces, and fail beyond this.
+_WIDEST_YAW = math.radians(40)  # Action units were learned from frontal faces, and fail beyond this.
 
 # In video, a part's blendshapes follow a change of _SURE at once, and a slight one within _LAG seconds.
 _SURE, _LAG = 0.2, 0.5
