@@ -76,6 +76,15 @@ def test_a_face_too_small_for_the_regions_has_no_values(astronaut):
     assert len(empty(face)) == len(BLENDSHAPES + ACTION_UNITS) and np.isnan(face.gaze).all()
 
 
+def test_a_tracked_face_follows_its_brows_to_what_a_photo_gives(astronaut):
+    raised = astronaut.copy()
+    raised[78:92, 185:265] = astronaut[82:96, 185:265]
+    tracker, brows = facefit.Tracker(measure="expression"), np.char.startswith(BLENDSHAPES, "brow")
+    *_, faces = [tracker.update(rgb) for rgb in [astronaut] * 5 + [raised] * 30]
+    before, after = (measure(rgb).blendshapes[brows] for rgb in (astronaut, raised))
+    assert np.abs(faces.blendshapes[0, brows] - after).max() < 0.4 * np.abs(before - after).max()
+
+
 def test_low_brows_become_the_persons_rest_and_a_frown_beyond_it_is_seen(follow):
     assert follow(1, raised=4)["AU04_c"] == 1
     assert follow(60, raised=4)["AU04_p"] < 0.2

@@ -23,6 +23,7 @@ _WIDEST_YAW = math.radians(40)  # Action units were learned from frontal faces, 
 
 # In video, a part's blendshapes follow a change of _SURE at once, and a slight one within _LAG seconds.
 _SURE, _LAG = 0.2, 0.5
+_BROW_REST = 0.09  # In seconds. Between looks at the brows, their points still follow them.
 
 
 def _parts_of(name: str) -> list[bool]:
@@ -36,6 +37,14 @@ def _parts_of(name: str) -> list[bool]:
 _SHAPE_PARTS = np.array([_parts_of(name) for name in BLENDSHAPES], np.float32)
 _UNIT_PARTS = np.array([_parts_of(f"AU{unit}") for unit in UNITS], np.float32)
 _TOGETHER = np.minimum(_SHAPE_PARTS @ _SHAPE_PARTS.T, 1) / _SURE**2
+
+
+@dataclass
+class _Brows:
+    """A track's last look at the brows."""
+
+    features: Floats | None = None
+    time: float = -math.inf
 
 
 @dataclass
@@ -97,7 +106,11 @@ class ExpressionHead:
 
     def _inputs(self, subject: Subject, seen: list[bool], mirrored: bool) -> Floats:
         """The projected features, and then the blendshapes' log odds. seen: for each of `PARTS`."""
-        blocks = self.features.blocks(subject.face, subject.picture, mirrored)
+        brows = subject.recall(_Brows)
+        if subject.time - brows.time > _BROW_REST:
+            brows.features, brows.time = None, subject.time
+        blocks = self.features.blocks(subject.face, subject.picture, mirrored, brows.features)
+        brows.features = blocks[-1]
         # What covers one part must not pass for an expression of the others.
         shown = True, seen[mirrored], seen[not mirrored], seen[2], any(seen[3:])
         parts = zip(self.projections, blocks, shown, strict=True)

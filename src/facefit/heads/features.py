@@ -48,23 +48,23 @@ class Features:
             _read(left.view, points[[*left.indices.tolist(), 70, 71]], mirrored=True),
         ]
 
-    def blocks(self, face: FittedFace, picture: Picture, mirrored: bool = False) -> list[Floats]:
+    def blocks(
+        self, face: FittedFace, picture: Picture, mirrored: bool = False, brows: Floats | None = None
+    ) -> list[Floats]:
         """The aligned shape as x, y, x, y...; and the features of the eyes, the mouth and the brows.
 
         mirrored: those of the face's mirror image, which takes another look at the mouth.
+        brows: an earlier frame's features, which save that look.
         """
         (frame, points), mouth = self.shape(face), face.regions["mouth"]
-        brows = self.descriptor.look(picture, frame.after(Similarity(*self.brow_frame.tolist())), mirrored)
         shape, eyes, lips = frame.inverse()(points), self.eyes(face, points), mouth.view
         if mirrored:
             shape, eyes, points = -shape[MIRROR].conj(), eyes[::-1], points[MIRROR]
             lips = lips.descriptor.look(picture, lips.frame, mirrored)
-        return [
-            shape.view(np.float32),
-            *eyes,
-            _read(lips, points[mouth.indices], mirrored),
-            _read(brows, points[_BROWS], mirrored),
-        ]
+        if brows is None:
+            place = frame.after(Similarity(*self.brow_frame.tolist()))
+            brows = _read(self.descriptor.look(picture, place, mirrored), points[_BROWS], mirrored)
+        return [shape.view(np.float32), *eyes, _read(lips, points[mouth.indices], mirrored), brows]
 
     @cached_property
     def _solver(self) -> Points:
