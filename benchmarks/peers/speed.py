@@ -33,6 +33,8 @@ def usual(bench, environment=()):
 
     plain_mesh = ("MediaPipe", {"refine": False})
     frame, *meshes = race("follow", _clips(bench), ("Facefit", {}), ("MediaPipe", {}), plain_mesh)
+    footage = _clips(bench, sorted((bench.data / "footage/test").iterdir()))
+    short, short_mesh = race("follow", footage, ("Facefit", {}), ("MediaPipe", {}))
     finders = ("Facefit", {"min_face": 96}), ("Facefit", {}), ("MediaPipe", {}), ("Dlib", {})
     near, photo, mesh, dlib = race("find", [_portraits(bench)], *finders)
     crowds = [(_within(read_rgb(path)),) for path in sorted(bench.data.glob("wider/val/*.jpg"))[::4]]
@@ -41,8 +43,9 @@ def usual(bench, environment=()):
     sift, learned, trees = race("fit", [_boxed(bench)], *fitters)
     return [
         HEADER,
-        _row("A tracked 640x480 frame", frame, "MediaPipe", meshes[0], 2),
+        _row("A tracked 640x480 frame", frame, "MediaPipe", meshes[0], 2.5),
         _row("The same", frame, "MediaPipe, no irises", meshes[1]),
+        _row("A tracked frame of `footage/test`, at that size", short, "MediaPipe", short_mesh, 2.5),
         _row("A 640x480 photo, `min_face=96`", near, "MediaPipe", mesh, 2),
         _row("The same, default `min_face`", photo, "dlib", dlib, 5),
         _row("A 640x480 photo from `wider/val`", crowd, "dlib", dlib_crowd),
@@ -139,8 +142,8 @@ def _ratio(name, ours, other, theirs, target):
     ]
 
 
-def _clips(bench):
-    for clip in one_face_clips(bench):
+def _clips(bench, paths=None):
+    for clip in paths or one_face_clips(bench):
         yield ((_within(frame.rgb()),) for frame in islice(read_frames(clip), N_FRAMES))
 
 
