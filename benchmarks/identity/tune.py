@@ -1,4 +1,4 @@
-"""Tune `SceneSettings` on footage/tune, one constant at a time.
+"""Tune the `Settings` of the search and of identity on footage/tune, one constant at a time.
 
     python -m benchmarks.identity.tune DATA [--only identity search]
 
@@ -8,7 +8,6 @@ replayed over tracks that are followed once. The search's constants are tried on
 
 import argparse
 import time
-from dataclasses import replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -23,7 +22,7 @@ from benchmarks.identity.coverage import Coverage
 from benchmarks.identity.footage import as_frames, clips_in
 from benchmarks.identity.replay import record, tracks
 from facefit.tracking.people import People
-from facefit.tracking.scene_settings import SceneSettings
+from facefit.tracking.settings import Settings
 
 N_FRAMES, N_CHANGES, N_TRIALS = 160, 150, 400
 # What a hundredth of each kind of trial gone wrong costs. To take two people for one is the worst.
@@ -100,7 +99,7 @@ def tune(settings, errors, steps):
     """steps: by a constant's name, the changes to try."""
     for name, changes in steps.items():
         tried = [
-            replace(settings, **{name: round(getattr(settings, name) + change, 3)}) for change in changes
+            settings._replace(**{name: round(getattr(settings, name) + change, 3)}) for change in changes
         ]
         results = [errors(candidate) for candidate in tried]
         best = np.argmin([sum(COSTS[kind] * value for kind, value in result.items()) for result in results])
@@ -115,7 +114,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder with footage/tune")
     parser.add_argument("--only", nargs="+", choices=("identity", "search"), default=("identity", "search"))
-    options, settings, rng = parser.parse_args(), SceneSettings(), np.random.default_rng(1)
+    options, settings, rng = parser.parse_args(), Settings(), np.random.default_rng(1)
     cv2.setNumThreads(1)
     clips = clips_in(options.data / "footage/tune", 4)
     if "identity" in options.only:

@@ -35,7 +35,7 @@ from facefit.tracking.settings import Settings
 from facefit.tracking.track import Method, Track
 
 N_CLEAN, N_FRAMES = 55, 100
-SEARCHED = [name for name, value in Settings()._asdict().items() if type(value) is float and name != "rest"]
+SEARCHED = Settings._fields[Settings._fields.index("surprising") : Settings._fields.index("least_change")]
 # What each figure adds to the loss. `gone` is the share of frames with a face, once it is wholly hidden.
 WEIGHTS = {"clean": 0.6, "dim": 0.33, "blur": 0.33, "cover": 0.33, "gone": 2, "error": 0.8, "jitter": 0.8}
 WEIGHTS |= {"fitted": 1.5, "depth": -2}

@@ -87,7 +87,7 @@ class Aligner:
         """
         picture = as_picture(image, bgr=self.bgr)
         if boxes is None:
-            found = self.search(picture := picture.for_search())
+            found = self.search(picture := picture.for_many_cuts())
         else:
             found = [self.fit_box(picture, box) for box in check_boxes(boxes).tolist()]
         refined = [refine(face, self.model.regions, picture) for face in found]

@@ -36,8 +36,8 @@ class Picture:
     def height(self) -> int:
         return int(self.pixels.shape[0])
 
-    def for_search(self) -> "Picture":
-        """A search reads every pixel and then cuts again, so a small picture is best turned to grey once."""
+    def for_many_cuts(self) -> "Picture":
+        """A small picture that is searched and cut again and again is best turned to grey once."""
         return Picture(self._grey(self.pixels)) if self.width * self.height <= _MOST_CONVERTED else self
 
     def crop(self, frame: Similarity, side: int, face: float) -> Pixels:

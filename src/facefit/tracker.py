@@ -27,8 +27,8 @@ from facefit.results.collect import MeasureLike
 from facefit.results.faces import Faces
 from facefit.results.frames import TrackedFrame
 from facefit.tracking.scene import Moment, Scene
-from facefit.tracking.scene_settings import SceneSettings
 from facefit.tracking.search import Search
+from facefit.tracking.settings import Settings
 from facefit.tracking.track import Method
 
 _SHORTEST_INTERVAL, _USUAL_INTERVAL, _LONGEST_INTERVAL = 1e-6, 1 / 30, 60.0  # Between frames, in seconds.
@@ -47,7 +47,7 @@ class Tracker:
     `shot` is that of the last frame: from 0, and one more after each cut.
     """
 
-    _settings = SceneSettings()
+    _settings = Settings()
 
     def __init__(
         self,
@@ -99,7 +99,7 @@ class Tracker:
             elapsed = _USUAL_INTERVAL
         self._stamp = stamp
         find = None if given is None else partial(_fit_boxes, self._aligner, given)
-        return self._scene.step(picture, elapsed, rewound, find)
+        return self._scene.step(picture.for_many_cuts(), elapsed, rewound, find)
 
     def _report(self, moment: Moment, later: Sequence[Moment] = ()) -> Faces:
         ids, person_ids, faces = self._scene.number(moment, later)

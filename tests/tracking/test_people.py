@@ -6,10 +6,10 @@ from facefit import limits
 from facefit.geometry.similarity import Similarity
 from facefit.tracking.identity import Identity
 from facefit.tracking.people import People
-from facefit.tracking.scene_settings import SceneSettings
+from facefit.tracking.settings import Settings
 from facefit.tracking.sighting import Sighting, unit
 
-SETTINGS, AXES = SceneSettings(), np.eye(8, dtype=np.float32)
+SETTINGS, AXES = Settings(), np.eye(8, dtype=np.float32)
 
 
 def sighting(vector, time):

@@ -5,8 +5,8 @@ import pytest
 
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
-from facefit.tracking.scene_settings import SceneSettings
 from facefit.tracking.search import Search, SearchSchedule
+from facefit.tracking.settings import Settings
 
 FACE = Similarity(120, 300 + 300j)
 
@@ -18,7 +18,7 @@ def texture(seed, height=1080, width=1920, levels=256):
 
 def searches(first, later, known=(FACE,)):
     """Those of the second after `first`, in which every frame is `later`."""
-    schedule = SearchSchedule(32, SceneSettings())
+    schedule = SearchSchedule(32, Settings())
     assert schedule.due(Picture(first), 0, []) == [Search.whole(Picture(first), 32)]
     return [search for n in range(1, 31) for search in schedule.due(Picture(later), n / 30, known)]
 
@@ -40,7 +40,7 @@ def test_small_faces_are_sought_once_and_only_where_pixels_have_changed(levels):
 
 
 def test_a_scene_that_has_all_changed_costs_less_than_one_thorough_search_a_second():
-    schedule, frames = SearchSchedule(32, SceneSettings()), [Picture(texture(n)) for n in range(7)]
+    schedule, frames = SearchSchedule(32, Settings()), [Picture(texture(n)) for n in range(7)]
     first, *later = [search for n in range(41) for search in schedule.due(frames[n % 7], n / 20, [FACE])]
     dear = [search for search in later if search.cost > first.cost / 10]
     assert [search.routine for search in dear] == [True, True]
@@ -48,7 +48,7 @@ def test_a_scene_that_has_all_changed_costs_less_than_one_thorough_search_a_seco
 
 
 def test_the_searches_for_a_lost_crowd_become_one():
-    schedule, picture = SearchSchedule(32, SceneSettings()), Picture(texture(0))
+    schedule, picture = SearchSchedule(32, Settings()), Picture(texture(0))
     crowd = [(Similarity(40, complex(x, y)), False) for x in range(50, 1900, 60) for y in range(50, 1000, 60)]
     assert len(schedule.around(picture, crowd)) == 1
     assert len(schedule.around(picture, [crowd[0], crowd[-1], (Similarity(40, -900), True)])) == 2

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from facefit.picture import Picture
-from facefit.tracking.scene_settings import SceneSettings
+from facefit.tracking.settings import Settings
 from facefit.tracking.shots import ShotDetector
 
 
@@ -15,7 +15,7 @@ def grey(astronaut):
 
 
 def cuts(*frames):
-    detector, found = ShotDetector(SceneSettings()), []
+    detector, found = ShotDetector(Settings()), []
     for frame in frames:
         detector.observe(Picture(frame))
         found.append(detector.has_cut())

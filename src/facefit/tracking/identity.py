@@ -8,8 +8,8 @@ from facefit.arrays import Floats
 from facefit.descriptors.learned import Encoder
 from facefit.detector import same_face
 from facefit.picture import Picture
-from facefit.tracking.scene_settings import SceneSettings
 from facefit.tracking.search import TURNS, reach
+from facefit.tracking.settings import Settings
 from facefit.tracking.sighting import FACE_ALONE, Sighting, likeness, most_varied, patch_of, unit, vectors_of
 from facefit.tracking.track import Track
 
@@ -32,7 +32,7 @@ class Identity:
     def __init__(
         self,
         encoder: Encoder,
-        settings: SceneSettings,
+        settings: Settings,
         first: Sighting,
         confidence: float,
         origin: "Identity | None",
@@ -119,7 +119,7 @@ def _likeness(sightings: Sequence[Sighting], new: Sighting, part: slice = np.s_[
 
 
 def recognise(
-    lost: Sequence[Identity], picture: Picture, sightings: Sequence[Sighting], settings: SceneSettings
+    lost: Sequence[Identity], picture: Picture, sightings: Sequence[Sighting], settings: Settings
 ) -> dict[int, Identity]:
     """Pair faces, by their index in `sightings`, with lost tracks, the best matches first.
 

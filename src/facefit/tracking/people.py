@@ -8,7 +8,7 @@ import numpy as np
 from facefit import limits
 from facefit.arrays import Floats
 from facefit.tracking.identity import Identity
-from facefit.tracking.scene_settings import SceneSettings
+from facefit.tracking.settings import Settings
 from facefit.tracking.sighting import likeness, most_varied, unit, vectors_of
 
 
@@ -27,7 +27,7 @@ class _Person(NamedTuple):
 class People:
     """The people of one video. Past `limits.MAX_PEOPLE`, those who were seen longest ago are forgotten."""
 
-    def __init__(self, settings: SceneSettings) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._people: dict[int, _Person] = {}
         self._n_faces = self._n_people = 0

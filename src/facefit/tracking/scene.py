@@ -13,8 +13,8 @@ from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
 from facefit.tracking.identity import UNNUMBERED, Identity, recognise
 from facefit.tracking.people import People
-from facefit.tracking.scene_settings import SceneSettings
 from facefit.tracking.search import Search, SearchSchedule
+from facefit.tracking.settings import Settings
 from facefit.tracking.shots import ShotDetector
 from facefit.tracking.sighting import Sighting
 from facefit.tracking.track import Method, Track
@@ -64,7 +64,7 @@ class Scene:
         find: Finder,
         min_face: float,
         max_faces: int,
-        settings: SceneSettings,
+        settings: Settings,
     ) -> None:
         self._method, self._encoder, self._find = method, encoder, find
         self._max_faces, self.settings = max_faces, settings
@@ -120,7 +120,8 @@ class Scene:
                 return
             track = track or Track(self._method, latest.picture, latest.faces[identity])
             track.advance(moment.picture, later.time - moment.time)
-            known = [face.frame for face in moment.faces.values()]
+            # A face that has never been clear may be a poor fit of this one.
+            known = [face.frame for other, face in moment.faces.items() if other.clear or not identity.clear]
             if not self._is_credible(track):
                 searches = self._schedule.around(moment.picture, [(place, False)])
                 if not (found := self._search(moment.picture, searches, known)):
@@ -129,6 +130,10 @@ class Scene:
                 track = Track(self._method, moment.picture, nearest)
             if any(same_face(track.frame, other) for other in known):
                 return
+            for other in [
+                other for other, face in moment.faces.items() if same_face(track.frame, face.frame)
+            ]:
+                del moment.faces[other]
             yield moment, track
             later, place = moment, track.frame
 
@@ -188,7 +193,7 @@ class Scene:
             kept = [kept[claim.number] for claim in distinct(claims)]
         self._tracks = {identity: before[identity] for identity in kept}
         self._lost += [identity for identity in before if identity not in self._tracks]
-        self._lost = [lost for lost in self._lost if self._time - lost.time <= self.settings.memory]
+        self._lost = [lost for lost in self._lost if self._time - lost.time <= self.settings.absence]
         self._hand_back(picture)
         if resized:
             for lost in self._lost:

@@ -11,7 +11,7 @@ from facefit.arrays import Pixels
 from facefit.detector import SMALLEST, STRIDE
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
-from facefit.tracking.scene_settings import SceneSettings
+from facefit.tracking.settings import Settings
 
 _CELLS = round(
     SMALLEST / STRIDE
@@ -46,7 +46,7 @@ class SearchSchedule:
     takes in the whole picture, for faces that are large enough. A small change does not wait for its turn.
     """
 
-    def __init__(self, min_face: float, settings: SceneSettings) -> None:
+    def __init__(self, min_face: float, settings: Settings) -> None:
         self._min_face, self._settings = min_face, settings
         self._seen: Pixels | None = None
         self._searched = self._searched_fully = 0.0
@@ -133,7 +133,7 @@ def _changed_boxes(
     return [(x, y, x + width, y + height) for x, y, width, height in map(cv2.boundingRect, outlines)]
 
 
-def reach(frame: Similarity, settings: SceneSettings) -> float:
+def reach(frame: Similarity, settings: Settings) -> float:
     """How far a quick search around a face goes, in pixels."""
     return frame.size * settings.quick_search / SMALLEST / 2
 

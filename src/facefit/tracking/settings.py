@@ -1,4 +1,4 @@
-"""The constants by which one face is followed. `python -m benchmarks.piefa.tune` searches for better ones."""
+"""The tracker's constants. `benchmarks.piefa.tune` and `benchmarks.identity.tune` search for better ones."""
 
 from typing import NamedTuple
 
@@ -33,6 +33,20 @@ class Settings(NamedTuple):
     blur, cover, dim: each of these adds as much again to a fit's variance: a blur of this variance, in
         squared half patches; this share of the points covered; a contrast of this many grey levels. `cover`
         is also the trust in a hidden point's usual place.
+
+    Which faces are followed, and who they are:
+
+    least_change: in grey levels. Less is no change, and a frame whose levels spread less shows no scene.
+    quick_search: the side of the square of pixels that the detector sees in a quick search.
+    longest_wait: in seconds, for a search or an identity check. A file is looked back over as far.
+    same_shot: the least likeness of two frames with no cut between them.
+    sure: the confidence of a clear face.
+    absence: a lost face can get its id back for this many seconds.
+    recheck: a face is checked when its pixels' correlation with those of its last check falls below this.
+    abrupt: a face whose pixels correlate less with the last frame's has not simply moved.
+    keep: the likeness that a followed face needs to what it was `longest_wait` or more before.
+    resume: the likeness that it needs to all that it was, after a break.
+    link: the likeness that a new track needs to a person in an earlier shot.
     """
 
     face: int = 60
@@ -54,3 +68,19 @@ class Settings(NamedTuple):
     blur: float = 0.125
     cover: float = 0.11
     dim: float = 4.4
+    least_change: float = 8.0
+    quick_search: float = 144.0
+    longest_wait: float = 1.0
+    same_shot: float = 0.3
+    sure: float = 0.85
+    absence: float = 3.5
+    recheck: float = 0.93
+    abrupt: float = 0.65
+    keep: float = 0.45
+    resume: float = 0.55
+    link: float = 0.49
+
+    @property
+    def margin(self) -> float:
+        """How much more alike a face must be if it is far from its place, or than to any other person."""
+        return self.resume - self.keep

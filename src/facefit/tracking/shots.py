@@ -7,7 +7,7 @@ import numpy as np
 
 from facefit.arrays import Pixels
 from facefit.picture import Picture
-from facefit.tracking.scene_settings import SceneSettings
+from facefit.tracking.settings import Settings
 
 _THUMBNAIL = 64, 48
 
@@ -18,7 +18,7 @@ class ShotDetector:
     blank: it is one flat grey. lit: it shows a scene. dawned: it does, and the frame before did not.
     """
 
-    def __init__(self, settings: SceneSettings) -> None:
+    def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._before: Pixels | None = None
         self._now: Pixels | None = None
