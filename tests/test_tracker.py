@@ -16,6 +16,7 @@ from facefit.cascade.fitting import Stage
 from facefit.descriptors.learned import Encoder
 from facefit.io.images.files import read_rgb, write_photo
 from facefit.io.video.reader import read_frames
+from facefit.picture import Picture
 from facefit.tracker import follow as follow_source
 
 WIDTH, HEIGHT, SIDE = 480, 240, 160
@@ -327,6 +328,19 @@ def test_a_file_is_looked_back_over_to_where_a_face_first_showed(arrival):
     causal = follow((frame.picture for frame in read_frames(arrival)), [frame.time for frame in frames])
     assert len(causal[2]) == 1
     np.testing.assert_allclose([f.points[0] for f in causal], [f.faces.points[0] for f in frames], atol=1e-3)
+
+
+@pytest.mark.parametrize("clear", [False, True])
+def test_in_looking_back_a_clear_face_replaces_only_one_that_never_was(people, clear):
+    picture = Picture(scene((people[0], 20)))
+    earlier = [Tracker()._step(picture, None)._replace(time=-n / 30) for n in range(3)]
+    for moment in earlier:
+        (old,) = moment.faces
+        old.clear = clear
+    tracker = Tracker()
+    tracker._scene.look_back(latest := tracker._step(picture, None), earlier)
+    assert [len(moment.faces) for moment in earlier] == [1] * 3
+    assert [list(moment.faces) == latest.arrivals for moment in earlier] == [not clear] * 3
 
 
 def test_the_command_line_looks_back_too_and_draws_what_it_finds(arrival, tmp_path):
