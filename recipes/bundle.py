@@ -22,11 +22,11 @@ from facefit.picture import Picture
 from facefit.training.prior import learn_prior
 from facefit.training.regression import solve_ridge
 from recipes.crops import EYE, FACE, LIPS, Crop, Crops, centred, read_backgrounds
-from recipes.depth import learn_depth, with_depth
 from recipes.descriptor import mean_face
 from recipes.export import export_stage
 from recipes.faces import EYES, MOUTH, Face, load_faces
 from recipes.fitter import Fitter
+from recipes.heads import with_measures
 from recipes.identity import read_encoder
 from recipes.restore import read_detector
 
@@ -150,7 +150,7 @@ def main() -> None:
         (Picture(face.pixels), face.frame(face.points[:68])) for face in trained if face.kind == "300w"
     ]
     model = replace(model, heads=(pose, *model.heads), prior=learn_prior(model.cascade, examples))
-    with_depth(model, learn_depth(model, options.data)).save(options.output)
+    with_measures(model, options.data, options.runs).save(options.output)
 
 
 if __name__ == "__main__":

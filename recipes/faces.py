@@ -64,10 +64,10 @@ def save_faces(faces: Sequence[Face], stem: Path) -> None:
     np.savez(stem.with_suffix(".npz"), sizes=[cut.shape for cut in cuts], **columns)
 
 
-def load_faces(runs: Path, later: tuple[str, ...] = ("intel",)) -> list[Face]:
+def load_faces(runs: Path, with_intel: bool = True) -> list[Face]:
     """Every set that has been labelled. The pixels are mapped, so recipes that run together share them.
 
-    later: the recipes whose labels, if they have run, take the place of the first ones.
+    with_intel: with the gaze and identity that `intel` gave them, if it has run.
     """
     faces = []
     for path in sorted((runs / "labels").glob("*.npz")):
@@ -78,11 +78,9 @@ def load_faces(runs: Path, later: tuple[str, ...] = ("intel",)) -> list[Face]:
         table["frame"] = [Similarity(*frame) for frame in table["frame"].tolist()]
         table["kind"], table["visible"] = table["kind"].tolist(), table["visible"].astype(np.float32)
         faces += [Face(**row) for row in _rows(table)]
-    for path in (runs / f"{name}.npz" for name in later):
-        if path.exists():
-            faces = [
-                face._replace(**row) for face, row in zip(faces, _rows(dict(np.load(path))), strict=True)
-            ]
+    if with_intel and (runs / "intel.npz").exists():
+        rows = _rows(dict(np.load(runs / "intel.npz")))
+        faces = [face._replace(**row) for face, row in zip(faces, rows, strict=True)]
     return faces
 
 

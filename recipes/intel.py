@@ -57,7 +57,7 @@ def main() -> None:
             "gaze-estimation-adas-0002",
         )
     )
-    faces = load_faces(options.runs, later=())
+    faces = load_faces(options.runs, with_intel=False)
     identities, gazes = (
         np.full((len(faces), 256), np.nan, np.float32),
         np.full(len(faces), np.nan, np.complex64),
