@@ -1,6 +1,5 @@
 """Learn the head that gives 3-D points, from AFLW2000 and a model's own fits. It takes some seconds."""
 
-import argparse
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from facefit.geometry.similarity import Similarity
 from facefit.heads.base import ALWAYS, Subject
 from facefit.heads.depth import N_ANGLE_TERMS, DepthHead
 from facefit.io.images.files import as_picture
-from facefit.model import Model, load_model
+from facefit.model import Model
 from facefit.picture import Picture
 from recipes import solid
 from recipes.sets import read_aflw
@@ -52,11 +51,6 @@ def learn_depth(model: Model, data: Path) -> DepthHead:
     return replace(head, weights=weights.astype(np.float32))
 
 
-def with_depth(model: Model, head: DepthHead) -> Model:
-    """`head` in place of any that the model has."""
-    return replace(model, heads=(*(other for other in model.heads if other.measure != head.measure), head))
-
-
 def _fit(model: Model, picture: Picture, points: Floats) -> Subject:
     frame = Similarity.between(model.cascade.mean, to_points(points[:, :2]))
     face = refine(FittedFace.of(model.cascade.fit(picture, frame)), model.regions, picture)
@@ -87,16 +81,3 @@ def _at_size_of(mean: Floats, head: Floats) -> Floats:
 
 def _mirrored(heads: Floats) -> Floats:
     return heads[..., solid.MIRROR, :] * _REFLECTION
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the data folder")
-    parser.add_argument("model", type=Path, help="the model file, which gains the head")
-    options = parser.parse_args()
-    model = load_model(options.model)
-    with_depth(model, learn_depth(model, options.data)).save(options.model)
-
-
-if __name__ == "__main__":
-    main()

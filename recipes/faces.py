@@ -19,10 +19,7 @@ MOUTH = list(range(48, 68))
 MIRROR = [*IBUG_68.mirror, 71, 70, 69, 68]
 
 BLENDSHAPES = [name for name in names.BLENDSHAPES if name != "tongueOut"]  # MediaPipe's, in its order.
-MIRRORED_BLENDSHAPES = [
-    BLENDSHAPES.index(name.replace("Left", "Right") if "Left" in name else name.replace("Right", "Left"))
-    for name in BLENDSHAPES
-]
+MIRRORED_BLENDSHAPES = names.MIRRORED_BLENDSHAPES[:-1]
 N_IDENTITY = 128
 
 
