@@ -4,6 +4,7 @@ Inside facefit a point is one complex number, x + iy, so that a similarity is on
 addition. Users and files see pairs of floats.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -34,3 +35,8 @@ def expect_shape(name: str, array: NDArray[Any], *shape: int | None) -> None:
     if array.ndim != len(shape) or any(n not in (None, m) for n, m in zip(shape, array.shape, strict=True)):
         expected = ", ".join("n" if n is None else str(n) for n in shape)
         raise FacefitError(f"{name} must have shape ({expected}), not {array.shape}")
+
+
+def chance(odds: float) -> float:
+    """The sigmoid of one number, without NumPy's cost."""
+    return 0.5 + 0.5 * math.tanh(odds / 2)

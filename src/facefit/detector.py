@@ -9,8 +9,7 @@ from typing import NamedTuple, Protocol, TypeVar
 import cv2
 import numpy as np
 
-from facefit.arrays import Pixels
-from facefit.cascade.confidence import chance
+from facefit.arrays import Pixels, chance
 from facefit.descriptors.learned import standardise
 from facefit.geometry.similarity import Similarity
 from facefit.network import Network

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facefit.arrays import Floats, Points, expect_shape
+from facefit.arrays import Floats, Points, chance, expect_shape
 from facefit.descriptors.base import View
 
 # A face counts as found, and a point as visible, from this probability up.
@@ -45,11 +45,6 @@ def evidence(view: View, features: Floats, step: Points) -> Floats:
     """A shape's features, the view's summary, and the logarithm of the last step's mean length."""
     length = math.log(sum(np.abs(step).tolist()) / len(step) + STEP_FLOOR)
     return np.concatenate([features.ravel(), view.summary, (length,)], dtype=np.float32)
-
-
-def chance(odds: float) -> float:
-    """The sigmoid of one number, without NumPy's cost."""
-    return 0.5 + 0.5 * math.tanh(odds / 2)
 
 
 def sigmoid(odds: Floats) -> Floats:
