@@ -171,6 +171,22 @@ def test_a_stranger_in_the_same_place_gets_new_ids(people, change, first):
     assert all(len(faces) == 1 and 0 not in faces[0] for faces in seen[-3:])
 
 
+@pytest.mark.parametrize("speed", [4, 20])
+def test_a_face_that_crosses_changing_scenery_keeps_its_id(people, speed, monkeypatch):
+    encode = Encoder.__call__
+    # Away from its first place, nothing in its looks says who it is.
+    monkeypatch.setattr(Encoder, "__call__", lambda *args: encode(*args) * np.sign(140 - args[2].shift.real))
+    small, frames = cv2.resize(people[0], None, None, 0.5, 0.5, cv2.INTER_AREA), []
+    squares = np.random.default_rng(0).integers(0, 2, (8, 48), np.uint8) * 255
+    disc = cv2.circle(np.zeros((80, 80), np.uint8), (40, 42), 30, 1, -1)
+    for n in range(-3, 600 // speed):
+        frames.append(cv2.resize(squares, (960, 160), interpolation=cv2.INTER_NEAREST))
+        x = 20 + round(max(n, 0) ** 2 / (max(n, 0) + 4) * speed)
+        face = cv2.blur(small, (1 + min(max(n, 0), 6), 1))
+        np.copyto(frames[-1][40:120, x : x + 80], face, where=disc > 0)
+    assert ids(frames) == [[0]] * len(frames)
+
+
 def test_person_ids_link_tracks_across_cuts_and_long_absences(people):
     shots = [scene((people[n % 2], 60 * n), seed=n) for n in range(4)]
     tracker, seen = Tracker(), []

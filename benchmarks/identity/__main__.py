@@ -2,7 +2,8 @@
 
     python -m benchmarks.identity DATA [--only SECTION...] [--footage tune] [--trials N] [--causal]
 
-Run it from the repository's root. It prints Markdown tables. `memory` needs Linux.
+Run it from the repository's root. It prints Markdown tables. `memory` needs Linux, and a run of
+its own, as a process inherits its parent's peak.
 """
 
 import argparse

@@ -19,12 +19,14 @@ def test_each_stranger_has_ids_of_their_own(data, name, n_people):
     assert sorted(count_ids(data / "cases" / f"{name}.mp4")) == [(n, n) for n in range(n_people)]
 
 
-@pytest.mark.parametrize(
-    ("name", "n_people"), [("three_people", 3), ("turning_away", 2), ("book_over_face", 1)]
-)
+@pytest.mark.parametrize(("name", "n_people"), [("turning_away", 2), ("book_over_face", 1)])
 def test_people_who_turn_or_are_covered_have_one_person_id_in_most_frames(data, name, n_people):
     people = Counter(person for _, person in count_ids(data / "clips" / f"{name}.mp4").elements())
     assert sum(count for _, count in people.most_common(n_people)) > 0.85 * people.total()
+
+
+def test_three_people_who_move_about_have_three_ids(data):
+    assert len(count_ids(data / "clips/three_people.mp4")) == 3
 
 
 def test_a_clip_without_faces_has_no_id(data):

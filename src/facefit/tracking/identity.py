@@ -7,10 +7,20 @@ import numpy as np
 from facefit.arrays import Floats
 from facefit.descriptors.learned import Encoder
 from facefit.detector import same_face
+from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
 from facefit.tracking.search import TURNS, reach
 from facefit.tracking.settings import Settings
-from facefit.tracking.sighting import FACE_ALONE, Sighting, likeness, most_varied, patch_of, unit, vectors_of
+from facefit.tracking.sighting import (
+    FACE_ALONE,
+    SIDE,
+    Sighting,
+    likeness,
+    most_varied,
+    patch_of,
+    unit,
+    vectors_of,
+)
 from facefit.tracking.track import Track
 
 UNNUMBERED = -1
@@ -21,7 +31,7 @@ class Identity:
 
     frame, time: where and when it was last seen. began: when it first was.
     sightings: the most varied of its life, and the last few. latest: the very last.
-    likeness: to its settled sightings, at its last check. calm: its pixels changed little in the last frame.
+    likeness: to its settled sightings, at its last check. calm: in the last frame, it only moved.
     faded: it ended by turning into another face.
     origin: the track that faded into this one, for as long as that change may still be going on.
     clear: its fit was sure at first, or has since been for a while.
@@ -42,6 +52,7 @@ class Identity:
         self._confidence, self.clear = confidence, confidence >= settings.sure
         self.face_id = self.person_id = UNNUMBERED
         self.continues: Identity | None = None
+        self._move = 0j
         self.sightings: list[Sighting] = []
         self.accept(first)
 
@@ -67,12 +78,15 @@ class Identity:
     def confirm(self, picture: Picture, track: Track, time: float) -> bool:
         """Whether the face that `track` lies on is still this one. It is checked only if that is in doubt."""
         settings, frame = self._settings, track.frame
+        before, self._move = self._move, frame.shift - self.frame.shift
         trusted = self.likeness >= settings.resume + settings.margin and not self.origin
         if trusted and track.unbroken and not track.fitted:  # It is so like the person that it needed no fit.
             self.frame, self.time, self.calm = frame, time, True
             return True
         patch = patch_of(picture, frame)
-        self.calm = track.unbroken and patch.dot(self._patch) >= settings.abrupt
+        # Fast motion changes a patch too. It goes on as it began, which no change of person does.
+        moving = abs(self._move) - abs(self._move - before) > frame.size / SIDE
+        self.calm = track.unbroken and (moving or patch.dot(self._patch) >= settings.abrupt)
         wait = settings.longest_wait / (TURNS if len(self.sightings) < TURNS else 1)  # Learn a new face soon.
         recent = abs(time - self.latest.time) < wait
         unchanged = trusted and recent and patch.dot(self.latest.patch) >= settings.recheck
@@ -81,7 +95,11 @@ class Identity:
             self.frame, self.time, self._patch = frame, time, patch
             return True
         sighting = Sighting.of(self._encoder, picture, frame, time)
-        if not (self._has_lasted(picture, sighting) if self.calm else self.margin(picture, sighting) >= 0):
+        if self.calm:
+            alike = self._has_lasted(picture, sighting) or self._has_travelled(frame)
+        else:
+            alike = self.margin(picture, sighting) >= 0
+        if not alike:
             self.faded = self.calm
             return False
         self.accept(sighting)
@@ -107,6 +125,10 @@ class Identity:
             return True
         changed = settled[-1].changed_share(picture, self._settings.least_change)
         return min(self.likeness, _likeness(settled, sighting, FACE_ALONE)) >= keep * changed
+
+    def _has_travelled(self, frame: Similarity) -> bool:
+        """A dissolve or a wipe happens in one place. A face that leaves it has other surroundings."""
+        return not same_face(self._settled()[-1].frame, frame)
 
     def _settled(self) -> list[Sighting]:
         """The sightings that are too old to be part of a dissolve or wipe that is still going on."""

@@ -14,8 +14,8 @@ from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
 from facefit.tracking.search import changes
 
-_SIDE = 16  # Of a face, in the pixels of the small crops that are compared.
-FACE_ALONE = slice(_SIDE**2, None)  # The encoder's part of a vector.
+SIDE = 16  # Of a face, in the pixels of the small crops that are compared.
+FACE_ALONE = slice(SIDE**2, None)  # The encoder's part of a vector.
 
 
 class Sighting(NamedTuple):
@@ -42,14 +42,14 @@ class Sighting(NamedTuple):
 
 def patch_of(picture: Picture, frame: Similarity) -> Floats:
     """A cheap copy of a head, to show when it changes. Two patches' dot product is their correlation."""
-    crop = picture.crop(frame, _SIDE, _SIDE / math.sqrt(2))
+    crop = picture.crop(frame, SIDE, SIDE / math.sqrt(2))
     mean, spread = cv2.meanStdDev(crop)
-    gain = 1 / (_SIDE * spread.item() or math.inf)
+    gain = 1 / (SIDE * spread.item() or math.inf)
     return cv2.addWeighted(crop, gain, crop, 0, -gain * mean.item(), dtype=cv2.CV_32F).ravel()  # type: ignore[return-value]
 
 
 def _head(picture: Picture, frame: Similarity) -> Pixels:
-    return picture.crop(frame, 2 * _SIDE, _SIDE)
+    return picture.crop(frame, 2 * SIDE, SIDE)
 
 
 def _edges(head: Pixels) -> Any:
