@@ -66,7 +66,8 @@ def test_a_head_sees_the_picture_and_the_pose_and_remembers_nothing_of_photos(as
     aligner = facefit.Aligner(model_with(spy := Spy(ALWAYS)))
     assert aligner(astronaut).person_ids is aligner(astronaut)[0].person_id is None
     picture, measured, seen = spy.subjects[1]
-    assert picture.pixels.shape[:2] == astronaut.shape[:2] and {"pose", "irises"} <= measured and len(seen) == 1
+    assert picture.pixels.shape[:2] == astronaut.shape[:2]
+    assert {"pose", "irises"} <= measured and len(seen) == 1
 
 
 def test_each_track_has_its_own_memory_until_it_ends(astronaut):
