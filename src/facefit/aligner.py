@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +13,7 @@ from facefit import limits
 from facefit.arrays import Floats, expect_shape
 from facefit.cascade.confidence import FOUND
 from facefit.cascade.regions import FittedFace, refine
-from facefit.detector import distinct, same_face
+from facefit.detector import Detection, distinct, same_face
 from facefit.errors import FacefitError
 from facefit.geometry.similarity import Similarity
 from facefit.io.images.files import ImageLike, as_picture
@@ -27,25 +26,9 @@ ModelLike = Model | str | PathLike[str]
 
 # Confidences: a pass below the one is the last, and a rolled fit needs the other to be believed.
 _HOPELESS, _SURE = 0.02, 0.8
+_WORTH_TURNING = 0.65  # From this score of the detector's up, a place is tried rolled too.
 # Faces a little under `min_face` are kept, because tools and people draw boxes of different sizes.
 _SIZE_SLACK = 0.6
-
-
-class Effort(NamedTuple):
-    """How hard a search tries.
-
-    coarseness: the detector shrinks the picture this much further.
-    worth_a_fit, worth_turning: the detector's scores from which a place is fitted, and tried rolled too.
-    """
-
-    coarseness: float
-    worth_a_fit: float
-    worth_turning: float
-
-
-THOROUGH = Effort(1.0, FOUND, 0.65)
-# For searches that are repeated, as in video. It passes over only faces that are both small and hard.
-ROUTINE = Effort(1.3, 0.55, 0.9)
 
 
 class Aligner:
@@ -94,21 +77,25 @@ class Aligner:
         faces = self.collector.photo(refined, picture)
         return replace(faces, photo=Path(image).absolute()) if isinstance(image, str | PathLike) else faces
 
-    def search(
-        self, picture: Picture, known: Sequence[Similarity] = (), effort: Effort = THOROUGH
-    ) -> list[FittedFace]:
+    def search(self, picture: Picture, known: Sequence[Similarity] = ()) -> list[FittedFace]:
         """Detect and fit the faces that are not at one of the `known` frames, the largest first."""
-        faces, detect = [], self.model.detector or default_detector()
-        detections = detect(picture, effort.coarseness * self.min_face, effort.worth_a_fit, self.threads)
-        for frame, score in detections[: limits.MAX_FACES]:
-            if frame.size < _SIZE_SLACK * self.min_face or any(same_face(frame, other) for other in known):
-                continue
-            face = self._fit(picture, frame)
-            if face.confidence < FOUND and score >= effort.worth_turning:
-                face = self._fit_turned(picture, frame) or face
-            if score * face.confidence >= FOUND:  # What both doubt is seldom a face.
-                faces.append(face)
+        places = self.detect(picture, self.min_face, FOUND)
+        new = (place for place in places if not any(same_face(place.frame, other) for other in known))
+        faces = [face for place in new if (face := self.fit_detection(picture, place))]
         return sorted(distinct(faces), key=lambda face: -_area_shown(face.frame, picture))
+
+    def detect(self, picture: Picture, min_face: float, threshold: float) -> list[Detection]:
+        """The places that are worth a fit, the likeliest first."""
+        places = (self.model.detector or default_detector())(picture, min_face, threshold, self.threads)
+        return [p for p in places[: limits.MAX_FACES] if p.frame.size >= _SIZE_SLACK * self.min_face]
+
+    def fit_detection(self, picture: Picture, place: Detection, turning: bool = True) -> FittedFace | None:
+        """The face at a place, if there is one. turning: the detector may have mistaken its roll."""
+        face = self._fit(picture, place.frame)
+        if turning and face.confidence < FOUND and place.confidence >= _WORTH_TURNING:
+            face = self._fit_turned(picture, place.frame) or face
+        # What both doubt is seldom a face.
+        return face if place.confidence * face.confidence >= FOUND else None
 
     def fit_box(self, picture: Picture, box: Sequence[float]) -> FittedFace:
         """Fit the face in a box, however it is rolled."""

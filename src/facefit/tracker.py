@@ -12,10 +12,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from facefit import limits
-from facefit.aligner import ROUTINE, THOROUGH, Aligner, ModelLike, check_boxes
+from facefit.aligner import Aligner, ModelLike, check_boxes
 from facefit.cascade.confidence import FOUND
 from facefit.cascade.regions import FittedFace
-from facefit.detector import same_face
+from facefit.detector import Detection, distinct, same_face
 from facefit.errors import FacefitError
 from facefit.geometry.similarity import Similarity
 from facefit.io.atomic import is_device
@@ -159,15 +159,15 @@ def _find(
     aligner: Aligner, search: Search, picture: Picture, known: Sequence[Similarity]
 ) -> list[FittedFace]:
     """The faces in a part of the picture that are not at one of the `known` frames."""
+    if search == Search.whole(picture, aligner.min_face):
+        return aligner.search(picture, known)
     part = Picture(picture.pixels[search.top : search.bottom, search.left : search.right], picture.bgr)
-    effort, outward = ROUTINE if search.routine else THOROUGH, Similarity(1, complex(search.left, search.top))
-    effort = effort._replace(coarseness=effort.coarseness * search.min_face / aligner.min_face)
-    faces = aligner.search(part, [outward.inverse().after(frame) for frame in known], effort)
-    if part.pixels.shape == picture.pixels.shape:
-        return faces
-    # The part's edge may have cut a face off.
-    fits = (aligner.model.cascade.fit(picture, outward.after(face.frame)) for face in faces)
-    return [face for face in map(FittedFace.of, fits) if face.confidence >= FOUND]
+    outward, faces = Similarity(1, complex(search.left, search.top)), []
+    for frame, score in aligner.detect(part, search.min_face * (1.3 if search.routine else 1), FOUND):
+        place = Detection(outward.after(frame), score)
+        if not any(same_face(place.frame, other) for other in known):
+            faces.append(aligner.fit_detection(picture, place, turning=False))
+    return distinct([face for face in faces if face])
 
 
 def _fit_boxes(
