@@ -1,20 +1,13 @@
 """The PO-CR paper's experiment (its section 4.1 and figure 2), for its own step and for ours.
 
-    python -m benchmarks.pocr_paper DATA
-
-Run it from the repository's root. It needs matplotlib, prints Markdown tables, and draws
-docs/images/pocr-curves.svg. All variants share their descriptors, shape model and perturbations.
+All variants share their descriptors, shape model and perturbations.
 """
 
-import argparse
 from functools import partial
-from pathlib import Path
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from benchmarks.peers.bench import ROOT, markdown
 from facefit.arrays import to_pairs, to_points
 from facefit.cascade.steps import LinearStep
 from facefit.descriptors.sift import Sift
@@ -74,13 +67,14 @@ def noisy(frame, noise, rng):
     return frame.after(Similarity(1 + scale, complex(x, y)))
 
 
-def faces_in(folders):
-    return [(picture, label) for picture, here in with_pictures(read_labels(folders)) for label in here]
+def faces_in(bench, *folders):
+    labels = bench.some(read_labels([bench.data / "300w" / folder for folder in folders]))
+    return [(picture, label) for picture, here in with_pictures(labels) for label in here]
 
 
-def training_set(data):
+def training_set(bench):
     """The mean shape, four samples of each face (two of them mirrored), and their boxes' errors."""
-    faces, rng = faces_in([data / "300w/train/lfpw", data / "300w/train/helen"]), np.random.default_rng(0)
+    faces, rng = faces_in(bench, "train/lfpw", "train/helen"), np.random.default_rng(0)
     mean = place_by_labels({label: to_points(label.points) for _, label in faces}).mean
     examples = []
     for number, (picture, label) in enumerate(faces):
@@ -103,7 +97,7 @@ def errors_of(cascade, faces, noise):
     return measures.errors(to_pairs(np.array(fitted))[:, inner], truth[:, inner], measures.face_size(truth))
 
 
-def draw(results, path):
+def chart(results):
     figure = Figure((8, 6.4), layout="constrained")
     panels = figure.subplots(2, 2, sharex=True, sharey=True)
     bounds = np.linspace(0, 6, 61)
@@ -116,16 +110,12 @@ def draw(results, path):
         panel.grid(alpha=0.3)
         panel.label_outer()
     figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False)
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "facefit"}):
-        figure.savefig(path, metadata={"Date": None})
+    return figure
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("data", type=Path, help="the folder with 300w")
-    data = parser.parse_args().data
-    tests = {name: faces_in([data / "300w" / folder]) for name, folder in TESTS.items()}
-    examples, lengths, results = training_set(data), [], {}
+def experiment(bench):
+    tests = {name: faces_in(bench, folder) for name, folder in TESTS.items()}
+    examples, lengths, results = training_set(bench), [], {}
     variants = {
         "No projection": partial(papers_steps, projected=False),
         "The paper's step": papers_steps,
@@ -150,13 +140,14 @@ def main():
             ]
             for name, errors in results.items()
         )
-        return markdown([["Mean error", *columns], *means])
+        return [["Mean error", *columns], *means]
 
-    print(table({test: [(test, USUAL_NOISE)] for test in TESTS}), end="\n\n")
-    print(table({f"Noise {noise}%": [(test, noise) for test in TESTS] for noise in NOISES}), end="\n\n")
-    print("The best length of each of the paper's steps:", ", ".join(f"{length:.2f}" for length in lengths))
-    draw(results, ROOT / "docs/images/pocr-curves.svg")
-
-
-if __name__ == "__main__":
-    main()
+    bench.save_chart(chart(results), "pocr-curves")
+    return {
+        "sets": table({test: [(test, USUAL_NOISE)] for test in TESTS}),
+        "noise": table({f"Noise {noise}%": [(test, noise) for test in TESTS] for noise in NOISES}),
+        "lengths": [
+            ["The paper's step", *(str(number) for number, _ in enumerate(lengths, 1))],
+            ["Its least-squares length", *(f"{length:.2f}" for length in lengths)],
+        ],
+    }

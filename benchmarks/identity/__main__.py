@@ -15,10 +15,10 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 
+from benchmarks.harness.tables import markdown
 from benchmarks.identity import load, trials
 from benchmarks.identity.coverage import Coverage
 from benchmarks.identity.footage import Clip, clips_in, tracked
-from benchmarks.peers.bench import markdown
 from facefit.io.video.reader import VideoFrame
 from facefit.picture import Picture
 from facefit.tracking import scene

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 import facefit
-from benchmarks.commands import FACEFIT, measure
+from benchmarks.harness.processes import FACEFIT, measure
 from facefit.io.images.files import read_rgb
 
 HEAD = 64

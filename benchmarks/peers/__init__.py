@@ -1,1 +1,1 @@
-"""facefit beside MediaPipe and dlib. See `python -m benchmarks.peers --help`."""
+"""MediaPipe, dlib and YuNet, which run in an environment of their own."""

@@ -1,13 +1,17 @@
-"""What a MediaPipe user would write for the job of `facefit align` and `facefit track`.
+"""What a peer's user would write for the job of `facefit align` and `facefit track`.
 
-python script.py align|track|decode INPUT [OUT.csv]
+    python -m benchmarks.peers.script TOOL OPTIONS_AS_JSON INPUT OUT.csv
+    python -m benchmarks.peers.script VIDEO
+
+The second form only decodes.
 """
 
+import json
 import sys
 from pathlib import Path
 
 
-def frames(path):
+def decode(path):
     import av
 
     with av.open(path) as container:
@@ -15,29 +19,26 @@ def frames(path):
         yield from container.decode(video=0)
 
 
-def write_landmarks(pictures, out, static):
-    """Only 68 of the mesh's points are written, so that the table costs no more than facefit's."""
-    import mediapipe
+def write_landmarks(name, options, source, out):
+    from benchmarks.peers.tools import TOOLS, read_photo
 
-    with (
-        mediapipe.solutions.face_mesh.FaceMesh(static_image_mode=static, refine_landmarks=True) as mesh,
-        Path(out).open("w") as table,
-    ):
+    tool = TOOLS[name.lower()](**options)
+    if options.get("video"):
+        pictures = (frame.to_ndarray(format="rgb24") for frame in decode(source))
+    else:
+        pictures = map(read_photo, sorted(source.iterdir()) if source.is_dir() else [source])
+    with out.open("w") as table:
         for number, rgb in enumerate(pictures, 1):
-            height, width = rgb.shape[:2]
-            for face in mesh.process(rgb).multi_face_landmarks or ():
-                cells = (f"{point.x * width:.2f},{point.y * height:.2f}" for point in face.landmark[:68])
-                print(number, ",".join(cells), sep=",", file=table)
+            for face in tool.faces(rgb).points[..., :2].tolist():
+                print(number, *(f"{x:.2f},{y:.2f}" for x, y in face), sep=",", file=table)
 
 
 if __name__ == "__main__":
-    job, source, *out = sys.argv[1:]
-    if job == "align":
-        import cv2
-
-        write_landmarks([cv2.cvtColor(cv2.imread(source), cv2.COLOR_BGR2RGB)], *out, static=True)
-    elif job == "track":
-        write_landmarks((frame.to_ndarray(format="rgb24") for frame in frames(source)), *out, static=False)
-    else:
-        for _ in frames(source):
-            pass
+    match sys.argv[1:]:
+        case [video]:
+            for _ in decode(video):
+                pass
+        case [name, options, source, out]:
+            write_landmarks(name, json.loads(options), Path(source), Path(out))
+        case _:
+            sys.exit(__doc__)

@@ -1,1 +1,1 @@
-"""The tracker's benchmarks. See `__main__`."""
+"""The tracker: the PIEFA paper's experiments, checks on real footage, and tuning."""

@@ -3,12 +3,11 @@
 import tracemalloc
 
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.figure import Figure
 from scipy.stats import mannwhitneyu
 
 import facefit
-from benchmarks.piefa.setting import ALONE, PAPER, Run, error, failed, jitter, lost
+from benchmarks.piefa.runs import ALONE, PAPER, Run, error, failed, jitter, labelled_clips, lost
 
 KINDS = ("still", "calm", "fast", "covered", "dark")
 ALIGNERS = {"default": "`default`", "sift": "SIFT PO-CR", "sdm": "SDM", "esr": "ESR"}
@@ -21,9 +20,9 @@ WAYS = {
 }
 
 
-def kinds(setting):
-    model, runs, marked = setting.model("default"), [], []
-    for clip in setting.clips():
+def kinds(bench):
+    model, runs, marked = _model(bench, "default"), [], []
+    for clip in _clips(bench):
         runs.append(Run.of(clip, model))
         if clip.hidden is not None:
             marked.append((np.nan_to_num(runs[-1].visibility), clip.hidden))
@@ -37,11 +36,11 @@ def kinds(setting):
     return rows
 
 
-def aligners(setting):
+def aligners(bench):
     """The paper's figure 3, on the first two clips of each kind. All runs search for lost faces alike."""
-    models = {name: setting.model(name) for name in ALIGNERS}
+    models = {name: _model(bench, name) for name in ALIGNERS}
     runs = {(name, way): [] for name in ALIGNERS for way in WAYS}
-    for clip in setting.clips("*_[12]"):
+    for clip in _clips(bench, "*_[12]"):
         for (name, way), done in runs.items():
             done.append(Run.of(clip, models[name], **WAYS[way]))
 
@@ -56,7 +55,7 @@ def aligners(setting):
     figure.legend(
         *panel.get_legend_handles_labels(), loc="outside lower center", ncols=len(WAYS), frameon=False
     )
-    _save(figure, setting.pictures / "piefa-aligners.svg")
+    bench.save_chart(figure, "piefa-aligners")
 
     rows = [["Error (jitter)", *WAYS]]
     for name, title in ALIGNERS.items():
@@ -66,13 +65,13 @@ def aligners(setting):
     return rows
 
 
-def particles(setting):
+def particles(bench):
     """Section 5.1: the paper's method, on the first clip of each kind."""
-    clips, counts = list(setting.clips("*_1")), (1, 2, 5, 10, 30, 100)
+    clips, counts = list(_clips(bench, "*_1")), (1, 2, 5, 10, 30, 100)
     figure, rows = Figure((7, 2.8), layout="constrained"), [["K", *map(str, counts)]]
     panels = figure.subplots(1, 2)
     for name in ("default", "sdm", "esr"):
-        model = setting.model(name)
+        model = _model(bench, name)
         runs = [[Run.of(clip, model, **PAPER | {"particles": k}) for clip in clips] for k in counts]
         errors, times = (
             list(map(error, runs)),
@@ -83,17 +82,17 @@ def particles(setting):
             panel.set(xscale="log", xlabel="Particles", ylabel=title.replace("error", "Error"))
             rows.append([f"{ALIGNERS[name]}: {title}", *(f"{value:.2f}" for value in values)])
     panels[1].legend(frameon=False)
-    _save(figure, setting.pictures / "piefa-particles.svg")
+    bench.save_chart(figure, "piefa-particles")
     return rows
 
 
-def length(setting):
+def length(bench):
     """The paper's figure 5: the first clip of each kind, played back and forth, with default settings.
 
     From 119 frames up, each length holds every frame equally often.
     """
-    model, lengths = setting.model("default"), (30, 119, 238, 476, 952)
-    clips = [clip.back_and_forth(lengths[-1]) for clip in setting.clips("*_1")]
+    model, lengths = _model(bench, "default"), (30, 119, 238, 476, 952)[: 1 if bench.quick else None]
+    clips = [clip.back_and_forth(lengths[-1]) for clip in _clips(bench, "*_1")]
     Run.of(clips[0], model)  # Loads the kernels.
     runs, memory = (
         [Run.of(clip, model) for clip in clips],
@@ -108,7 +107,7 @@ def length(setting):
     for panel, (title, values) in zip(figure.subplots(1, 3), curves.items(), strict=True):
         panel.plot(lengths, values, ".-")
         panel.set(xscale="log", xlabel="Frames", ylabel=title, ylim=(0, 1.2 * max(values)))
-    _save(figure, setting.pictures / "piefa-length.svg")
+    bench.save_chart(figure, "piefa-length")
     return [
         ["Frames", *map(str, lengths)],
         *([title, *(f"{v:.2f}" for v in curves[title])] for title in curves),
@@ -127,6 +126,18 @@ def _peaks(clip, model):
     return peaks
 
 
-def _save(figure, path):
-    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "facefit"}):
-        figure.savefig(path, metadata={"Date": None})
+def _model(bench, name):
+    """SDM and ESR are trained on first use."""
+
+    def train(path):
+        descriptor, backgrounds = "sift" if name == "sdm" else None, bench.data / "no_faces/train"
+        labels = bench.data / "300w/train"
+        facefit.train(labels, method=name, descriptor=descriptor, backgrounds=backgrounds).save(path)
+
+    return facefit.load_model(bench.file(f"{name}.facefit", train) if name in ("sdm", "esr") else name)
+
+
+def _clips(bench, pattern="*"):
+    """A quick run takes a few frames of one clip of each kind."""
+    clips = labelled_clips(bench.data / "moving", "*_1" if bench.quick else pattern)
+    return (clip.at(range(0, 120, 30)) for clip in clips) if bench.quick else clips

@@ -19,10 +19,10 @@ import cv2
 import numpy as np
 
 import facefit
-from benchmarks.peers.bench import markdown
+from benchmarks.harness.tables import markdown
 from benchmarks.piefa.faults import FAULTS
 from benchmarks.piefa.footage import events
-from benchmarks.piefa.setting import labelled_clips
+from benchmarks.piefa.runs import labelled_clips
 from facefit.arrays import to_pairs, to_points
 from facefit.cascade.confidence import FOUND
 from facefit.cascade.regions import FittedFace, middle, refine

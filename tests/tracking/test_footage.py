@@ -3,13 +3,11 @@
 import numpy as np
 
 import facefit
-from benchmarks.piefa.setting import Run, Setting, error, jitter, lost
+from benchmarks.piefa.runs import Run, error, jitter, labelled_clips, lost
 
 
-def test_error_and_jitter_on_clips_with_exact_landmarks(data, tmp_path):
-    runs = [
-        Run.of(clip, "default") for clip in Setting(data, data / "moving", tmp_path, tmp_path, None).clips()
-    ]
+def test_error_and_jitter_on_clips_with_exact_landmarks(data):
+    runs = [Run.of(clip, "default") for clip in labelled_clips(data / "moving")]
     assert error(runs) <= 4.6
     assert jitter(runs) <= 0.48
     assert lost(runs) <= 0.015  # All in one clip, whose face has about one grey level of contrast.

@@ -3,7 +3,7 @@
 import numpy as np
 
 import facefit
-from benchmarks.peers.bench import at_least, at_most
+from benchmarks.accuracy.photos import label_files
 from facefit.evaluation import measures
 from facefit.evaluation.matching import box_around
 from facefit.io.images.files import as_picture
@@ -14,26 +14,24 @@ GOOD, BAD = 0.04, 0.35
 
 
 def calibration(bench):
-    rows = [["Model", "Fits", "Error under 8", "ROC AUC", "Target", "Calibration error", "Target"]]
+    rows = [["Model", "Fits", "Error under 8", "ROC AUC", "Calibration error"]]
     for model in ("default", "sift"):
-        confidence, right = trials(bench.data, model)
+        confidence, right = trials(bench, model)
         area, gap = roc_area(confidence, right), calibration_error(confidence, right)
-        targets = (at_least(area, 0.95), at_most(gap, 0.05)) if model == "default" else ("", "")
-        counts = f"{len(right):,}", f"{right.mean():.0%}"
-        rows.append([f"`{model}`", *counts, f"{area:.3f}", targets[0], f"{gap:.3f}", targets[1]])
+        rows.append([f"`{model}`", f"{len(right):,}", f"{right.mean():.0%}", f"{area:.3f}", f"{gap:.3f}"])
     return rows
 
 
-def trials(data, model):
+def trials(bench, model):
     """Each fit's confidence, and whether it is right: two boxes on each test face and each faceless photo."""
     aligner, rng, confidence, right = facefit.Aligner(model), np.random.default_rng(0), [], []
-    for picture, (label,) in with_pictures(read_labels(data / "300w/test")):
+    for picture, (label,) in with_pictures(read_labels(label_files(bench))):
         faces = aligner(picture, [_off(box_around(label.points), noise, rng) for noise in (GOOD, BAD)])
         confidence += faces.confidence.tolist()
         right += (
             measures.errors(faces.points, label.points, measures.outer_eye_distance(label.points)) < 8
         ).tolist()
-    for picture in map(as_picture, sorted((data / "no_faces/test").glob("*.jpg"))):
+    for picture in map(as_picture, bench.photos("no_faces/test")):
         size = np.array([picture.width, picture.height])
         sides = size.min() * rng.uniform(0.2, 0.8, (2, 1))
         corners = rng.random((2, 2)) * (size - sides)

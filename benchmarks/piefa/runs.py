@@ -1,8 +1,6 @@
-"""What the sections share: the folders, the models, labelled clips, and a scored run through one."""
+"""Labelled clips, and a tracker's scored run through one."""
 
 import time
-from dataclasses import dataclass
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +9,7 @@ import facefit
 from facefit.evaluation import measures
 from facefit.evaluation.matching import assign
 from facefit.io.labels import read_labels, with_pictures
+from facefit.tracking.track import Track
 
 ALONE = {"particles": 1, "smooth": False}
 PAPER = {"particles": 30, "smooth": False, "method": {"personal": False, "predict": False}}
@@ -32,33 +31,25 @@ class Clip(NamedTuple):
     truth: np.ndarray
     hidden: np.ndarray | None
 
+    def at(self, indices):
+        hidden = None if self.hidden is None else self.hidden[indices]
+        return Clip(self.kind, [self.pictures[index] for index in indices], self.truth[indices], hidden)
+
     def back_and_forth(self, n_frames):
         last = len(self.pictures) - 1
-        order = last - np.abs(np.arange(n_frames) % (2 * last) - last)
-        return Clip(self.kind, [self.pictures[index] for index in order], self.truth[order], None)
+        return self.at(last - np.abs(np.arange(n_frames) % (2 * last) - last))
 
 
-@dataclass(frozen=True)
-class Setting:
-    data: Path
-    labelled: Path
-    work: Path
-    pictures: Path
-    env: Path | None
+def record_fits():
+    """A list that gains, for each face that this process follows into a frame, whether the cascade ran."""
+    advance, fitted = Track.advance, []
 
-    def model(self, name):
-        if name not in ("sdm", "esr"):
-            return facefit.load_model(name)
-        path = self.work / f"{name}.facefit"
-        if not path.exists():
-            descriptor, backgrounds = "sift" if name == "sdm" else None, self.data / "no_faces/train"
-            facefit.train(
-                self.data / "300w/train", method=name, descriptor=descriptor, backgrounds=backgrounds
-            ).save(path)
-        return facefit.load_model(path)
+    def recorded(track, *frame):
+        advance(track, *frame)
+        fitted.append(track.fitted)
 
-    def clips(self, pattern="*"):
-        return labelled_clips(self.labelled, pattern)
+    Track.advance = recorded
+    return fitted
 
 
 def labelled_clips(root, pattern="*"):

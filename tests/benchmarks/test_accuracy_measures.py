@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from benchmarks.peers.confidence import calibration_error, roc_area
-from benchmarks.peers.detection import average_precision, judge
+from benchmarks.accuracy.confidence import calibration_error, roc_area
+from benchmarks.accuracy.detection import average_precision, judge
 
 
 def square(x, side):

@@ -1,6 +1,6 @@
 """Train dlib's shape predictor at its defaults, and fit boxes with it. Runs in the peers' environment.
 
-python dlib_trainer.py LABELS.xml BOXES.csv POINTS.csv
+python -m benchmarks.peers.dlib_trainer LABELS.xml BOXES.csv POINTS.csv
 """
 
 import csv

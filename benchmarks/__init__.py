@@ -1,0 +1,1 @@
+"""Every figure in the manual. See `python -m benchmarks --help`."""

@@ -1,0 +1,1 @@
+"""Landmarks, pose and detection against labels, for facefit and its peers."""

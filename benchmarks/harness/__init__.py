@@ -1,0 +1,1 @@
+"""What every section uses: folders and a cache, timed processes, and tables."""

@@ -1,0 +1,70 @@
+"""Every section, by its group and name.
+
+A section takes a `Bench`, and returns a table as rows of text. The manual holds that table under the
+section's name. One with several returns a dict, and the manual holds each as NAME/KEY.
+"""
+
+from benchmarks import pocr_paper, summaries, training
+from benchmarks.accuracy import confidence, detection, photos, pose, regions, video
+from benchmarks.piefa import footage, paper, personal
+from benchmarks.speed import commands, library
+
+GROUPS = {
+    # These give no wall-clock times, so they may run side by side. The longest come first.
+    "untimed": {
+        "trainers": training.against_dlib,
+        "aligners": paper.aligners,
+        "particles": paper.particles,
+        "personal": personal.gain,
+        "schemes": training.new_schemes,
+        "landmarks": photos.landmarks,
+        "stages": photos.stages,
+        "rolled": photos.rolled,
+        "regions": regions.eyes_and_lips,
+        "pose": pose.against_labels,
+        "detection": detection.finding,
+        "groups": detection.groups,
+        "confidence": confidence.calibration,
+        "tracking": video.tracking,
+        "boxes": video.boxes,
+        "video-pose": pose.against_mesh,
+        "kinds": paper.kinds,
+        "length": paper.length,
+        "blinks": footage.blinks,
+        "rests": footage.rests,
+    },
+    # These are long, and change only with the training code.
+    "slow": {
+        "pocr": pocr_paper.experiment,
+        "training-scale": training.ten_times,
+    },
+    # These need an idle machine, and run one at a time.
+    "timed": {
+        "machine": summaries.machine,
+        "video-speed": library.video,
+        "photo-speed": library.photos,
+        "large-speed": library.large_photos,
+        "commands": commands.against_peers,
+        "options": commands.options,
+        "features": library.features,
+        "first-runs": commands.first_runs,
+        "training": training.command,
+    },
+    # These only read the manual.
+    "summaries": {
+        "headlines": summaries.headlines,
+        "gains": summaries.gains,
+        "chart": summaries.chart,
+    },
+}
+SECTIONS = {name: section for group in GROUPS.values() for name, section in group.items()}
+
+
+def tables_of(name, bench):
+    """Run a section, and give its tables by their names in the manual."""
+    tables = SECTIONS[name](bench)
+    return (
+        {f"{name}/{key}": rows for key, rows in tables.items()}
+        if isinstance(tables, dict)
+        else {name: tables}
+    )

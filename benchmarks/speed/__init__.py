@@ -1,0 +1,1 @@
+"""Time through Python and the command line, with the peers taking turns."""
