@@ -31,7 +31,7 @@ def stranger(kind, clips, rng):
     Returns the frames, and the index of the first that shows the stranger alone.
     """
     n = int(rng.integers(CHANGES[kind][0], CHANGES[kind][1] + 1))
-    (one, i), (other, j) = _pick(clips, rng, (BEFORE, n), (n, AFTER))
+    (one, i), (other, j) = pick(clips, rng, (BEFORE, n), (n, AFTER))
     old = one.tile(i, range(i - BEFORE + 1, i + n + 1), SIDE, FACE)
     new = other.tile(j, range(j - n, j + AFTER), SIDE, FACE)
     if kind.endswith("one room"):
@@ -42,7 +42,7 @@ def stranger(kind, clips, rng):
 
 def covered(clips, rng):
     """One person, whose whole face is hidden by a mottled disc for half a second."""
-    ((clip, i),) = _pick(clips, rng, (BEFORE, COVERED + AFTER))
+    ((clip, i),) = pick(clips, rng, (BEFORE, COVERED + AFTER))
     tiles = clip.tile(i, range(i - BEFORE + 1, i + COVERED + AFTER + 1), SIDE, FACE)
     disc = cv2.circle(np.zeros((SIDE, SIDE), np.uint8), (SIDE // 2,) * 2, round(0.8 * FACE), 1, -1)
     mottle = cv2.resize(rng.integers(0, 256, (6, 6), np.uint8), (SIDE, SIDE))
@@ -52,7 +52,7 @@ def covered(clips, rng):
 
 def alternating(clips, rng):
     """Three people cut A-B-C-A-B-C, in whole frames. Each comes back from a time at least 2 s later."""
-    picks = _pick(clips, rng, *[(0, 2 * RATE + 2 * SHOT)] * 3)
+    picks = pick(clips, rng, *[(0, 2 * RATE + 2 * SHOT)] * 3)
     later = [(clip, rng.integers(n + SHOT + 2 * RATE, len(clip.greys) - SHOT + 1)) for clip, n in picks]
     greys = [grey for clip, n in picks + later for grey in clip.greys[n : n + SHOT]]
     return [cv2.resize(grey, (288, 240), interpolation=cv2.INTER_AREA) for grey in greys]
@@ -96,7 +96,7 @@ def links(clips, count, causal):
     return np.array(list(islice(outcomes(np.random.default_rng(0)), count)))
 
 
-def _pick(clips, rng, *margins):
+def pick(clips, rng, *margins):
     """For each of `margins`, a clip of another person, and a frame with that many before and after it."""
     while True:
         chosen = [clips[n] for n in rng.choice(len(clips), len(margins), replace=False)]

@@ -4,6 +4,7 @@ MAX_PIXELS = 256_000_000
 MAX_FACES = 10_000
 MAX_SIGHTINGS = 16  # Of one track. Past this, the most redundant is forgotten.
 MAX_PEOPLE = 256  # A tracker forgets those whom it saw longest ago.
+MAX_FALSE_ALARMS = 32  # That a tracker remembers.
 MAX_LOOK_BACK_BYTES = 32 * 1024**2  # Larger frames are looked back over less far.
 MAX_POINTS = 1_000
 MAX_PARTICLES = 1_000

@@ -13,9 +13,8 @@ from numpy.typing import ArrayLike
 
 from facefit import limits
 from facefit.aligner import Aligner, ModelLike, check_boxes
-from facefit.cascade.confidence import FOUND
 from facefit.cascade.regions import FittedFace
-from facefit.detector import Detection, distinct, same_face
+from facefit.detector import same_face
 from facefit.errors import FacefitError
 from facefit.geometry.similarity import Similarity
 from facefit.io.atomic import is_device
@@ -27,7 +26,6 @@ from facefit.results.collect import MeasureLike
 from facefit.results.faces import Faces
 from facefit.results.frames import TrackedFrame
 from facefit.tracking.scene import Moment, Scene
-from facefit.tracking.search import Search
 from facefit.tracking.settings import Settings
 from facefit.tracking.track import Method
 
@@ -76,8 +74,7 @@ class Tracker:
         """Forget every face, as before the first frame."""
         aligner, encoder = self._aligner, self.model.identity or load_model("default").identity
         assert encoder is not None
-        find = partial(_find, aligner)
-        self._scene = Scene(self._method, encoder, find, aligner.min_face, self._max_faces, self._settings)
+        self._scene = Scene(self._method, encoder, aligner, self._max_faces, self._settings)
         self._stamp, self.shot = -_USUAL_INTERVAL, 0
         self._collector.reset()
 
@@ -153,21 +150,6 @@ def follow(
         yield release()
     if fault:
         raise fault
-
-
-def _find(
-    aligner: Aligner, search: Search, picture: Picture, known: Sequence[Similarity]
-) -> list[FittedFace]:
-    """The faces in a part of the picture that are not at one of the `known` frames."""
-    if search == Search.whole(picture, aligner.min_face):
-        return aligner.search(picture, known)
-    part = Picture(picture.pixels[search.top : search.bottom, search.left : search.right], picture.bgr)
-    outward, faces = Similarity(1, complex(search.left, search.top)), []
-    for frame, score in aligner.detect(part, search.min_face * (1.3 if search.routine else 1), FOUND):
-        place = Detection(outward.after(frame), score)
-        if not any(same_face(place.frame, other) for other in known):
-            faces.append(aligner.fit_detection(picture, place, turning=False))
-    return distinct([face for face in faces if face])
 
 
 def _fit_boxes(

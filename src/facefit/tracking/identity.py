@@ -9,7 +9,7 @@ from facefit.descriptors.learned import Encoder
 from facefit.detector import same_face
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
-from facefit.tracking.search import TURNS, reach
+from facefit.tracking.search import REACH, TURNS
 from facefit.tracking.settings import Settings
 from facefit.tracking.sighting import (
     FACE_ALONE,
@@ -123,7 +123,7 @@ class Identity:
         self.likeness = _likeness(settled, sighting)
         if self.likeness >= keep:
             return True
-        changed = settled[-1].changed_share(picture, self._settings.least_change)
+        changed = settled[-1].changed_share(picture, self._settings)
         return min(self.likeness, _likeness(settled, sighting, FACE_ALONE)) >= keep * changed
 
     def _has_travelled(self, frame: Similarity) -> bool:
@@ -156,7 +156,7 @@ def recognise(
         alike = lost[looks.dot(sighting.vector).argmax()]
         offers.append((alike.margin(picture, sighting) - settings.margin, index, alike))
         nearest = lost[np.abs(places - sighting.frame.shift).argmin()]
-        if abs(nearest.frame.shift - sighting.frame.shift) < reach(nearest.frame, settings):
+        if abs(nearest.frame.shift - sighting.frame.shift) < REACH * nearest.frame.size:
             offers.append((nearest.margin(picture, sighting), index, nearest))
         if same_face(nearest.frame, sighting.frame):
             displaced.append((index, nearest))

@@ -11,16 +11,16 @@ from facefit.descriptors.learned import Encoder
 from facefit.detector import distinct, same_face
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
+from facefit.tracking.finder import Candidate, Finder, Searcher
 from facefit.tracking.identity import UNNUMBERED, Identity, recognise
 from facefit.tracking.people import People
-from facefit.tracking.search import Search, SearchSchedule
+from facefit.tracking.search import SearchSchedule, around
 from facefit.tracking.settings import Settings
 from facefit.tracking.shots import ShotDetector
 from facefit.tracking.sighting import Sighting
 from facefit.tracking.track import Method, Track
 
-# These return faces that are not at one of the known frames: those that a search finds, or a user points at.
-Finder = Callable[[Search, Picture, Sequence[Similarity]], list[FittedFace]]
+# The faces that a user points at, other than those at the known frames.
 Given = Callable[[Picture, Sequence[Similarity]], list[FittedFace]]
 
 
@@ -61,16 +61,16 @@ class Scene:
         self,
         method: Method,
         encoder: Encoder,
-        find: Finder,
-        min_face: float,
+        aligner: Searcher,
         max_faces: int,
         settings: Settings,
     ) -> None:
-        self._method, self._encoder, self._find = method, encoder, find
+        self._method, self._encoder, self._min_face = method, encoder, aligner.min_face
         self._max_faces, self.settings = max_faces, settings
         self._tracks: dict[Identity, Track] = {}
         self._lost: list[Identity] = []
-        self._shots, self._schedule = ShotDetector(settings), SearchSchedule(min_face, settings)
+        self._shots, self._finder = ShotDetector(settings), Finder(aligner, settings)
+        self._schedule: SearchSchedule | None = None  # None until the picture has been searched whole.
         self._people = People(settings)
         self._size, self._time, self.shot = (0, 0), 0.0, 0
 
@@ -81,16 +81,9 @@ class Scene:
         strays = self._advance(picture, elapsed, rewound)
         followed = set(self._tracks)
         if given is not None:
-            self._start(picture, given(picture, self._frames()), strays)
+            self._start(picture, [*given(picture, self._frames()), *filter(self._is_credible, strays)])
         elif not self._shots.blank:
-            if self._has_room():
-                near = self._schedule.around(picture, self._missed(before))
-                self._start(picture, self._search(picture, near, self._frames()), strays)
-            if len(self._tracks) < self._max_faces == len(before):
-                self._schedule.restart()  # Faces may have been turned away.
-            if self._has_room():
-                due = self._schedule.due(picture, self._time, self._frames())
-                self._start(picture, self._search(picture, due, self._frames()))
+            self._search(picture, before, strays)
         for identity, track in self._tracks.items():
             identity.rate(track.confidence, elapsed)
         faces = {identity: track.face for identity, track in self._tracks.items()}
@@ -123,11 +116,12 @@ class Scene:
             # A face that has never been clear may be a poor fit of this one.
             known = [face.frame for other, face in moment.faces.items() if other.clear or not identity.clear]
             if not self._is_credible(track):
-                searches = self._schedule.around(moment.picture, [(place, False)])
-                if not (found := self._search(moment.picture, searches, known)):
+                searches = around(moment.picture, [(place, True)], self._min_face)
+                if not (found := self._finder.find(moment.picture, searches, known, [track])):
                     return
-                nearest = min(found, key=lambda face: abs(face.frame.shift - place.shift))
-                track = Track(self._method, moment.picture, nearest)
+                track = self._follow(
+                    moment.picture, min(found, key=lambda face: abs(face.frame.shift - place.shift))
+                )
             if any(same_face(track.frame, other) for other in known):
                 return
             for other in [
@@ -185,7 +179,7 @@ class Scene:
         ]
         if rewound or (not any(identity.calm for identity in kept) and self._shots.has_cut()):
             self._tracks, self._lost, self.shot = {}, [], self.shot + 1
-            self._schedule.restart()
+            self._schedule = None
             return []
         # Where two tracks have come to lie on one face, it goes to the one that it is like.
         if len(kept) > 1:
@@ -199,9 +193,13 @@ class Scene:
             for lost in self._lost:
                 lost.frame = Similarity(scale, 0).after(lost.frame)
         if resized or self._shots.dawned:
-            self._schedule.restart()
+            self._schedule = None
         followed = set(kept)
-        return [track for identity, track in credible.items() if identity not in followed]
+        return [
+            track
+            for identity, track in moved.items()
+            if identity not in followed and track.confidence >= FOUND
+        ]
 
     def _hand_back(self, picture: Picture) -> None:
         """A young track that has come to look like one that was lost before it began goes on as that one."""
@@ -241,17 +239,31 @@ class Scene:
         """The tracks that have never been clear, and so give way to a face that is."""
         return [identity for identity in self._tracks if not identity.clear]
 
-    def _search(self, picture: Picture, searches: list[Search], known: list[Similarity]) -> list[FittedFace]:
-        found: list[FittedFace] = []
-        for search in searches:
-            found += self._find(search, picture, known + [face.frame for face in found])
-        return found
-
-    def _start(self, picture: Picture, fits: list[FittedFace], strays: Sequence[Track] = ()) -> None:
-        """Follow the faces that have come back, and new ones. A fresh fit is preferred to a stray track."""
-        if not (fits or strays):
+    def _search(self, picture: Picture, before: Collection[Identity], strays: list[Track]) -> None:
+        """Look for lost faces, and then for new ones. before: those that the last frame had."""
+        self._start(picture, [track for track in strays if track.unbroken])
+        if self._has_room():
+            broken = [track for track in strays if not track.unbroken]
+            searches = around(picture, self._missed(before), self._min_face)
+            found = self._finder.find(picture, searches, self._frames(), broken)
+            self._start(picture, [*found, *filter(self._is_credible, broken)])
+        if len(self._tracks) < self._max_faces == len(before):
+            self._schedule = None  # Faces may have been turned away.
+        if not self._has_room():
             return
-        faces: list[FittedFace | Track] = [*fits, *strays]
+        if self._schedule is None:
+            self._schedule = SearchSchedule(picture, self._time, self._min_face, self.settings)
+            self._start(picture, self._finder.find_all(picture, self._frames()))
+        elif searches := self._schedule.due(picture, self._time, self._frames()):
+            self._start(picture, self._finder.find(picture, searches, self._frames()))
+
+    def _follow(self, picture: Picture, face: Candidate) -> Track:
+        return face if isinstance(face, Track) else Track(self._method, picture, face)
+
+    def _start(self, picture: Picture, faces: Sequence[Candidate]) -> None:
+        """Follow the faces that have come back, and new ones. Of two in one place, the first is taken."""
+        if not faces:
+            return
         claims = [_Claim(frame, math.inf, -1) for frame in self._frames()]
         claims += [_Claim(face.frame, -number, number) for number, face in enumerate(faces)]
         faces = [faces[claim.number] for claim in distinct(claims) if claim.number >= 0]
@@ -279,5 +291,5 @@ class Scene:
             else:
                 identity.accept(sightings[index])
                 identity.clear = is_clear(index)
-            self._tracks[identity] = face if isinstance(face, Track) else Track(self._method, picture, face)
+            self._tracks[identity] = self._follow(picture, face)
         self._lost = [lost for lost in self._lost if lost not in self._tracks]

@@ -7,27 +7,29 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from facefit.arrays import Pixels
-from facefit.detector import SMALLEST, STRIDE
+from facefit.arrays import Floats, Pixels
+from facefit.detector import SMALLEST
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
 from facefit.tracking.settings import Settings
 
-_CELLS = round(
-    SMALLEST / STRIDE
-)  # Change is measured in the detector's cells: this many to the smallest face.
-TURNS = 4  # In the longest wait: so many searches, of which all but one are quick, and sightings kept.
+TURNS = 4  # In the longest wait: so many looks for changes, and sightings kept.
+REACH = (
+    2.5  # A face that was lost in this frame is sought this many of its sizes away, and later half as far.
+)
+_CELLS = 4  # Changes are measured in cells, this many to the side of a face.
+_COARSENESS = 1.3  # A repeated search shrinks the picture further. It misses faces that are small and hard.
+_NEIGHBOURS, _FACE_AND_MARGIN = (np.ones((side, side), np.uint8) for side in (3, _CELLS + 2))
 
 
 class Search(NamedTuple):
-    """Look for faces from `min_face` up in a box of the picture. routine: the search may be coarse."""
+    """Look for faces from `min_face` up in a box of the picture."""
 
     left: int
     top: int
     right: int
     bottom: int
     min_face: float
-    routine: bool = False
 
     @classmethod
     def whole(cls, picture: Picture, min_face: float) -> "Search":
@@ -35,113 +37,133 @@ class Search(NamedTuple):
 
     @property
     def cost(self) -> float:
-        """The pixels that the detector sees."""
+        """The pixels of the detector's first level."""
         return (self.right - self.left) * (self.bottom - self.top) * (SMALLEST / self.min_face) ** 2
 
 
 class SearchSchedule:
-    """Two searches take turns, and neither is made if nothing has changed.
+    """After a picture has been searched whole, each octave of face sizes is searched where it changes.
 
-    One is for faces of any size, where pixels have changed since it was last made. The other is quick: it
-    takes in the whole picture, for faces that are large enough. A small change does not wait for its turn.
+    The octaves go up until one search takes in the whole picture. Their turns are staggered.
     """
 
-    def __init__(self, min_face: float, settings: Settings) -> None:
-        self._min_face, self._settings = min_face, settings
-        self._seen: Pixels | None = None
-        self._searched = self._searched_fully = 0.0
-
-    def restart(self) -> None:
-        """Have all of the next picture searched, at once and thoroughly."""
-        self._seen = None
+    def __init__(self, picture: Picture, time: float, min_face: float, settings: Settings) -> None:
+        window, sizes = settings.quick_search**2, [min_face]
+        if Search.whole(picture, min_face).cost > window:
+            sizes[0] *= _COARSENESS
+        while Search.whole(picture, sizes[0]).cost > window:
+            sizes.insert(0, 2 * sizes[0])
+        stagger = settings.longest_wait / TURNS / len(sizes)
+        self._octaves = [
+            _Octave(picture, time, size, time + (len(sizes) + n) * stagger, settings)
+            for n, size in enumerate(sizes)
+        ]
 
     def due(self, picture: Picture, time: float, known: Sequence[Similarity]) -> list[Search]:
         """The searches to make now. known: the faces that are followed, whose own changes do not count."""
-        if self._seen is None:
-            self._seen, self._searched, self._searched_fully = self._cells(picture), time, time
-            return [Search.whole(picture, self._min_face)]
-        # Rounded, or a frame that comes exactly on time might be taken for early.
-        waited, wait = round(time - self._searched, 6), self._settings.longest_wait
-        if round(time - self._searched_fully, 6) >= wait:
-            self._searched = self._searched_fully = time
-        elif waited >= wait / TURNS:
-            self._searched = time
-        elif known:  # With no face to follow, there is time for a quick search in every frame.
-            return []
-        return self._choose(picture, self._seen, known, quick_turn=self._searched_fully < time)
+        # With no face to follow, there is time to look for large ones in every frame.
+        eager = None if known else self._octaves[0]
+        octaves = [octave for octave in self._octaves if octave is eager or time >= octave.next_turn]
+        return [
+            search for octave in octaves if (search := octave.choose(picture, time, known, octave is eager))
+        ]
 
-    def around(self, picture: Picture, lost: Sequence[tuple[Similarity, bool]]) -> list[Search]:
-        """A quick search around each lost face. lost: its frame, and whether to look twice as far."""
-        searches = []
-        for frame, further in lost:
-            x0, y0, x1, y1 = Similarity(
-                (4 if further else 2) * reach(frame, self._settings), frame.shift
-            ).box()
-            box = max(int(x0), 0), max(int(y0), 0), min(int(x1), picture.width), min(int(y1), picture.height)
-            if box[0] < box[2] and box[1] < box[3]:
-                searches.append(Search(*box, max(frame.size, self._min_face)))
-        return _merged(searches)
 
-    def _cells(self, picture: Picture) -> Pixels:
-        return picture.resize(
-            *(math.ceil(side * _CELLS / self._min_face) for side in (picture.width, picture.height))
+class _Octave:
+    """What each cell of the picture showed when it was last searched for faces of one size, and when."""
+
+    def __init__(
+        self, picture: Picture, time: float, min_face: float, next_turn: float, settings: Settings
+    ) -> None:
+        self._min_face, self.next_turn, self._settings = min_face, next_turn, settings
+        self._grid = [math.ceil(side * _CELLS / min_face) for side in (picture.width, picture.height)]
+        self._cell = picture.width / self._grid[0], picture.height / self._grid[1]
+        self._seen = picture.resize(*self._grid)
+        self._seen_at = np.full(self._seen.shape, time)
+        # One search's cells: enough to cover a large picture in two waits, within bounds.
+        least = (settings.quick_search * _CELLS / SMALLEST) ** 2
+        self._most = int(min(max(self._seen.size / (2 * TURNS), least), TURNS * least))
+
+    def choose(
+        self, picture: Picture, time: float, known: Sequence[Similarity], eager: bool
+    ) -> Search | None:
+        """A search around the most urgent place, if that is due. eager: any sizeable change is."""
+        wait, cells = self._settings.longest_wait, picture.resize(*self._grid)
+        self.next_turn = time + wait / TURNS
+        # A change of a whole square is due after `TURNS` waits, and if it is novel, after one turn.
+        urgency = self._news(cells, known) * (_CELLS**2 if eager else (time - self._seen_at) / (TURNS * wait))
+        _, highest, _, peak = cv2.minMaxLoc(urgency)
+        if highest < 1:
+            return None
+        # What is half due comes along, which is cheaper than a search of its own.
+        wanted = cv2.dilate((urgency >= 0.5).view(np.uint8), _FACE_AND_MARGIN, anchor=(_CELLS // 2,) * 2)
+        box = cv2.boundingRect(wanted) if eager else cv2.floodFill(wanted, None, peak, (2,))[3]
+        left, top, right, bottom = _most_urgent(urgency, box, self._most)
+        searched = _inner(top, bottom, self._grid[1]), _inner(left, right, self._grid[0])
+        self._seen[searched], self._seen_at[searched] = cells[searched], time
+        across, down = self._cell
+        corners = left * across, top * down, right * across, bottom * down
+        return Search._make([*map(round, corners), self._min_face])
+
+    def _news(self, cells: Pixels, known: Sequence[Similarity]) -> Floats:
+        """For a face's square around each cell: 1 if all of it has changed, and far less if only part has.
+
+        Each novel cell adds as much again. A cell is novel if no sway, by up to a cell, explains it.
+        """
+        seen, least = self._seen, least_change(self._seen, self._settings)
+        explained = cv2.min(cv2.max(cells, cv2.erode(seen, _NEIGHBOURS)), cv2.dilate(seen, _NEIGHBOURS))
+        masks = changes(seen, cells, least), changes(explained, cells, least)
+        for frame in known:
+            centre = int(frame.shift.real / self._cell[0]), int(frame.shift.imag / self._cell[1])
+            for mask in masks:
+                cv2.circle(mask, centre, int(frame.size / math.sqrt(2) / self._cell[0]), (0,), cv2.FILLED)
+        changed, novel = (
+            cv2.boxFilter(mask, -1, (_CELLS, _CELLS), normalize=False, borderType=cv2.BORDER_CONSTANT)
+            for mask in masks
         )
-
-    def _choose(
-        self, picture: Picture, seen: Pixels, known: Sequence[Similarity], quick_turn: bool
-    ) -> list[Search]:
-        """`seen` is brought up to date wherever faces of every size are sought."""
-        cells, whole = self._cells(picture), Search.whole(picture, self._min_face)
-        across, down = picture.width / cells.shape[1], picture.height / cells.shape[0]
-        faces = [Similarity(1 / across, 0).after(frame) for frame in known]
-        if not (boxes := _changed_boxes(seen, cells, faces, self._settings.least_change)):
-            return []
-        if (shrinkage := math.sqrt(whole.cost) / self._settings.quick_search) <= 1:
-            seen[:] = cells
-            return [whole]
-        quick = [whole._replace(min_face=shrinkage * self._min_face)] if quick_turn else []
-        corners = np.multiply(boxes, (across, down, across, down)).round().astype(int).tolist()
-        parts = _merged(
-            [Search(left, top, right, bottom, self._min_face) for left, top, right, bottom in corners]
-        )
-        dear = sum(part.cost for part in parts) > self._settings.quick_search**2
-        if dear and quick_turn:
-            return quick
-        for left, top, right, bottom in boxes:
-            seen[top:bottom, left:right] = cells[top:bottom, left:right]
-        return [part._replace(routine=dear) for part in parts] + quick
+        return (changed / np.float32(_CELLS**2)) ** 2 * (novel + 1)
 
 
-def changes(before: Pixels, now: Pixels, least: float) -> Any:
-    """1 where a pixel has changed by more than `least` grey levels. Less will do in a dim picture."""
-    least = min(least, cv2.meanStdDev(before)[1].item() / 4)
+def around(picture: Picture, lost: Sequence[tuple[Similarity, bool]], min_face: float) -> list[Search]:
+    """A search around each lost face, for one of its size. lost: its frame; whether it may have jumped."""
+    searches = []
+    for frame, jumped in lost:
+        x0, y0, x1, y1 = Similarity((2 if jumped else 1) * REACH * frame.size, frame.shift).box()
+        box = max(int(x0), 0), max(int(y0), 0), min(int(x1), picture.width), min(int(y1), picture.height)
+        if box[0] < box[2] and box[1] < box[3]:
+            searches.append(Search(*box, max(frame.size, min_face)))
+    return _merged(searches)
+
+
+def least_change(grey: Pixels, settings: Settings) -> float:
+    """The grey levels by which a pixel must change. Less will do in a dim picture."""
+    return min(settings.least_change, float(cv2.meanStdDev(grey)[1].item()) / 4)
+
+
+def changes(before: Any, now: Pixels, least: float) -> Any:
+    """1 where a pixel has changed by more than `least`."""
     return cv2.threshold(cv2.absdiff(before, now), least, 1, cv2.THRESH_BINARY)[1]
 
 
-def _changed_boxes(
-    before: Pixels, now: Pixels, faces: list[Similarity], least: float
-) -> list[tuple[int, ...]]:
-    """The boxes around what has changed, other than `faces`, with a small face's width of margin."""
-    changed = changes(before, now, least)
-    for turn, centre in faces:
-        radius = int(abs(turn) / math.sqrt(2))
-        cv2.circle(changed, (round(centre.real), round(centre.imag)), radius, (0,), cv2.FILLED)
-    # A face changes a patch of cells. Noise, and the sway of an outline, change specks and lines.
-    changed = cv2.erode(changed, np.ones((2, 2), np.uint8))
-    changed = cv2.dilate(changed, np.ones((2 * _CELLS + 2,) * 2, np.uint8), anchor=(_CELLS, _CELLS))
-    outlines = cv2.findContours(changed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return [(x, y, x + width, y + height) for x, y, width, height in map(cv2.boundingRect, outlines)]
+def _most_urgent(urgency: Floats, box: Sequence[int], area: int) -> tuple[int, int, int, int]:
+    """The corners of a box's most urgent part of up to this area. box: left, top, width and height."""
+    left, top, width, height = box
+    rows = min(height, max(math.isqrt(area), area // width))
+    columns = min(width, area // rows)
+    sums = cv2.blur(urgency[top : top + height, left : left + width], (columns, rows), anchor=(0, 0))
+    x, y = cv2.minMaxLoc(sums[: height - rows + 1, : width - columns + 1])[3]
+    return left + x, top + y, left + x + columns, top + y + rows
 
 
-def reach(frame: Similarity, settings: Settings) -> float:
-    """How far a quick search around a face goes, in pixels."""
-    return frame.size * settings.quick_search / SMALLEST / 2
+def _inner(start: int, stop: int, length: int) -> slice:
+    """Less half a face at each end that is not the picture's, where one may have been cut off."""
+    return slice(start + _CELLS // 2 * (start > 0), stop - _CELLS // 2 * (stop < length))
 
 
 def _merged(searches: list[Search]) -> list[Search]:
     """One search for them all, if that is no dearer."""
     if len(searches) < 2:
         return searches
-    lefts, tops, rights, bottoms, sizes, _ = zip(*searches, strict=True)
+    lefts, tops, rights, bottoms, sizes = zip(*searches, strict=True)
     union = Search(min(lefts), min(tops), max(rights), max(bottoms), min(sizes))
     return [union] if union.cost <= sum(search.cost for search in searches) else searches

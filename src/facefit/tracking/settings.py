@@ -69,7 +69,7 @@ class Settings(NamedTuple):
     cover: float = 0.11
     dim: float = 4.4
     least_change: float = 8.0
-    quick_search: float = 144.0
+    quick_search: float = 168.0
     longest_wait: float = 1.0
     same_shot: float = 0.3
     sure: float = 0.85

@@ -12,7 +12,8 @@ from facefit.arrays import Floats, Pixels
 from facefit.descriptors.learned import SPREAD_FLOOR, Encoder
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
-from facefit.tracking.search import changes
+from facefit.tracking.search import changes, least_change
+from facefit.tracking.settings import Settings
 
 SIDE = 16  # Of a face, in the pixels of the small crops that are compared.
 FACE_ALONE = slice(SIDE**2, None)  # The encoder's part of a vector.
@@ -35,9 +36,10 @@ class Sighting(NamedTuple):
         vector = np.concatenate([unit(_edges(head)), unit(encoder(picture, frame))])
         return cls(frame, time, unit(vector), head, patch_of(picture, frame))
 
-    def changed_share(self, picture: Picture, least_change: float) -> float:
+    def changed_share(self, picture: Picture, settings: Settings) -> float:
         """How much of the place where this head was looks different in `picture`."""
-        return cv2.countNonZero(changes(self.head, _head(picture, self.frame), least_change)) / self.head.size
+        changed = changes(self.head, _head(picture, self.frame), least_change(self.head, settings))
+        return cv2.countNonZero(changed) / self.head.size
 
 
 def patch_of(picture: Picture, frame: Similarity) -> Floats:
