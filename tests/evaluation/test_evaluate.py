@@ -64,7 +64,7 @@ def test_faces_without_a_unit_are_left_out_and_counted(labelled, face):
     np.savetxt(labelled / "two/c.pts", np.where(np.arange(68)[:, None] == 36, np.nan, face + 1))
     evaluation = facefit.evaluate(labelled)
     assert (len(evaluation.labels), evaluation[0].n_missed) == (2, 0)
-    assert "unlabelled: 1 face." in str(evaluation)
+    assert "give the unit: 1 face." in str(evaluation)
 
 
 def test_models_end_to_end_and_from_boxes(labelled, tmp_path):

@@ -1,5 +1,6 @@
 import base64
 import re
+from datetime import date
 from html.parser import HTMLParser
 
 import cv2
@@ -11,6 +12,14 @@ from facefit.cli import main
 from facefit.evaluation.cases import crop_faces
 from facefit.io.images.files import write_photo
 from facefit.io.labels import Label
+from tests.browser import chromium
+
+# What reaches past the window's sides, and the height of the smallest text in a chart.
+MEASURE = """() => {
+  const all = (what) => [...document.querySelectorAll(what)], box = (one) => one.getBoundingClientRect();
+  const tooWide = all("p, td, text, figure, .key").filter((one) => box(one).left < 0 || box(one).right > 375);
+  return [tooWide.map((one) => one.textContent), Math.min(...all("text").map((one) => box(one).height))];
+}"""
 
 
 class Page(HTMLParser):
@@ -46,15 +55,40 @@ def test_the_command_prints_a_table_and_writes_one_whole_page(labelled, tmp_path
 def test_errors_are_given_by_folder(labelled, face, table, tmp_path):
     tool = table(tmp_path / "tool.csv", [("a.png", "", face), ("b.png", "", face)])
     facefit.evaluate(labelled, tool).save_report(tmp_path / "r.html")
-    rows = re.findall(r"<tr><td>(\w+)</td><td>(\d)</td><td>(.*?)<", (tmp_path / "r.html").read_text("utf-8"))
+    rows = re.findall(
+        r'clip">(\w+)</td><td.*?>(\d)</td><td.*?>(.*?)<', (tmp_path / "r.html").read_text("utf-8")
+    )
     assert rows == [("one", "1", "0.00"), ("two", "2", "10.00")]
 
 
+def test_a_phone_shows_the_data_the_date_the_failures_and_every_figure(tmp_path, face, table, monkeypatch):
+    """Of 20 faces, 3 are fitted well, 11 badly and 6 not at all. Eight fits and four misses are drawn."""
+    names = [f"{'a_long_name_' * 5}{number % 2}/{number}.png" for number in range(20)]
+    for name in names:
+        write_photo(tmp_path / "my set" / name, np.zeros((256, 384, 3), np.uint8))
+        np.savetxt((tmp_path / "my set" / name).with_suffix(".pts"), face + 1)
+    fits = [(f"my set/{name}", "", face + 9 * (number >= 3)) for number, name in enumerate(names[:14])]
+    tools = [table(tmp_path / f"{'a_long_name_' * 3}{number}.csv", fits) for number in range(3)]
+    monkeypatch.chdir(tmp_path / "my set")
+    days = {date.today()}
+    facefit.evaluate(".", tools).save_report(tmp_path / "r.html")
+    days.add(date.today())
+
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": 375, "height": 667})
+        page.goto((tmp_path / "r.html").as_uri())
+        text, (too_wide, lowest_text) = page.inner_text("body"), page.evaluate(MEASURE)
+    assert any(f"my set, evaluated on {day}" in text for day in days)
+    assert "17 faces failed: 11 with an error over 8, and 6 missed. Shown here: 12. Not shown: 5." in text
+    assert too_wide == []
+    assert lowest_text >= 12
+
+
 def test_names_stay_text(labelled, face, table, tmp_path):
-    name = "<img src=x onerror=alert(1)> $bound &amp;"
+    name = '"><img src=x onerror=alert(1)> $bound &amp;'
     (labelled / "one").rename(labelled / name)
     tool = table(tmp_path / f"{name}.csv", [("a.png", "", face)])
-    facefit.evaluate(labelled, tool).save_report(tmp_path / "r.html")
+    facefit.evaluate([labelled / name, labelled / "two"], tool).save_report(tmp_path / "r.html")
     page = Page(tmp_path / "r.html")
     assert not {"img", "script"} & {tag for tag, _ in page.tags}
     assert f"{name}/a.png" in page.text

@@ -27,7 +27,7 @@ class Crop(NamedTuple):
     to_crop: Similarity
 
 
-def worst(labels: Sequence[Label], errors: Floats, n_fits: int, n_misses: int) -> list[int]:
+def worst_cases(labels: Sequence[Label], errors: Floats, n_fits: int, n_misses: int) -> list[int]:
     """The indices of the worst fits, then of the first misses. No clip takes more than its share."""
     order = np.argsort(-errors, kind="stable")
     missed = np.isnan(errors[order])
@@ -62,7 +62,7 @@ def draw_case(crop: Crop, truth: Floats, fitted: Floats) -> str:
         "fit": "".join(f"M{b.real:.1f} {b.imag:.1f}h0" for b in fit[np.isfinite(fit)]),
     }
     marks = "".join(f'<path class="{kind}" d="{path}"/>' for kind, path in paths.items() if path)
-    return f'<svg viewBox="0 0 {_SIDE} {_SIDE}"><image href="{crop.url}"/>{marks}</svg>'
+    return f'<svg viewBox="0 0 {_SIDE} {_SIDE}" aria-hidden="true"><image href="{crop.url}"/>{marks}</svg>'
 
 
 def _crop(rgb: Pixels, label: Label) -> Crop:

@@ -6,7 +6,7 @@ Shapes are (..., n_points, 2) as x, y. NaN marks an unlabelled point, or in a fi
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from facefit.arrays import Floats
 
@@ -73,9 +73,14 @@ def area_under_curve(face_errors: Floats, bound: float) -> float:
     return float(np.mean(1 - np.fmin(face_errors, bound) / bound))
 
 
+def failed(face_errors: Floats, bound: float) -> NDArray[np.bool_]:
+    """Whether each face was missed, or has an error over `bound`."""
+    return ~(face_errors <= bound)
+
+
 def failure_rate(face_errors: Floats, bound: float) -> float:
-    """The share of faces that are missed, or whose error is over `bound`."""
-    return float(np.mean(~(face_errors <= bound)))
+    """The share of faces that have `failed`."""
+    return float(np.mean(failed(face_errors, bound)))
 
 
 def jitter(before: Floats, after: Floats) -> float:

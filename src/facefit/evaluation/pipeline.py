@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import date
 from os import PathLike
 from pathlib import Path
 
@@ -23,11 +24,14 @@ class Evaluation:
     """A `Score` for each model, in the order given: `evaluation[0]`, or by name, `evaluation["default"]`.
 
     labels: the faces that were scored, in the order of each score's `errors`.
+    data: the files and folders that those came from. day: when they were scored.
     """
 
     labels: list[Label]
     scores: list[Score]
     protocol: Protocol
+    data: list[Path]
+    day: date
 
     def __getitem__(self, key: int | str) -> Score:
         return {one.name: one for one in self.scores}[key] if isinstance(key, str) else self.scores[key]
@@ -43,7 +47,7 @@ class Evaluation:
 
     def save_report(self, path: str | PathLike[str]) -> None:
         """Write one self-contained HTML page, with error curves, error by landmark and the worst cases."""
-        write_report(Path(path), self.labels, self.scores, self.protocol)
+        write_report(Path(path), self.labels, self.scores, self.protocol, self.data, self.day)
 
 
 def evaluate(
@@ -94,7 +98,8 @@ def evaluate(
         progress(done, len(labels))
     scored = [labels[index] for index in protocol.faces.tolist()]
     truth, pairs = points_of(scored), successive(scored)
-    return Evaluation(scored, [score(one, truth, pairs, protocol) for one in predictions], protocol)
+    scores = [score(one, truth, pairs, protocol) for one in predictions]
+    return Evaluation(scored, scores, protocol, paths, date.today())
 
 
 def _points_file(given: ModelLike) -> Path | None:

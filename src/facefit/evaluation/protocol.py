@@ -56,7 +56,7 @@ class Protocol:
                 f"the unit {unit!r} needs 300-W's 68 points; for these labels, name two points, such as 0,1"
             )
         lengths, words = _lengths(truth, unit)
-        counted = tuple(range(n_points)) if points in (None, n_points) else measures.SUBSETS[points or 0]
+        counted = measures.SUBSETS[points] if points and points != n_points else tuple(range(n_points))
         scorable = (lengths > 0) & np.isfinite(truth[:, counted]).any(axis=(1, 2))
         if not scorable.any():
             raise FacefitError(f"no face has the points labelled that give {words}")

@@ -82,14 +82,16 @@ def notes(labels: Sequence[Label], protocol: Protocol) -> list[str]:
     """What the summary's figures are of."""
     n_photos = len({label.source for label in labels if not label.frame})
     n_clips = len({label.source for label in labels if label.frame})
-    places = " and ".join(_count(n, noun) for n, noun in ((n_photos, "photo"), (n_clips, "clip")) if n)
+    places = " and ".join(plural(n, noun) for n, noun in ((n_photos, "photo"), (n_clips, "clip")) if n)
     lines = [
-        f"{_count(len(labels), 'face')} in {places}, {_count(len(protocol.points), 'point')}.",
+        f"{plural(len(labels), 'face')} in {places}, {plural(len(protocol.points), 'point')}.",
         f"Errors are in percent of {protocol.unit}.",
         f"In the mean, a miss or an error over {measures.WORST:g} counts as {measures.WORST:g}.",
     ]
     if protocol.n_left_out:
-        lines.append(f"Left out, with the points for that unlabelled: {_count(protocol.n_left_out, 'face')}.")
+        lines.append(
+            f"Left out, for want of labels that give the unit: {plural(protocol.n_left_out, 'face')}."
+        )
     return lines
 
 
@@ -97,5 +99,5 @@ def as_text(value: float) -> str:
     return f"{value:.2f}" if math.isfinite(value) else "-"
 
 
-def _count(n: int, noun: str) -> str:
+def plural(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'s' * (n != 1)}"

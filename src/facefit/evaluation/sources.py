@@ -94,7 +94,7 @@ def _check_count(name: str, n_points: int, labels: Sequence[Label]) -> None:
 
 def _listed_boxes(labels: Sequence[Label], path: Path) -> _BoxesByPicture:
     """Each photo's boxes, and each clip's for its first frame."""
-    starts = {label.source: label.frame and 1 for label in labels}
+    starts = {label.source: 1 if label.frame else None for label in labels}
     return dict(zip(starts.items(), boxes_for(list(starts), path), strict=True))
 
 
