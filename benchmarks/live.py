@@ -17,12 +17,7 @@ import facefit
 from facefit.io.images.files import read_rgb
 
 SECONDS = 15
-CELLS = {
-    "rate": "Frames a second",
-    "tracked": "Tracked",
-    "dropped": "Dropped",
-    "piefa-time": "Tracker's time",
-}
+CELLS = {"frames": "Frames", "default-time": "Tracker's time", "unadapted-time": "With `adapt=False`"}
 
 
 def write_film(path: Path) -> None:
@@ -45,12 +40,13 @@ def watch(address: str, film: Path, screenshot: str | None) -> list[str]:
     ]
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        page = browser.new_page(permissions=["camera"], viewport={"width": 1280, "height": 800})
+        page = browser.new_page(permissions=["camera"], viewport={"width": 1366, "height": 768})
         page.goto(address)
-        page.click("#begin")
+        page.get_by_text("Start the camera").click()
         page.wait_for_timeout(1000 * SECONDS)
         figures = [page.inner_text(f"#{cell}") for cell in CELLS]
         if screenshot:
+            page.evaluate("document.activeElement.blur()")
             page.screenshot(path=screenshot, quality=88)
     return figures
 

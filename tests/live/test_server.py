@@ -13,7 +13,12 @@ from facefit.cli import main
 client = pytest.importorskip("websockets.sync.client")
 faults = pytest.importorskip("websockets.exceptions")
 
-CAPTION = {"source": "a.mp4", "frame": 1, "time": 0, "method": "piefa", "width": 8, "height": 8, "shrink": 1}
+CAPTION = {"source": "a.mp4", "frame": 1, "time": 0, "width": 8, "height": 8, "shrink": 1}
+
+
+@pytest.fixture
+def port(server):
+    return server.port
 
 
 def connect(port, host="127.0.0.1", origin="http://{host}:{port}"):
@@ -69,23 +74,40 @@ def test_it_listens_on_loopback_only(serve):
         assert listener.getsockname()[0] == "127.0.0.1"
 
 
-@pytest.mark.parametrize("method", ["piefa", "plain"])
-def test_rows_are_the_chosen_trackers_in_the_videos_pixels(port, astronaut, method):
+def test_scripts_have_their_type_whatever_the_system_says(port):
+    connection = HTTPConnection("127.0.0.1", port)
+    connection.request("GET", "/main.js")
+    assert connection.getresponse().headers.get_content_type() == "text/javascript"
+    connection.close()
+
+
+def test_rows_are_the_default_trackers_and_the_other_view_differs_only_in_adapt(port, astronaut):
     grey = cv2.cvtColor(astronaut, cv2.COLOR_RGB2GRAY)
+    frames = [np.roll(grey, i, 1) for i in range(5)]
     with connect(port) as page:
         header = json.loads(page.recv())["header"]
-        replies = [
-            track(page, np.roll(grey, i, 1), frame=i + 1, time=i / 30, method=method, shrink=2)
-            for i in range(3)
-        ]
+        replies = [track(page, frame, frame=i + 1, time=i / 30, shrink=2) for i, frame in enumerate(frames)]
         blank = track(page, np.zeros_like(grey), source="=1+1.mp4")
     *_, last, faceless = csv.DictReader([header, *(reply["rows"] for reply in [*replies, blank])])
-    (face,) = replies[-1][method]["faces"]
-    assert np.abs(face["points"] - facefit.align(grey).points[0] - (2, 0)).mean() < 1.5
-    assert (last["frame"], last["face_id"], last["source"]) == ("3", "0", "a.mp4")
-    assert float(last["x_30"]) == pytest.approx(2 * face["points"][30][0] + 0.5, abs=0.02)
+    for name, adapt in {"unadapted": False, "default": True}.items():
+        tracker = facefit.Tracker(adapt=adapt)
+        (expected,) = [tracker.update(frame, i / 30) for i, frame in enumerate(frames)][-1].scaled(2)
+        (face,) = replies[-1][name]["faces"]
+        assert face["points"] == pytest.approx(expected.points, abs=0.006)
+    assert (last["frame"], last["face_id"], last["source"]) == ("5", "0", "a.mp4")
+    assert [float(last[f"x_{i}"]) for i in range(68)] == pytest.approx(expected.points[:, 0], abs=0.001)
     assert (faceless["success"], faceless["x_0"]) == ("0", "")
     assert not faceless["source"].startswith("=")
+
+
+def test_a_shrunken_photo_keeps_its_small_faces_and_its_rows_can_be_read(port, astronaut, tmp_path):
+    small = cv2.resize(cv2.cvtColor(astronaut, cv2.COLOR_RGB2GRAY), (90, 90), interpolation=cv2.INTER_AREA)
+    assert not facefit.align(small)
+    with connect(port) as page:
+        header = json.loads(page.recv())["header"]
+        (tmp_path / "a.csv").write_text(header + track(page, small, photo=True, shrink=512 / 90)["rows"])
+    (face,) = facefit.read(tmp_path / "a.csv")
+    assert np.abs(face.points - facefit.align(astronaut).points[0]).mean() < 6
 
 
 def test_a_hidden_opening_is_null_and_an_empty_cell(port, astronaut):
@@ -94,13 +116,13 @@ def test_a_hidden_opening_is_null_and_an_empty_cell(port, astronaut):
         header = json.loads(page.recv())["header"]
         for i in range(8):  # The mouth slides off the bottom of the picture.
             reply = track(page, grey[42 - 6 * i : 184 - 6 * i], frame=i + 1, time=i / 30)
-    (face,), (row,) = reply["piefa"]["faces"], csv.DictReader([header, reply["rows"]])
-    assert face["openings"][2] is None and row["mouth_opening"] == ""
-    assert face["openings"][0] == pytest.approx(float(row["right_eye_opening"]), abs=1e-3)
+    (face,), (row,) = reply["default"]["faces"], csv.DictReader([header, reply["rows"]])
+    assert face["openings"]["mouth_opening"] is None and row["mouth_opening"] == ""
+    assert face["openings"]["right_eye_opening"] == pytest.approx(float(row["right_eye_opening"]), abs=1e-3)
 
 
 @pytest.mark.parametrize(
-    "caption", [{"width": 9}, {"time": float("nan")}, {"method": "other"}, {"frame": "1"}, {"more": 1}]
+    "caption", [{"width": 9}, {"time": float("nan")}, {"shrink": 0.5}, {"frame": "1"}, {"more": 1}]
 )
 def test_a_bad_message_ends_only_that_page(port, caption):
     with connect(port) as page, pytest.raises(faults.ConnectionClosedError, match="1008"):

@@ -11,26 +11,34 @@ from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.middleware import Middleware
-from starlette.responses import PlainTextResponse
-from starlette.routing import Mount, WebSocketRoute
-from starlette.staticfiles import StaticFiles
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route, WebSocketRoute
 from starlette.status import WS_1008_POLICY_VIOLATION
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketClose, WebSocketDisconnect
 
 from facefit.errors import FacefitError
+from facefit.examples import example_photo
 from facefit.live.session import LONGEST_SIDE, Caption, Session
 
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]+)?")
 _HEADERS = [
     (
         "Content-Security-Policy",
-        "default-src 'self'; media-src blob:; frame-ancestors 'none'; base-uri 'none'",
+        "default-src 'self'; img-src 'self' blob:; media-src blob:; frame-ancestors 'none'; base-uri 'none'",
     ),
     ("Cross-Origin-Resource-Policy", "same-origin"),
     ("X-Content-Type-Options", "nosniff"),
     ("Cache-Control", "no-cache"),
 ]
+# Python's own table of these is the system's, and on Windows that may call a script plain text.
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+    ".jpg": "image/jpeg",
+}
 
 
 def listen(port: int) -> socket.socket:
@@ -52,16 +60,13 @@ def make_server(new_session: Callable[[], Session]) -> uvicorn.Server:
             while True:
                 try:
                     caption, pixels = Caption(**await page.receive_json()), await page.receive_bytes()
-                    reply = await run_in_threadpool(session.track, caption, pixels)
+                    reply = await run_in_threadpool(session.answer, caption, pixels)
                 except (ValueError, TypeError, KeyError, OverflowError) as error:
                     reason = str(error) if isinstance(error, FacefitError) else "a message is not valid"
                     return await page.close(WS_1008_POLICY_VIOLATION, reason[:100])
                 await page.send_json(reply)
 
-    files = StaticFiles(directory=Path(__file__).with_name("page"), html=True)
-    app = Starlette(
-        routes=[WebSocketRoute("/track", converse), Mount("/", files)], middleware=[Middleware(_guard)]
-    )
+    app = Starlette(routes=[WebSocketRoute("/track", converse), *_files()], middleware=[Middleware(_guard)])
     return uvicorn.Server(
         uvicorn.Config(
             app,
@@ -73,6 +78,17 @@ def make_server(new_session: Callable[[], Session]) -> uvicorn.Server:
             ws_per_message_deflate=False,  # Packing a frame takes longer than tracking it.
         )
     )
+
+
+def _files() -> list[Route]:
+    """The page's files and the example photo. No other path leads anywhere."""
+    folder = Path(__file__).with_name("page")
+    paths = {f"/{path.name}": path for path in folder.iterdir() if path.suffix in _MEDIA_TYPES}
+    paths |= {"/": folder / "index.html", "/example.jpg": example_photo()}
+    return [
+        Route(address, Response(path.read_bytes(), media_type=_MEDIA_TYPES[path.suffix]), methods=["GET"])
+        for address, path in paths.items()
+    ]
 
 
 def _guard(app: ASGIApp) -> ASGIApp:

@@ -3,26 +3,26 @@
 import io
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from facefit import limits
+from facefit.aligner import Aligner
+from facefit.arrays import Pixels
 from facefit.errors import FacefitError
 from facefit.examples import example_photo
 from facefit.io.images.files import as_picture
+from facefit.live.messages import describe_faces, describe_model, describe_unadapted
 from facefit.model import Model
-from facefit.results.drawing import PALETTE
 from facefit.results.faces import Faces
-from facefit.results.rows import Layout, Result
+from facefit.results.rows import Blocks, Layout, Result
 from facefit.results.tables import write_csv
 from facefit.tracker import Tracker
 
 # The page shrinks larger frames to this many pixels on their longer side.
 LONGEST_SIDE = 1280
-# Both trackers see every frame, so that the page can plot them together and switch at once.
-METHODS: dict[str, dict[str, Any]] = {"piefa": {}, "plain": {"particles": 1, "smooth": False}}
 
 
 @dataclass(frozen=True)
@@ -30,23 +30,21 @@ class Caption:
     """What the page says of the grey pixels that it sends next.
 
     frame: from 1, which starts a new video.
-    method: whose results go into the table.
-    shrink: the video's width over `width`.
+    shrink: the video's or photo's own width over `width`.
     """
 
     source: str
     frame: int
     time: float
-    method: str
     width: int
     height: int
     shrink: float
+    photo: bool = False
 
     def __post_init__(self) -> None:
         counts = (self.frame, self.width, self.height)
         if not (
             isinstance(self.source, str)
-            and self.method in METHODS
             and all(isinstance(count, int) and count > 0 for count in counts)
             and max(self.width, self.height) <= LONGEST_SIDE
             and math.isfinite(self.time)
@@ -56,11 +54,19 @@ class Caption:
 
 
 class Session:
-    """The trackers of one page. The page keeps the rows, so that they outlive the server."""
+    """The trackers of one page. The page keeps the rows, so that they outlive the server.
+
+    Rows are always the default tracker's. The unadapted one sees every frame too, so that the page can
+    show either at once.
+    """
 
     def __init__(self, model: Model) -> None:
-        self._trackers = {name: Tracker(model, **method) for name, method in METHODS.items()}
-        self._layout = Layout(model.scheme, model.name, timed=True)
+        self._model, self._aligner = model, Aligner(model, measure="all")
+        self._trackers = {
+            "default": Tracker(model, measure="all"),
+            "unadapted": Tracker(model, measure="all", adapt=False),
+        }
+        self._layout = Layout(model.scheme, model.name, timed=True, measures=self._aligner.collector.measures)
 
     def warm_up(self) -> None:
         """Load, or compile, all that tracking needs, which would otherwise hold up the first frames."""
@@ -69,53 +75,42 @@ class Session:
             tracker.update(picture)
 
     def greeting(self) -> dict[str, Any]:
-        scheme = self._layout.scheme
-        return {
-            "model": self._layout.model_name,
-            "lines": scheme.lines,
-            "openings": list(scheme.openings),
-            "palette": [f"#{bytes(colour).hex()}" for colour in PALETTE],
-            "longestSide": LONGEST_SIDE,
-            "header": self._csv([]),
-        }
+        return describe_model(self._model) | {"longestSide": LONGEST_SIDE, "header": self._csv([])}
 
-    def track(self, caption: Caption, pixels: bytes) -> dict[str, Any]:
-        """Each method's faces and time, in the sent frame's pixels, and CSV rows, in the video's."""
+    def answer(self, caption: Caption, pixels: bytes) -> dict[str, Any]:
+        """The CSV's rows, and each tracker's faces and CPU time, in the video's or photo's own pixels."""
         if len(pixels) != caption.width * caption.height:
             raise FacefitError(f"a frame of {caption.width} x {caption.height} has {len(pixels)} bytes")
         grey = np.frombuffer(pixels, np.uint8).reshape(caption.height, caption.width)
-        reply: dict[str, Any] = {}
+        return self._align(caption, grey) if caption.photo else self._track(caption, grey)
+
+    def _align(self, caption: Caption, grey: Pixels) -> dict[str, Any]:
+        min_face = max(self._aligner.min_face / caption.shrink, limits.SMALLEST_MIN_FACE)
+        faces = Aligner(self._model, min_face=min_face, measure="all")(grey).scaled(caption.shrink)
+        faces = replace(faces, person_ids=faces.ids)
+        return {"rows": self._rows(caption, faces, shot=0), "default": {"faces": describe_faces(faces)}}
+
+    def _track(self, caption: Caption, grey: Pixels) -> dict[str, Any]:
+        faces, ms = {}, {}
         # They take turns to go first, which costs more because the processor's caches are cold.
         for name, tracker in list(self._trackers.items())[:: 1 if caption.frame % 2 else -1]:
             if caption.frame == 1:
                 tracker.reset()
-            began = time.perf_counter()
-            faces = tracker.update(grey, caption.time)
-            reply[name] = {"ms": 1000 * (time.perf_counter() - began), "faces": _describe(faces)}
-            if name == caption.method:
-                reply["rows"] = self._rows(faces, caption, tracker.shot)
-        return reply
+            began = time.thread_time()
+            faces[name] = tracker.update(grey, caption.time)
+            ms[name] = 1000 * (time.thread_time() - began)
+        default, unadapted = (faces[name].scaled(caption.shrink) for name in self._trackers)
+        return {
+            "rows": self._rows(caption, default, self._trackers["default"].shot),
+            "default": {"ms": ms["default"], "faces": describe_faces(default)},
+            "unadapted": {"ms": ms["unadapted"], "faces": describe_unadapted(unadapted, default)},
+        }
 
-    def _rows(self, faces: Faces, caption: Caption, shot: int) -> str:
-        result = Result(faces.scaled(caption.shrink), frame=caption.frame, timestamp=caption.time, shot=shot)
+    def _rows(self, caption: Caption, faces: Faces, shot: int) -> str:
+        result = Result(faces, frame=caption.frame, timestamp=caption.time, shot=shot)
         return self._csv([(caption.source, self._layout.rows([result]))]).partition("\n")[2]
 
-    def _csv(self, blocks: list[Any]) -> str:
+    def _csv(self, blocks: Blocks) -> str:
         file = io.BytesIO()
         write_csv(file, self._layout, blocks)
         return file.getvalue().decode()
-
-
-def _describe(faces: Faces) -> list[dict[str, Any]]:
-    return [
-        {
-            "id": face.id,
-            "confidence": face.confidence,
-            "points": face.points.astype(float).round(2).tolist(),
-            "seen": seen,
-            "box": face.box.tolist(),
-            "angles": face.pose[3:].tolist() if np.isfinite(face.pose).all() else None,
-            "openings": [ratio if math.isfinite(ratio) else None for ratio in face.openings.tolist()],
-        }
-        for face, seen in zip(faces, faces.seen.tolist(), strict=True)
-    ]

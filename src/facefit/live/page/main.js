@@ -1,91 +1,130 @@
-// The page's controls, and the way of a frame: source -> link -> view, panels and table.
+// Joins the parts. A frame goes from a source through the player and the link, to the recording and the panels.
 
+import { Camera } from "./camera.js";
+import { showControls } from "./controls.js";
+import { all, byId, count } from "./dom.js";
+import { openExample, openFile } from "./files.js";
 import { Link } from "./link.js";
+import { tell, withdraw } from "./notice.js";
 import { Panels } from "./panels.js";
-import { Source } from "./source.js";
-import { drawView } from "./view.js";
+import { Player } from "./player.js";
+import { Recording } from "./recording.js";
 
-const ROWS_PER_BLOB = 500; // A browser can move a blob to disk, but not a string.
-const byId = (id) => document.getElementById(id);
+const STOPPED = "The facefit server has stopped. Run “facefit live” again, and this page will reconnect.";
+const STALLED = "The facefit server is not answering, so nothing is being recorded. Is it suspended in its terminal?";
 
+const recording = new Recording();
 const panels = new Panels();
-const link = new Link({ onOpen, onResult, onClose });
-let source = null;
-let nSent = 0;
-let nDropped = 0;
-let table = { header: null, blobs: [], rows: [], isSaved: true };
+const link = new Link({ onOpen, onResult, onStall, onClose });
+const player = new Player(link, { nameRun: (name) => recording.nameRun(name), onChange, onFault: tell });
+let nOpenings = 0;
+let hiddenAt = null;
+
+function onChange() {
+  showControls(link, player, recording);
+}
 
 function onOpen(greeting) {
-  panels.greeting = greeting;
-  if (greeting.header !== table.header) {
-    if (!table.isSaved) save(); // The server has come back with other columns.
-    table = { header: greeting.header, blobs: [], rows: [], isSaved: true };
+  withdraw(STOPPED);
+  recording.setHeader(greeting.header);
+  panels.setModel(greeting);
+  player.update();
+}
+
+function onResult(result) {
+  withdraw(STALLED);
+  if (result.run) {
+    result.run.nTracked += 1;
+    recording.add(result);
   }
-  settle();
+  player.update();
+  leaveWelcome();
+  panels.add(result);
 }
 
+function onStall() {
+  tell(STALLED);
+  onChange();
+}
+
+// The next server knows none of this one's ids, so the run is over.
 function onClose(reason) {
-  stop(reason || "The facefit server has stopped. Run “facefit live” again, and this page will reconnect.");
+  tell(reason ? `The server refused a frame: ${reason}.` : STOPPED);
+  if (player.source?.kind === "video") player.interrupt();
+  else player.close();
 }
 
-function start(file) {
-  if (!link.isOpen) return;
-  source?.stop();
-  nSent = 0;
-  source = new Source(file, onFrame, stop);
-  settle();
-}
-
-function stop(message) {
-  source?.stop();
-  source = null;
-  settle(message);
-}
-
-function onFrame(video, time, nPresented) {
-  if (link.offer(video, { source: source.name, frame: nSent + 1, time, method: panels.method })) nSent += 1;
-  nDropped = Math.max(nPresented - nSent, 0);
-}
-
-function onResult(reply, caption, frame) {
-  table.rows.push(reply.rows);
-  if (table.rows.length >= ROWS_PER_BLOB) table.blobs.push(new Blob(table.rows.splice(0)));
-  table.isSaved = byId("save").disabled = byId("view").hidden = false;
+function leaveWelcome() {
+  if (byId("welcome").hidden) return;
   byId("welcome").hidden = true;
-  panels.add(reply, caption, nDropped);
-  if (source) drawView(byId("view"), frame, reply[panels.method].faces, panels.greeting, source.isCamera);
+  byId("workspace").hidden = byId("toolbar").hidden = false;
+  byId(byId("play").hidden ? "save" : "play").focus({ preventScroll: true });
 }
 
-function save() {
-  const href = URL.createObjectURL(new Blob([table.header, ...table.blobs, ...table.rows], { type: "text/csv" }));
-  Object.assign(document.createElement("a"), { href, download: "facefit-live.csv" }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  table.isSaved = true;
+// What is playing goes on until the new source has opened, and also if that fails.
+async function open(openSource) {
+  if (!link.isOpen) return;
+  const turn = ++nOpenings;
+  withdraw();
+  try {
+    const source = await openSource();
+    if (turn === nOpenings && link.isOpen) player.open(source);
+    else source.close();
+  } catch (error) {
+    if (turn === nOpenings) tell(error.message);
+  }
 }
 
-// Bring the controls into line with what is going on.
-function settle(message) {
-  byId("message").textContent = message ?? "";
-  byId("message").hidden = !message;
-  for (const id of ["begin", "camera", "open"]) byId(id).disabled = !link.isOpen;
-  byId("stop").disabled = !source;
-  const doing = source ? `Tracking ${source.isCamera ? "the camera" : source.name}` : "Ready";
-  byId("status").textContent = link.isOpen ? `${doing} · model ${panels.greeting.model}` : "Not connected";
+function openFirst([file, ...others]) {
+  if (!file) return;
+  open(() => openFile(file));
+  if (others.length && link.isOpen) tell(`The page takes one file at a time, and has taken “${file.name}”.`);
 }
 
-byId("begin").onclick = byId("camera").onclick = () => start(null);
-byId("open").onclick = () => byId("file").click();
-byId("stop").onclick = () => stop();
-byId("save").onclick = save;
+function clear() {
+  recording.clear();
+  onChange();
+}
+
+// A hidden tab gets no frames. A file waits, but the world before the camera does not.
+function onVisibilityChange() {
+  if (document.hidden) hiddenAt = performance.now();
+  else if (player.isPlaying && player.source.kind === "camera") {
+    const seconds = count(Math.ceil((performance.now() - hiddenAt) / 1000), "second");
+    tell(`The camera was not tracked for ${seconds}, while this tab was hidden.`);
+  }
+  player.update();
+}
+
+for (const button of all(".camera")) button.onclick = () => open(Camera.open);
+for (const button of all(".open")) button.onclick = () => byId("file").click();
+byId("example").onclick = () => open(openExample);
 byId("file").onchange = ({ target }) => {
-  if (target.files.length) start(target.files[0]);
+  openFirst(target.files);
   target.value = "";
 };
+byId("play").onclick = () => player.toggle();
+byId("replay").onclick = () => player.replay();
+byId("stop").onclick = () => {
+  player.close();
+  document.querySelector("#toolbar .camera").focus();
+};
+byId("position").oninput = ({ target }) => player.seek(target.valueAsNumber);
+byId("save").onclick = () => recording.save();
+byId("clear").onclick = () => (recording.isSaved ? clear() : byId("confirm").showModal());
+byId("discard").onclick = clear;
+
 for (const kind of ["dragover", "dragleave", "drop"]) {
   addEventListener(kind, (event) => {
     event.preventDefault();
     document.body.classList.toggle("dropping", kind === "dragover");
-    if (kind === "drop" && event.dataTransfer.files.length) start(event.dataTransfer.files[0]);
+    if (kind === "drop") openFirst(event.dataTransfer.files);
   });
 }
-addEventListener("beforeunload", (event) => table.isSaved || event.preventDefault());
+addEventListener("keydown", (event) => {
+  if (event.key !== " " || event.target.closest("button, dialog") || byId("play").hidden) return;
+  event.preventDefault();
+  if (!event.repeat) byId("play").click();
+});
+addEventListener("beforeunload", (event) => recording.isSaved || event.preventDefault());
+document.addEventListener("visibilitychange", onVisibilityChange);
