@@ -37,3 +37,12 @@ def test_grey_pixels_and_their_colour_copy_give_the_same_crop(astronaut, size, r
     grey, frame = astronaut[..., 1].copy(), Similarity(size * np.exp(1j * roll), 230.3 + 140.7j)
     crops = (Picture(pixels).crop(frame, 64, 40) for pixels in (grey, np.dstack([grey] * 3)))
     assert np.array_equal(*crops)
+
+
+@given(st.lists(st.tuples(st.floats(10, 300), st.complex_numbers(max_magnitude=300)), max_size=4))
+def test_a_cut_does_not_depend_on_the_cuts_before_it(astronaut, places):
+    picture = Picture(astronaut)
+    for size, offset in places:
+        frame = Similarity(size, 256 + 256j + offset)
+        assert np.array_equal(picture.crop(frame, 32, 20), Picture(astronaut).crop(frame, 32, 20))
+    assert np.array_equal(picture.resize(200, 200), Picture(astronaut).resize(200, 200))

@@ -70,7 +70,7 @@ class Aligner:
         """
         picture = as_picture(image, bgr=self.bgr)
         if boxes is None:
-            found = self.search(picture := picture.for_many_cuts())
+            found = self.search(picture)
         else:
             found = [self.fit_box(picture, box) for box in check_boxes(boxes).tolist()]
         refined = [refine(face, self.model.regions, picture) for face in found]

@@ -1,6 +1,5 @@
 """A photo or frame in memory, and the small grey cuts that the rest of facefit works on."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import cv2
@@ -15,37 +14,26 @@ _WIDEST_STEP = 2.0
 _NEAREST_STEP = 3.0
 # Converting the pixels under a cut, and then warping one channel, is faster up to this far from its centre.
 _FURTHEST_CONVERTED = 350
-_MOST_CONVERTED = 1_000_000  # Pixels.
 
 
-@dataclass(frozen=True, eq=False)
 class Picture:
     """Pixels as a viewer shows them: (height, width) grey, or (height, width, 3) colour.
 
-    Only what is cut is turned to grey, so that a large frame is never converted whole.
+    Only what is cut is turned to grey. The last such part is kept, as a face's cuts lie inside one another.
     """
 
-    pixels: Pixels
-    bgr: bool = False
-
-    @property
-    def width(self) -> int:
-        return int(self.pixels.shape[1])
-
-    @property
-    def height(self) -> int:
-        return int(self.pixels.shape[0])
-
-    def for_many_cuts(self) -> "Picture":
-        """A small picture that is searched and cut again and again is best turned to grey once."""
-        return Picture(self._grey(self.pixels)) if self.width * self.height <= _MOST_CONVERTED else self
+    def __init__(self, pixels: Pixels, bgr: bool = False) -> None:
+        self.pixels, self.bgr = pixels, bgr
+        self.height: int = pixels.shape[0]
+        self.width: int = pixels.shape[1]
+        self._kept = 0, 0, pixels if pixels.ndim == 2 else pixels[:0, :0, 0]
 
     def crop(self, frame: Similarity, side: int, face: float) -> Pixels:
         """Cut a grey square of `side` pixels around `frame`'s origin, with its unit `face` pixels long.
 
         The picture's edge is repeated where the square leaves it.
         """
-        pixels, (step, centre) = self._under(Similarity(frame.turn / face, frame.shift), side)
+        pixels, step, centre = self._under(frame.turn / face, frame.shift, side)
         fine = 2 if abs(step) > _WIDEST_STEP else 1
         step, side = step / fine, side * fine
         cut = cv2.warpAffine(
@@ -59,30 +47,39 @@ class Picture:
 
     def resize(self, width: int, height: int) -> Pixels:
         """The whole picture in grey, at another size."""
+        if _sampling(self.width / width / 2) == cv2.INTER_NEAREST:
+            nearest = cv2.resize(self.pixels, (2 * width, 2 * height), interpolation=cv2.INTER_NEAREST_EXACT)
+            return halve(self._grey(nearest))
+        grey: Any = self._part(0, 0, self.width, self.height)
         if self.width <= _WIDEST_STEP * width:
-            return self._grey(cv2.resize(self.pixels, (width, height)))
-        coarse = _sampling(self.width / width / 2) == cv2.INTER_NEAREST
-        sampling = cv2.INTER_NEAREST_EXACT if coarse else cv2.INTER_LINEAR
-        return halve(self._grey(cv2.resize(self.pixels, (2 * width, 2 * height), interpolation=sampling)))
+            return cv2.resize(grey, (width, height))
+        return halve(cv2.resize(grey, (2 * width, 2 * height)))
 
-    def _under(self, cut: Similarity, side: int) -> tuple[Pixels, Similarity]:
-        """The pixels to cut from, grey and halved where that saves time, and `cut` in terms of them.
+    def _under(self, step: complex, centre: complex, side: int) -> tuple[Pixels, complex, complex]:
+        """The pixels to cut from, grey and halved where that saves time, and the cut in terms of them.
 
-        cut: from a square's pixels, counted from its centre, to the picture's.
+        step, centre: from a square's pixels, counted from its centre, to the picture's.
         """
-        step, centre = cut
-        halved = _WIDEST_STEP < abs(step) <= 2 * _WIDEST_STEP
-        reach = (abs(step.real) + abs(step.imag)) * side / 2 + 4
-        inside = 2 <= centre.real < self.width - 2 and 2 <= centre.imag < self.height - 2
-        if not (inside and reach < _FURTHEST_CONVERTED):
-            return self.pixels, cut
+        x, y, reach = centre.real, centre.imag, (abs(step.real) + abs(step.imag)) * side / 2 + 4
+        if not (2 <= x < self.width - 2 and 2 <= y < self.height - 2 and reach < _FURTHEST_CONVERTED):
+            return self.pixels, step, centre
         # Even corners keep the halved pixels the same wherever the cut lies, and so a tracker steady.
-        left, top = max(int(centre.real - reach), 0) & ~1, max(int(centre.imag - reach), 0) & ~1
-        grey = self._grey(self.pixels[top : int(centre.imag + reach), left : int(centre.real + reach)])
+        left, top = max(int(x - reach), 0) & ~1, max(int(y - reach), 0) & ~1
+        grey = self._part(left, top, min(int(x + reach), self.width), min(int(y + reach), self.height))
         centre -= complex(left, top)
-        if halved:
-            return halve(grey), Similarity(step / 2, centre / 2 - (0.25 + 0.25j))
-        return grey, Similarity(step, centre)
+        if _WIDEST_STEP < abs(step) <= 2 * _WIDEST_STEP:
+            return halve(grey), step / 2, centre / 2 - (0.25 + 0.25j)
+        return grey, step, centre
+
+    def _part(self, left: int, top: int, right: int, bottom: int) -> Pixels:
+        """A box of the picture in grey."""
+        x, y, grey = self._kept
+        height, width = grey.shape
+        if x <= left and y <= top and right <= x + width and bottom <= y + height:
+            return grey[top - y : bottom - y, left - x : right - x]
+        grey = self._grey(self.pixels[top:bottom, left:right])
+        self._kept = left, top, grey
+        return grey
 
     def _grey(self, pixels: Any) -> Any:
         if pixels.ndim == 2:

@@ -96,7 +96,7 @@ class Tracker:
             elapsed = _USUAL_INTERVAL
         self._stamp = stamp
         find = None if given is None else partial(_fit_boxes, self._aligner, given)
-        return self._scene.step(picture.for_many_cuts(), elapsed, rewound, find)
+        return self._scene.step(picture, elapsed, rewound, find)
 
     def _report(self, moment: Moment, later: Sequence[Moment] = ()) -> Faces:
         ids, person_ids, faces = self._scene.number(moment, later)

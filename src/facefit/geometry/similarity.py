@@ -54,7 +54,7 @@ class Similarity(NamedTuple):
     def matrix(self) -> Floats:
         """(2, 3), for x, y, 1."""
         turn, shift = self
-        return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
+        return np.array((turn.real, -turn.imag, shift.real, turn.imag, turn.real, shift.imag)).reshape(2, 3)
 
     def departure(self) -> float:
         """How far this is from the identity: the most that it moves a point on the edge of a face."""
