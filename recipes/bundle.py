@@ -11,7 +11,7 @@ from scipy.special import expit, logit
 
 from facefit.arrays import Floats, Points, to_pairs
 from facefit.cascade.fitting import Cascade
-from facefit.cascade.regions import FittedFace, Region, refine
+from facefit.cascade.regions import FittedFace, Region, fit_regions, refine
 from facefit.geometry.pca import principal_components
 from facefit.geometry.scheme import IBUG_68
 from facefit.geometry.shape_model import align_shapes
@@ -79,7 +79,7 @@ def calibrate_shares(model: Model, crops: Sequence[Crop]) -> tuple[Region, ...]:
                 rough, truth = (
                     points[list(region.points)] for points in (face.points, centred(LARGE)(crop.points))
                 )
-                _, own, share, _ = region.fit(picture, face.frame, rough)
+                ((_, _, own, share, _),) = fit_regions(face, [region], picture)
                 rows.append((logit(np.clip(share, 1e-6, 1 - 1e-6)), own[: len(rough)] - rough, truth - rough))
         odds, moves, wanted = map(np.array, zip(*rows, strict=True))
 

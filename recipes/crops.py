@@ -125,7 +125,7 @@ class Crops:
         self.part, self.backgrounds = part, backgrounds
         self.faces = [face for face in faces if face.kind in part.shares]
         self._placing = part.points[: part.n_placing]
-        self._mean, self._radius = mean[self._placing], radius(mean[self._placing])
+        self._mean, self._radius = mean[self._placing], radius(mean[self._placing].tolist())
         kinds, weights = np.array([face.kind for face in self.faces]), self._weights(mean)
         for kind in np.unique(kinds):
             weights[kinds == kind] *= part.shares[kind] / weights[kinds == kind].sum()
@@ -140,7 +140,7 @@ class Crops:
         return (
             Similarity(1, 0)
             if self.part.whole
-            else region_frame(self._radius, Similarity(1, 0), points[self._placing])
+            else region_frame(self._radius, Similarity(1, 0), points[self._placing].tolist())
         )
 
     def varied(self, face: Face, slack: float, rng: Generator, harshness: float = 1) -> Crop:

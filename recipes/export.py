@@ -28,12 +28,17 @@ class Value(NamedTuple):
     channels: int
     step: float
     zero: int
+    side: int | None
 
 
 class Graph:
-    """Records a network's `flow`, as `layers.Eager` runs it, for one picture."""
+    """Records a network's `flow`, as `layers.Eager` runs it.
 
-    def __init__(self) -> None:
+    side: the graph takes squares of this side, one below the other. Without it, one picture of any size.
+    """
+
+    def __init__(self, side: int | None) -> None:
+        self.side = side
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
@@ -48,11 +53,15 @@ class Graph:
         return self.nodes[-1].output[0]
 
     def blocks(self, grey: str) -> Value:
-        counts = self.node("Div", self.node("Shape", grey), [BLOCK])
-        shape = self.node("Gather", self.node("Concat", counts, [BLOCK], axis=0), [0, 2, 1, 2])
-        squares = self.node("Transpose", self.node("Reshape", grey, shape), perm=[0, 2, 1, 3])
-        cells = self.node("Unsqueeze", self.node("Reshape", squares, [0, 0, -1]), [0])
-        return Value(self.node("Transpose", cells, perm=_CHANNELS_FIRST), BLOCK**2, GREY_STEP, GREY_ZERO)
+        if self.side:
+            rows, cells = [-1, BLOCK, self.side // BLOCK, BLOCK], [-1, *[self.side // BLOCK] * 2, BLOCK**2]
+        else:
+            counts = self.node("Div", self.node("Shape", grey), [BLOCK])
+            rows = self.node("Gather", self.node("Concat", counts, [BLOCK], axis=0), [0, 2, 1, 2])
+            cells = self.node("Concat", [1], counts, [BLOCK**2], axis=0)
+        squares = self.node("Transpose", self.node("Reshape", grey, rows), perm=[0, 2, 1, 3])
+        maps = self.node("Transpose", self.node("Reshape", squares, cells), perm=_CHANNELS_FIRST)
+        return Value(maps, BLOCK**2, GREY_STEP, GREY_ZERO, self.side and self.side // BLOCK)
 
     def apply(self, layers: nn.Sequential, maps: Value) -> Value:
         for layer in layers:
@@ -63,13 +72,20 @@ class Graph:
         """Double `coarse` by copying its cells, then its rows: far faster than ONNX's Resize on bytes."""
         cells, small = (self.node("Transpose", maps.name, perm=_CHANNELS_LAST) for maps in (fine, coarse))
         wide = self.node("Concat", small, small, axis=3)
-        shape = self.node("Concat", self.node("Shape", cells, end=3), [coarse.channels], axis=0)
+        if fine.side:
+            shape = [-1, fine.side, fine.side, coarse.channels]
+        else:
+            shape = self.node("Concat", self.node("Shape", cells, end=3), [coarse.channels], axis=0)
         doubled = self.node("Reshape", self.node("Concat", wide, wide, axis=2), shape)
         joined = self.node("Transpose", self.node("Concat", cells, doubled, axis=3), perm=_CHANNELS_FIRST)
         return fine._replace(name=joined, channels=fine.channels + coarse.channels)
 
     def read(self, maps: Value, linear: nn.Linear | None = None) -> str:
-        cells = self.node("Squeeze", self.node("Transpose", maps.name, perm=_CHANNELS_LAST), [0])
+        cells = self.node("Transpose", maps.name, perm=_CHANNELS_LAST)
+        if maps.side:
+            cells = self.node("Reshape", cells, [-1, *[maps.side] * (maps.side > 1), maps.channels])
+        else:
+            cells = self.node("Squeeze", cells, [0])
         cells = self.node("DequantizeLinear", cells, np.float32(maps.step), np.uint8(maps.zero))
         if linear is None:
             return cells
@@ -96,11 +112,11 @@ class Graph:
             strides=[layer.stride] * 2,
             pads=[layer.padding] * 4,
         )
-        return Value(name, len(kernel), out_step, out_zero)
+        side = maps.side and (maps.side + 2 * layer.padding - kernel.shape[2]) // layer.stride + 1
+        return Value(name, len(kernel), out_step, out_zero, side)
 
-    def finish(self, outputs: list[str], side: int | None = None) -> bytes:
-        """The model file's bytes, for a square of `side` pixels or for any size."""
-        grey = helper.make_tensor_value_info("grey", TensorProto.UINT8, [side or "height", side or "width"])
+    def finish(self, outputs: list[str]) -> bytes:
+        grey = helper.make_tensor_value_info("grey", TensorProto.UINT8, ["height", self.side or "width"])
         results = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in outputs]
         graph = helper.make_graph(self.nodes, "facefit", [grey], results, self.constants)
         return helper.make_model(
@@ -110,11 +126,11 @@ class Graph:
 
 @torch.no_grad()
 def export_network(network: networks.Network) -> Network:
-    graph = Graph()
+    graph = Graph(network.side)
     outputs = network.flow(graph, "grey")
     if "summary" in outputs:
         outputs["summary"] = graph.node("Reshape", outputs["summary"], [-1])
-    return Network(graph.finish(list(outputs.values()), network.side), tuple(outputs))
+    return Network(graph.finish(list(outputs.values())), tuple(outputs))
 
 
 def export_stage(fitter: Fitter) -> Stage:
@@ -131,7 +147,7 @@ def export_stage(fitter: Fitter) -> Stage:
     )
     seen = (weights.numpy() for weights in (fitter.seen, fitter.seen_summary, fitter.seen_bias))
     return Stage(
-        Learned(part.side, part.face, GRID, SPACING, export_network(fitter.network)),
+        Learned(part.side, part.face, GRID, SPACING, export_network(fitter.network), batched=True),
         steps,
         Guess(shape, fitter.guess.numpy(), fitter.guess_bias.numpy()),
         Confidence(fitter.trust.numpy(), fitter.trust_bias().item(), *seen),

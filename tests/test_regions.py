@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import facefit
+from facefit.cascade.regions import fit_regions
 from facefit.geometry.scheme import IBUG_68
+from facefit.picture import Picture
 
 MODEL = facefit.load_model("default")
 
@@ -98,3 +100,14 @@ def test_area_off_the_picture_does_not_make_a_face_the_largest(astronaut):
     assert len(faces) == 2
     assert faces.boxes[0, 2] < 256 < faces.boxes[1, 0]
     assert sizes[0] < sizes[1]
+
+
+def test_both_eyes_share_one_stage_and_one_call_gives_what_two_do(large):
+    right, left, _ = MODEL.regions
+    assert right.stage is left.stage
+    picture = Picture(large)
+    face = facefit.Aligner(min_face=100).search(picture)[0]
+    for together in fit_regions(face, MODEL.regions, picture):
+        (alone,) = fit_regions(face, [together.region], picture)
+        assert together.points == pytest.approx(alone.points, abs=1e-3)
+        assert together.share == pytest.approx(alone.share, abs=1e-5)

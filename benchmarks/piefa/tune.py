@@ -25,7 +25,7 @@ from benchmarks.piefa.footage import events
 from benchmarks.piefa.runs import labelled_clips
 from facefit.arrays import to_pairs, to_points
 from facefit.cascade.confidence import FOUND
-from facefit.cascade.regions import FittedFace, middle, refine
+from facefit.cascade.regions import FittedFace, fit_regions, refine
 from facefit.evaluation import measures
 from facefit.geometry.similarity import Similarity
 from facefit.io.video.reader import read_frames
@@ -67,22 +67,7 @@ class Replay:
         return self
 
 
-class ReplayedRegion(Replay):
-    def __init__(self, region):
-        super().__init__()
-        self._region, self.name, self.points, self.smallest = (
-            region,
-            region.name,
-            region.points,
-            region.smallest,
-        )
-
-    def fit(self, picture, face, rough):
-        place = Similarity(face.turn, middle(rough))
-        return self(picture, place, 0.06, lambda: (None, *self._region.fit(picture, face, rough)[1:]))
-
-
-FITS, REGIONS = Replay(), tuple(map(ReplayedRegion, MODEL.regions))
+FITS, REGIONS = Replay(), {region: Replay() for region in MODEL.regions}
 
 
 def replayed_fit(picture, frame):
@@ -91,9 +76,19 @@ def replayed_fit(picture, frame):
     )
 
 
+def replayed_region(picture, face, region):
+    def ask():
+        return [shape._replace(view=None) for shape in fit_regions(face, [region], picture)]
+
+    return REGIONS[region](picture, region.frame(face.frame, face.points.tolist()), 0.06, ask)
+
+
 class ReplayedTrack(Track):
     def _run_cascade(self, picture, frame, *_, **__):
         return replayed_fit(picture, frame)
+
+    def _run_regions(self, picture, face):
+        return [shape for region in REGIONS for shape in replayed_region(picture, face, region)]
 
 
 def real_clips(data, folder):
@@ -145,8 +140,8 @@ def play(method, run, track=None, restart=True):
 
 
 def score(settings, real, labelled, adapt=True):
-    method = Method.of(MODEL.cascade, REGIONS, None, None, adapt, True)
-    method, figures = method._replace(parts=Parts(MODEL.cascade, REGIONS, settings)), defaultdict(list)
+    method = Method.of(MODEL.cascade, MODEL.regions, None, None, adapt, True)
+    method, figures = method._replace(parts=Parts(MODEL.cascade, MODEL.regions, settings)), defaultdict(list)
     for start, ends in real:
         track, points, _ = play(method, start)
         for name, run in ends.items():

@@ -4,6 +4,7 @@ The words never change, so classes and fields can be renamed freely. A part may 
 """
 
 import dataclasses
+from collections.abc import Hashable
 from importlib import import_module
 from types import UnionType
 from typing import Any, get_args, get_origin
@@ -29,7 +30,7 @@ _KINDS = {
     "gaze": ("heads.gaze.GazeHead", "features layers"),
     "guess": ("cascade.steps.Guess", "shape weights bias"),
     "irises": ("heads.irises.IrisHead", "eyes"),
-    "learned": ("descriptors.learned.Learned", "side face grid spacing network"),
+    "learned": ("descriptors.learned.Learned", "side face grid spacing network batched"),
     "linear": ("heads.perceptron.Linear", "weights bias"),
     "linear_step": ("cascade.steps.LinearStep", "shape weights bias carry"),
     "model": ("model.Model", "name scheme cascade info prior detector regions heads identity"),
@@ -44,6 +45,7 @@ _KINDS = {
     "shape_model": ("geometry.shape_model.ShapeModel", "mean basis"),
     "sift": ("descriptors.sift.Sift", "side face grid spacing"),
     "stage": ("cascade.fitting.Stage", "descriptor steps guess confidence n_passes settled"),
+    "summary_confidence": ("cascade.confidence.SummaryConfidence", "weights bias"),
 }
 _KIND_OF = {f"facefit.{path}": kind for kind, (path, _) in _KINDS.items()}
 _ARRAY_KINDS: dict[Any, str] = {Floats: "f", Points: "c", Integers: "iu"}
@@ -60,17 +62,40 @@ def describe(value: Any) -> Any:
 
 
 def build(value: Any, trusted: bool = False) -> Any:
-    """Undo `describe`, and check each field's type. trusted: the networks need no check."""
-    if not isinstance(value, Part):
-        return tuple(build(item, trusted) for item in value) if isinstance(value, tuple) else value
-    if value.kind == "network" and not trusted:
-        check_graph(value.fields["graph"])
-    module, name = _KINDS[value.kind][0].rsplit(".", 1)
+    """Undo `describe`. Equal parts, such as both eyes' stages, become one.
+
+    trusted: the networks need no check.
+    """
+    built: dict[Hashable, Any] = {}
+
+    def visit(value: Any) -> Any:
+        if not isinstance(value, Part):
+            return tuple(map(visit, value)) if isinstance(value, tuple) else value
+        fields = {word: visit(item) for word, item in value.fields.items()}
+        if (key := (value.kind, *fields, _key(tuple(fields.values())))) not in built:
+            built[key] = _build_part(Part(value.kind, fields), trusted)
+        return built[key]
+
+    return visit(value)
+
+
+def _key(value: Any) -> Hashable:
+    """A file's equal arrays are read as one, so they can be told by where they are."""
+    if isinstance(value, tuple):
+        return tuple(map(_key, value))
+    return repr(value) if isinstance(value, int | float | str) else id(value)
+
+
+def _build_part(part: Part, trusted: bool) -> Any:
+    """From fields that are built already, whose types are checked."""
+    if part.kind == "network" and not trusted:
+        check_graph(part.fields["graph"])
+    module, name = _KINDS[part.kind][0].rsplit(".", 1)
     kind = getattr(import_module(f"facefit.{module}"), name)
-    fields = _fields(value.kind, kind)
-    values = {fields[word]: build(item, trusted) for word, item in value.fields.items()}
+    fields = _fields(part.kind, kind)
+    values = {fields[word]: item for word, item in part.fields.items()}
     if not all(_conforms(item, field.type) for field, item in values.items()):
-        raise TypeError(f"a field of a {value.kind} has the wrong type")
+        raise TypeError(f"a field of a {part.kind} has the wrong type")
     return kind(**{field.name: item for field, item in values.items()})
 
 

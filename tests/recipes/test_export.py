@@ -5,7 +5,6 @@ import pytest
 
 import facefit
 from facefit.arrays import to_points
-from facefit.descriptors.learned import standardise
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
 
@@ -32,10 +31,13 @@ def restored(part):
     return stage, fitter.eval().requires_grad_(False)
 
 
+def weights_of(network):
+    arrays = map(onnx.numpy_helper.to_array, onnx.load_from_string(network.graph).graph.initializer)
+    return [array for array in arrays if array.dtype != np.int64]  # Those are shapes.
+
+
 def assert_same_weights(one, other):
-    tensors = (onnx.load_from_string(network.graph).graph.initializer for network in (one, other))
-    for pair in zip(*tensors, strict=True):
-        before, after = map(onnx.numpy_helper.to_array, pair)
+    for before, after in zip(weights_of(one), weights_of(other), strict=True):
         if before.dtype.kind == "f":
             np.testing.assert_allclose(after, before, rtol=1e-4)
         else:
@@ -51,7 +53,7 @@ def test_the_recipes_cascade_gives_the_packages_points(part, astronaut):
     view = stage.descriptor.look(Picture(astronaut), frame.after(Similarity(1.03 + 0.02j, 0.01)))
     (shape,), (before,) = stage.run(view, stage.guess.shape.mean[None])
     confidence, visibility = stage.judge(view, shape, before)
-    output = fitter(torch.tensor(standardise(view.crop))[None])
+    output = fitter(torch.tensor(view.crop)[None])
     # PyTorch's activations are not rounded to 8 bits. A face's size is 1.
     assert np.abs(to_points(output.shapes[-1][0].numpy()) - shape).mean() < 0.002
     assert output.confidence.sigmoid().item() == pytest.approx(confidence, abs=0.05)

@@ -131,7 +131,7 @@ def test_the_cascade_rests_while_the_person_explains_the_frames(head, options, r
     track = start(head, **options)
     frames = [(track.fitted, len(track.face.regions), gaps.mean()) for gaps in play(track, head)]
     fitted, n_regions, gaps = np.transpose(frames)
-    assert 0.15 < fitted.mean() < 0.35 if rests else fitted.all()
+    assert 0.03 < fitted.mean() < 0.25 if rests else fitted.all()
     assert set(n_regions) == {len(MODEL.regions)}
     assert gaps.max() < 1
 
@@ -194,3 +194,12 @@ def test_the_cascade_never_rests_while_little_is_explained(head):
     track._person._settled = track._person._settled + 9  # As after fast motion, when any errors are usual.
     track.advance(Picture(moved(head, 35)), 1 / 30)
     assert track.fitted
+
+
+def test_the_cascade_rests_longer_the_more_is_explained(head):
+    def share_fitted(noise):
+        track, rng = start(head), np.random.default_rng(0)
+        frames = (np.uint8(np.clip(head + rng.normal(0, noise, head.shape), 0, 255)) for _ in range(45))
+        return np.mean([track.advance(Picture(frame), 1 / 30) or track.fitted for frame in frames])
+
+    assert 0.04 < share_fitted(0) < share_fitted(30) / 1.5

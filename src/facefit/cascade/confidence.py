@@ -41,6 +41,24 @@ class Confidence:
         return chance(odds), sigmoid(point_odds + self.point_bias)
 
 
+@dataclass(frozen=True, eq=False)
+class SummaryConfidence:
+    """The same from the descriptor's summary alone, which saves sampling its map again.
+
+    weights: (1 + n_points, n_summary), for the confidence, and then for each point's visibility.
+    """
+
+    weights: Floats
+    bias: Floats
+
+    def __post_init__(self) -> None:
+        expect_shape("the confidence's weights", self.weights, len(self.bias), None)
+
+    def __call__(self, view: View, shape: Points, before: Points) -> tuple[float, Floats]:
+        chances = sigmoid(self.weights.dot(view.summary) + self.bias)
+        return chances.item(0), chances[1:]
+
+
 def evidence(view: View, features: Floats, step: Points) -> Floats:
     """A shape's features, the view's summary, and the logarithm of the last step's mean length."""
     length = math.log(sum(np.abs(step).tolist()) / len(step) + STEP_FLOOR)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from facefit.arrays import Floats, Points
-from facefit.cascade.confidence import Confidence
+from facefit.cascade.confidence import Confidence, SummaryConfidence
 from facefit.cascade.steps import Guess, Step
 from facefit.descriptors.base import Descriptor, View
 from facefit.errors import FacefitError
@@ -30,7 +30,7 @@ class Stage:
     descriptor: Descriptor
     steps: tuple[Step, ...]
     guess: Guess | None = None
-    confidence: Confidence | None = None
+    confidence: Confidence | SummaryConfidence | None = None
     n_passes: int = 1
     settled: float = 0.05
 
@@ -40,11 +40,10 @@ class Stage:
 
     def run(self, view: View, starts: Points) -> tuple[Points, Points]:
         """(n_starts, n_points) in face coordinates -> the same after the last step, and before it."""
-        shapes = starts
+        before = shapes = starts
         if self.guess is not None:
-            shapes = starts.copy()
-            shapes[0] = self.guess(view)
-        before = shapes
+            guess = self.guess(view)[None]
+            before = shapes = guess if len(starts) == 1 else np.concatenate([guess, starts[1:]])
         for step in self.steps:
             before, shapes = shapes, step(view, shapes)
         return shapes, before

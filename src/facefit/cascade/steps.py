@@ -43,7 +43,7 @@ class LinearStep:
     def move(self, features: Floats, shapes: Points) -> Points:
         """The step, given I(s): (n_shapes, n_points * n_features)."""
         # Dot products, unlike a matrix product, never start the BLAS library's threads.
-        update = np.vecdot(self.weights[:, None], features).T
+        update = np.vecdot(features[:, None], self.weights)
         kept, constant = self._folded
         update += np.ascontiguousarray(shapes, np.complex64).view(np.float32).dot(kept)
         return update.dot(self.shape.basis).view(np.complex64) + constant
@@ -69,4 +69,10 @@ class Guess:
         expect_shape("the guess's bias", self.bias, self.shape.n_parameters)
 
     def __call__(self, view: View) -> Points:
-        return self.shape.decode(self.weights @ view.summary + self.bias)
+        matrix, constant = self._folded
+        return matrix.dot(view.summary).view(np.complex64) + constant
+
+    @cached_property
+    def _folded(self) -> tuple[Floats, Points]:
+        """From the summary straight to the shape."""
+        return np.einsum("pc,ps->cs", self.shape.basis, self.weights), self.shape.decode(self.bias)

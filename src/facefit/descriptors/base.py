@@ -1,9 +1,10 @@
 """What every descriptor is, and the one sampler."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -45,9 +46,16 @@ class Descriptor(ABC):
         """Finish the landmarks' samples, (n, n_features). May work in place."""
         return features
 
-    def look(self, picture: Picture, frame: Similarity, mirrored: bool = False) -> "View":
+    def describe_all(self, crops: Sequence[Pixels]) -> Iterable[tuple[Floats, Floats]]:
+        return map(self.describe, crops)
+
+    def cut(self, picture: Picture, frame: Similarity, mirrored: bool = False) -> Pixels:
+        """The crop to describe."""
         crop: Any = picture.crop(frame, self.side, self.face)
-        crop = cv2.flip(crop, 1) if mirrored else crop
+        return cv2.flip(crop, 1) if mirrored else crop
+
+    def look(self, picture: Picture, frame: Similarity, mirrored: bool = False) -> "View":
+        crop = self.cut(picture, frame, mirrored)
         return View(self, frame, crop, *self.describe(crop))
 
     @cached_property
@@ -57,8 +65,7 @@ class Descriptor(ABC):
         return (line + 1j * line[:, None]).ravel().astype(np.complex64)
 
 
-@dataclass(frozen=True, eq=False)
-class View:
+class View(NamedTuple):
     """One face as a descriptor saw it, through `frame`."""
 
     descriptor: Descriptor

@@ -1,8 +1,10 @@
 """The learned descriptor: a small convolutional network, trained by `recipes/`."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import cv2
+import numpy as np
 
 from facefit.arrays import Floats, Pixels
 from facefit.descriptors.base import Descriptor, check_crop
@@ -16,13 +18,29 @@ MEAN, SPREAD, SPREAD_FLOOR = 120.0, 36.0, 2.0
 
 @dataclass(frozen=True, eq=False)
 class Learned(Descriptor):
-    """Its summary holds the network's first guess of the shape, and its opinion of the crop."""
+    """Its summary holds the network's first guess of the shape, and its opinion of the crop.
+
+    batched: the network takes several crops, one below the other.
+    """
 
     network: Network
+    batched: bool = False
+
+    def cut(self, picture: Picture, frame: Similarity, mirrored: bool = False) -> Pixels:
+        return standardise(super().cut(picture, frame, mirrored))
 
     def describe(self, crop: Pixels) -> tuple[Floats, Floats]:
-        outputs = self.network(standardise(crop))
+        outputs = self.network(crop)
         return outputs["map"], outputs["summary"]
+
+    def describe_all(self, crops: Sequence[Pixels]) -> Iterable[tuple[Floats, Floats]]:
+        if len(crops) == 1 or not self.batched:
+            return super().describe_all(crops)
+        maps, summaries = self.describe(np.concatenate(crops))
+        cells, n = len(maps) // len(crops), len(summaries) // len(crops)
+        return [
+            (maps[i * cells : (i + 1) * cells], summaries[i * n : (i + 1) * n]) for i in range(len(crops))
+        ]
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,12 +2,8 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from facefit.arrays import Points
 from facefit.cascade.confidence import FOUND
-from facefit.cascade.regions import FittedFace, Region, RegionFit, middle
-from facefit.picture import Picture
+from facefit.cascade.regions import FittedFace, RegionShape, by_share, merge
 
 
 class Details:
@@ -17,23 +13,22 @@ class Details:
     blend with the prediction would lag. So the region's own fit is taken, plus what the last blend added.
     """
 
-    def __init__(self, regions: Sequence[Region]) -> None:
-        self._regions = [(region, np.array(region.points)) for region in regions]
-        self._offsets: dict[str, Points] = {}
+    def __init__(self) -> None:
+        self._offsets: dict[str, list[complex]] = {}
 
-    def refine(self, face: FittedFace, picture: Picture, fitted: bool) -> FittedFace:
+    def refine(self, face: FittedFace, shapes: Sequence[RegionShape], fitted: bool) -> FittedFace:
         """fitted: the face's points are the cascade's, and not a prediction."""
-        points, turn, fits = face.points.copy(), face.frame.turn, {}
-        for region, indices in self._regions:
-            if abs(turn) < region.smallest:
-                continue
-            rough, n = points[indices], len(indices)
-            view, own, share, visibility = region.fit(picture, face.frame, rough)
-            gaps = own[:n] - rough
-            if fitted or region.name not in self._offsets:
-                self._offsets[region.name] = gaps * ((share - 1) / turn)
-            else:
-                gaps, share = gaps + self._offsets[region.name] * turn, min(share / FOUND, 1)
-            points[indices] = refined = rough + share * gaps
-            fits[region.name] = RegionFit(view, indices, own[n:] - middle(refined), visibility[n:])
-        return face._replace(points=points, regions=fits)
+        return merge(face, shapes, self._with_fit if fitted else self._with_prediction)
+
+    def _with_fit(self, shape: RegionShape, rough: list[complex], turn: complex) -> list[complex]:
+        blended = by_share(shape, rough, turn)
+        pairs = zip(blended, shape.points, strict=False)
+        self._offsets[shape.region.name] = [(point - own) / turn for point, own in pairs]
+        return blended
+
+    def _with_prediction(self, shape: RegionShape, rough: list[complex], turn: complex) -> list[complex]:
+        if (offsets := self._offsets.get(shape.region.name)) is None:
+            return self._with_fit(shape, rough, turn)
+        share = min(shape.share / FOUND, 1)
+        triples = zip(rough, shape.points, offsets, strict=False)
+        return [old + share * (own + offset * turn - old) for old, own, offset in triples]

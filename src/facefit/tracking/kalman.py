@@ -46,11 +46,12 @@ def fit_points(prior: Estimate, fitted: Points, trust: Floats, parts: Parts) -> 
     return Estimate(parts.moved(prior.shape, parameters), covariance)
 
 
-def close_gaps(shape: Points, fitted: Points, trust: Floats, parts: Parts) -> Points:
+def close_gaps(shape: Points, fitted: Points, trust: Floats, weight: float, parts: Parts) -> Points:
     """Take in what the modes cannot: by halves, but at once where an eye or the mouth has moved.
 
     No pixels undo such a move, so it needs far more trust than one along the modes.
+    weight: the frames that the fit stands for.
     """
     gaps = fitted - shape
-    odds = (parts.near_details.dot(np.square(np.abs(gaps))) + 1) * (trust * trust * trust)
+    odds = (parts.near_details.dot(np.square(np.abs(gaps))) + weight) * (trust * trust * trust)
     return fitted - gaps / (1 + odds)

@@ -22,6 +22,7 @@ def revise_visibility(visibility: Floats, errors: Floats) -> Floats:
 
 class Occlusion:
     """cover: (n_points,), from 0 to 1. seen: (n_parts,), the weight that this leaves to each patch.
+    share_seen: the mean of that.
 
     visibility: (n_points,), by the cascade, which takes a fringe or a beard for a cover too.
     errors: (n_points,), how far the person's stand out, as they do in a new expression too. A point is
@@ -34,6 +35,7 @@ class Occlusion:
             hidden if errors is None else 1 / (1 + np.square(parts.settings.outlier / errors))
         )
         self.seen = np.square(1 - parts.to_parts.dot(self.cover)) + np.float32(1e-3)
+        self.share_seen = min(mean_of(self.seen), 1)
         self._variances = np.square(self.cover) / parts.settings.cover**3
         # An aligner moves all points together, so what covers some drags on the others too.
         self._drag = (mean_of(self.cover) / parts.settings.cover) ** 2

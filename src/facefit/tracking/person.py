@@ -65,9 +65,9 @@ class Person:
         """Each part's error, as a multiple of its usual one."""
         return match.errors / self._usual
 
-    def explains(self, match: Match) -> bool:
-        """Whether the errors are small, and about as usual or as the cascade has just looked into."""
-        return mean_of(match.errors / self._settled) < self._settings.surprising and match.explained > 0.5
+    def is_surprised(self, match: Match) -> bool:
+        """Whether the errors are well above the usual ones, and those of the cascade's last frame."""
+        return mean_of(match.errors / self._settled) > self._settings.surprising
 
     def blur(self, match: Match) -> float:
         """The variance of the blur that the codes amount to, in squared half patches."""

@@ -13,7 +13,7 @@ class Settings(NamedTuple):
     n_keys: the looks that are kept of a person.
     n_modes: of the shape that pixels can move, with the four similarities.
     n_particles: the starts of a cascade that has no guess of its own.
-    rest: the longest that the cascade rests, in seconds.
+    rest: the cascade rests for this many seconds, over the share of the patches that is unexplained.
     surprising: errors that grow by this factor wake it sooner.
 
     The pixels:
@@ -54,7 +54,7 @@ class Settings(NamedTuple):
     n_keys: int = 6
     n_modes: int = 16
     n_particles: int = 6
-    rest: float = 0.15
+    rest: float = 0.05
     surprising: float = 1.9
     ridge: float = 3.2
     floor: float = 0.012

@@ -7,7 +7,7 @@ import numpy as np
 
 from facefit.arrays import Floats, Points
 from facefit.cascade.confidence import FOUND
-from facefit.cascade.regions import FittedFace
+from facefit.cascade.regions import FittedFace, RegionShape, fit_regions
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
 from facefit.tracking.crop import AREA, Crop
@@ -21,6 +21,7 @@ from facefit.tracking.occlusion import Occlusion, revise_visibility, stand_out
 from facefit.tracking.person import Person
 from facefit.tracking.piefa.ensemble import Ensemble
 from facefit.tracking.piefa.recovery import recover
+from facefit.tracking.rest import Rest
 
 __all__ = ["Method", "Track"]
 
@@ -43,15 +44,15 @@ class Track:
 
     def _start(self, picture: Picture, face: FittedFace) -> None:
         """Begin from a fit, with nothing known of the person."""
-        method, parts = self._method, self._parts
-        self._fit, self._details = face, Details(method.regions)
-        self.face = self._details.refine(face, picture, fitted=True)
+        parts = self._parts
+        self._fit, self._details = face, Details()
+        self.face = self._details.refine(face, self._run_regions(picture, face), fitted=True)
         self._crop = Crop(picture, face.frame, self._settings.face)
         covariance = self._settings.fit_error**2 * np.eye(len(parts.modes), dtype=np.float32)
         self._estimate = Estimate(face.frame.inverse()(self.points), covariance)
         self._before, self._elapsed = face.frame, 1.0
         self._occlusion = Occlusion(np.ones_like(face.visibility), None, parts)
-        self._time = self._fitted_at = self._found_at = self._learned_at = 0.0
+        self._time = self._found_at = self._learned_at = 0.0
         self._ensemble: Ensemble | None = None
         self._person: Person | None = None
         self._learn(None, self._occlusion.trust(0, self._crop.contrast, face.confidence)[0])
@@ -99,10 +100,11 @@ class Track:
             return False
         prior = Estimate(step.shape, self._estimate.covariance + step.covariance)
         estimate, match = fit_pixels(prior, crop, person.looks, self._occlusion.seen, self._parts)
-        if not person.explains(match):
+        if (explained := match.explained) <= 0.5 or person.is_surprised(match):
             return False
+        self._rest.add(explained * self._occlusion.share_seen, self._elapsed)
         frame, self.unbroken = crop.frame.after(self._parts.frame(estimate.shape)), True
-        self.fitted = self._time - self._fitted_at > self._settings.rest or not method.may_rest
+        self.fitted = self._rest.over or not method.may_rest
         if self.fitted:
             face = self._fit = self._run_cascade(picture, frame, crop, person.looks)
         else:
@@ -149,6 +151,9 @@ class Track:
         starts, errors_of = (method.n_starts, self._parts.reach / 2), partial(self._errors, crop, looks)
         return FittedFace.of(self._ensemble.align(picture, frame, *starts, predicted, errors_of))
 
+    def _run_regions(self, picture: Picture, face: FittedFace) -> list[RegionShape]:
+        return fit_regions(face, self._method.regions, picture)
+
     def _errors(self, crop: Crop, looks: Looks, candidates: Points) -> Floats:
         """‖ε‖ around each landmark of `candidates`, which are in pixels. Both are (n_shapes, n_points)."""
         sites, seen = self._parts.sites(crop.frame.inverse()(candidates)), self._occlusion.seen
@@ -159,7 +164,7 @@ class Track:
         self, picture: Picture, crop: Crop, estimate: Estimate, match: Match | None, face: FittedFace
     ) -> None:
         """Pull the pixels' shape towards the cascade's and the regions', as far as they are trusted."""
-        person, face = self._person, self._details.refine(face, picture, self.fitted)
+        person, face = self._person, self._details.refine(face, self._run_regions(picture, face), self.fitted)
         blur, errors, confidence, visibility = 0.0, None, face.confidence, face.visibility
         if person is not None and match is not None:
             blur, excess = person.blur(match), person.excess(match)
@@ -178,11 +183,13 @@ class Track:
         parts, person, smooth = self._parts, self._person, self._method.smooth
         if person is None and not smooth:
             return Estimate(fitted, estimate.covariance)
+        weight = self._rest.weight if self.fitted else 1
         if self.fitted:
             usual = fitted if person is None else parts.frame(estimate.shape)(person.shape)
-            estimate = fit_points(estimate, *self._occlusion.fill_in(fitted, trusts, usual), parts)
+            places, filled = self._occlusion.fill_in(fitted, trusts, usual)
+            estimate = fit_points(estimate, places, weight * filled, parts)
         if smooth:
-            return Estimate(close_gaps(estimate.shape, fitted, trusts, parts), estimate.covariance)
+            return Estimate(close_gaps(estimate.shape, fitted, trusts, weight, parts), estimate.covariance)
         return Estimate(fitted + (1 - trusts) * (estimate.shape - fitted), estimate.covariance)
 
     def _recognition(self, match: Match) -> float:
@@ -199,10 +206,10 @@ class Track:
         self.clear = found and (person is None or trust > person.quality * gate)
         if not self.fitted:
             return
-        self._fitted_at, self._found_at = self._time, self._time if found else self._found_at
+        self._rest, self._found_at = Rest(self._settings), self._time if found else self._found_at
         if person is not None and match is not None:
             person.expect(match, self.clear)
-        if self.clear and self._method.personal and (person is None or 2 * waited > self._settings.rest):
+        if self.clear and self._method.personal and (person is None or waited > self._settings.rest):
             self._person, self._learned_at = person or Person(self._parts), self._time
             self._person.learn(self._crop, self._estimate.shape, self._occlusion.seen, trust, waited)
 
