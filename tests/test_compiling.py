@@ -56,11 +56,13 @@ def test_the_run_that_compiles_says_so_and_gives_the_same_bytes_as_later_ones(tm
     clip = make_clip(
         tmp_path / "talk.mp4", [astronaut[x // 2 : x // 2 + 256, x : x + 320] for x in range(60)]
     )
-    command = [sys.executable, "-m", "facefit", "track", clip, "--particles", "6"]
+    command = [sys.executable, "-X", "importtime", "-m", "facefit", "track", clip, "--particles", "6"]
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     first, second = (
         subprocess.run(command, env=environment, capture_output=True, check=True) for _ in range(2)
     )
     assert first.stdout.count(b"\n") == 61
     assert first.stdout == second.stdout
-    assert (first.stderr.count(b"compiling"), second.stderr) == (1, b"")
+    assert (first.stderr.count(b"facefit: compiling"), second.stderr.count(b"facefit: ")) == (1, 0)
+    assert b"numba.np.arraymath" in first.stderr
+    assert b"numba.np.arraymath" not in second.stderr, "loading a loop needs none of the compiler's libraries"

@@ -4,10 +4,13 @@ import logging
 import multiprocessing
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,6 +35,17 @@ class _Notice(event.Listener):
 event.register("numba:compile", _Notice())
 
 
+class _Cache(FunctionCache):
+    """Before it loads a loop, numba's own imports all that compiling needs. Only the runtime is needed."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh = partial(rtsys.initialize, context)  # numba holds its compiler's lock.
+        try:
+            return super().load_overload(signature, context)
+        finally:
+            del context.refresh
+
+
 def compiled(**options: Any) -> Callable[[Function], Function]:
     """`numba.njit`, with the result kept on disk if there is a folder that can be written."""
 
@@ -41,7 +55,7 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
         # Without inlining, fresh and cached code call different copies of a helper, and round differently.
         dispatcher = numba.njit(forceinline=True, **options)(function)
         with suppress(RuntimeError):
-            dispatcher.enable_caching()
+            dispatcher._cache = _Cache(function)
         return cast(Function, dispatcher)
 
     return decorate

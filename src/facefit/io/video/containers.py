@@ -1,7 +1,6 @@
 """Video files and streams, opened through FFmpeg, and what can be told of them without decoding."""
 
 import errno
-import ssl
 import time
 import warnings
 from contextlib import suppress
@@ -67,6 +66,8 @@ def open_container(source: Path | str) -> InputContainer:
 
 def _stream_options() -> dict[str, str]:
     """Trust the certificates that Python does. PyAV's Linux wheels know only where Red Hat keeps them."""
+    import ssl
+
     options = {"protocol_whitelist": _STREAM_PROTOCOLS, "tls_verify": "1"}
     trusted = ssl.get_default_verify_paths().cafile
     return options | {"ca_file": trusted} if trusted else options
