@@ -186,9 +186,11 @@ def test_a_closed_pipe_ends_the_command_quietly(start, photos):
     assert process.stderr.read() == b""
 
 
-def test_one_photo_waits_for_no_heavy_library():
+@pytest.mark.parametrize(("format", "needed"), [("csv", set()), ("parquet", {"pyarrow"})])
+def test_one_photo_waits_for_no_heavy_library(format, needed):
     command = [sys.executable, "-X", "importtime", "-m", "facefit", "align", "--example"]
-    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    log = subprocess.run([*command, "--format", format], capture_output=True, check=True).stderr.decode()
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "onnxruntime" in imported
-    assert not imported & {"numba", "av", "pyarrow", "pandas", "rich.console", "multiprocessing", "scipy"}
+    heavy = {"numba", "av", "pyarrow", "pandas", "rich.console", "multiprocessing", "scipy"}
+    assert imported & heavy == needed

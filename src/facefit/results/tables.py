@@ -55,11 +55,14 @@ def write_parquet(file: IO[bytes], layout: Layout, blocks: Blocks) -> None:
 
     with pyarrow.parquet.ParquetWriter(file, schema, **options) as writer:
         for sources, rows in _groups(blocks, layout.width):
-            columns: list[Any] = list(rows.T[: len(layout.columns)])
-            columns.insert(layout.source_column, sources)
-            arrays = [
-                pyarrow.array(column, kind, from_pandas=True)  # Which takes NaN for null.
-                for column, kind in zip(columns, schema.types, strict=True)
+            buffers = [
+                _number_buffers(values, kinds.get(column.name, "float32"))
+                for column, values in zip(layout.columns, rows.T, strict=False)
+            ]
+            buffers.insert(layout.source_column, _text_buffers(sources))
+            arrays = [  # Not by `pyarrow.array`, which takes half a second to import pandas.
+                pyarrow.Array.from_buffers(kind, len(rows), list(map(pyarrow.py_buffer, parts)))
+                for kind, parts in zip(schema.types, buffers, strict=True)
             ]
             writer.write_table(pyarrow.Table.from_arrays(arrays, schema=schema))
 
@@ -100,6 +103,18 @@ def _groups(blocks: Blocks, width: int) -> Iterator[tuple[list[bytes], Floats]]:
                 sources = []
     if sources:
         yield sources, group[: len(sources)]
+
+
+def _number_buffers(values: Floats, kind: str) -> list[Any]:
+    """Arrow's layout of a column: a bit for each cell that is not empty, and the values."""
+    known = ~np.isnan(values)
+    return [np.packbits(known, bitorder="little"), np.where(known, values, 0).astype(kind)]
+
+
+def _text_buffers(texts: list[bytes]) -> list[Any]:
+    """Likewise, with the bounds of each text in the values."""
+    bounds = np.cumsum([0, *map(len, texts)], dtype=np.int32)
+    return [np.packbits([True] * len(texts), bitorder="little"), bounds, b"".join(texts)]
 
 
 def _utf8(name: str) -> bytes:
