@@ -114,3 +114,12 @@ def test_bad_options_are_refused(faces, astronaut, options, message):
 def test_named_templates_need_the_68_points(faces, astronaut):
     with pytest.raises(facefit.FacefitError, match="needs 300-W's 68 points"):
         replace(faces, scheme=Scheme("other", 68)).crops(astronaut, template="mouth")
+
+
+@pytest.mark.parametrize("padding", ["black", "edge", "reflect", "blur"])
+@pytest.mark.parametrize("centre", [600 + 500j, 30 + 700j, 1190 + 995j, -200 + 500j])
+def test_a_large_face_is_cut_as_from_the_whole_picture_shrunk(padding, centre):
+    pixels = np.random.default_rng(0).integers(0, 256, (1000, 1200, 3), np.uint8)
+    cut, quartered = Similarity(6 + 6j, centre), cv2.resize(pixels, (300, 250), interpolation=cv2.INTER_AREA)
+    expected = cut_crop(quartered, Similarity(0.25, -0.375 - 0.375j).after(cut), 40, 24, padding)
+    np.testing.assert_allclose(cut_crop(pixels, cut, 40, 24, padding), expected, atol=1)

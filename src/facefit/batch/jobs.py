@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,7 +16,7 @@ from facefit.batch.crops import TrackVideos, write_photo_crops
 from facefit.batch.inputs import Stamp
 from facefit.errors import FacefitError
 from facefit.io.atomic import is_device
-from facefit.io.images.files import as_picture, read_rgb, write_photo
+from facefit.io.images.files import as_colour, as_picture, write_photo
 from facefit.io.video.reader import VideoFrame, count_frames, read_frames, source_name
 from facefit.model import BUNDLED, Model, load_model
 from facefit.results.crops import Cropper
@@ -151,11 +151,12 @@ class Job:
             faces = self._aligner()(picture, boxes)
         except FacefitError as error:
             raise FacefitError(f"{photo}: {error}") from error
+        rgb = cache(partial(as_colour, photo))
         try:
             if pictures.crops and faces:
-                status.crops += write_photo_crops(pictures.crops, self._cropper(), faces, read_rgb(photo))
+                status.crops += write_photo_crops(pictures.crops, self._cropper(), faces, rgb())
             if pictures.drawing:
-                write_photo(pictures.drawing, faces.draw(read_rgb(photo)))
+                write_photo(pictures.drawing, faces.draw(rgb()))
         except FacefitError as error:
             status.problems.append(f"{error}; the rows are kept")
         return Result(faces, (picture.width, picture.height))

@@ -82,9 +82,7 @@ def cut_crop(pixels: Any, cut: Similarity, width: int, height: int, padding: str
     if not (cut.size > 0 and cut.size + abs(cut.shift) < 100 * limits.MAX_COORDINATE):
         return np.zeros((height, width, 3), np.uint8)
     if cut.size > _WIDEST_STEP * _MOST_SAMPLES:
-        shrink = 1 / min(int(cut.size / 2), *pixels.shape[:2])
-        pixels = cv2.resize(pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
-        cut = Similarity(shrink, (shrink - 1) * (0.5 + 0.5j)).after(cut)
+        pixels, cut = _shrunk(pixels, cut, math.hypot(width, height) / 2)
     fine = min(math.ceil(cut.size / _WIDEST_STEP), _MOST_SAMPLES)
     sides, flags = (width * fine, height * fine), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     matrix = _from_corner(Similarity(cut.turn / fine, cut.shift), *sides).matrix()
@@ -92,6 +90,20 @@ def cut_crop(pixels: Any, cut: Similarity, width: int, height: int, padding: str
     if fine > 1:
         crop = cv2.resize(crop, (width, height), interpolation=cv2.INTER_AREA)
     return _blur_outside(crop, cut, *pixels.shape[1::-1]) if padding == "blur" else np.asarray(crop)
+
+
+def _shrunk(pixels: Any, cut: Similarity, radius: float) -> tuple[Pixels, Similarity]:
+    """The pixels within `radius` of a crop's centre, at about twice its resolution, and `cut` for them."""
+    (height, width), centre = pixels.shape[:2], cut.shift
+    factor, reach = min(int(cut.size / 2), height, width), (radius + 2) * cut.size
+    if 0 <= centre.real < width and 0 <= centre.imag < height:  # Or else padding may show any part.
+        # Corners on the whole picture's grid keep a video's crops steady.
+        left, top = (max(int(middle - reach), 0) // factor * factor for middle in (centre.real, centre.imag))
+        pixels = pixels[top : int(centre.imag + reach), left : int(centre.real + reach)]
+        cut = Similarity(cut.turn, centre - complex(left, top))
+    shrink = 1 / factor
+    pixels = cv2.resize(pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
+    return pixels, Similarity(shrink, (shrink - 1) * (0.5 + 0.5j)).after(cut)
 
 
 def _blur_outside(crop: Pixels, cut: Similarity, width: int, height: int) -> Pixels:

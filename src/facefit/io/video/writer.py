@@ -10,7 +10,7 @@ from typing import Any, Self
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+from av.video.reformatter import ColorRange, Colorspace
 
 from facefit.arrays import Pixels
 from facefit.errors import FacefitError
@@ -18,6 +18,7 @@ from facefit.io.atomic import replacing
 from facefit.io.video.containers import open_container, usual_interval, video_stream
 from facefit.io.video.reader import FOLDER_RATE, VideoFrame, VideoLike, locate
 from facefit.io.video.sound import Sound
+from facefit.picture import halve
 
 # The fastest preset, with those few tools back on that shrink the file most for their time.
 _H264 = "libx264", {"preset": "ultrafast", "crf": "22", "x264-params": "cabac=1:deblock=0,0:subme=1:8x8dct=1"}
@@ -34,6 +35,10 @@ _CODECS = {
 }
 WRITTEN_VIDEO_ENDINGS = frozenset(_CODECS)
 _TICK = Fraction(1, 90_000)
+# From R, G, B and 1 to Y, Cb and Cr, by BT.709, in the limited range.
+_BT709 = np.array(
+    [[0.18259, 0.61423, 0.06201, 16], [-0.10064, -0.33857, 0.43921, 128], [0.43921, -0.39894, -0.04027, 128]]
+)
 
 
 class VideoWriter:
@@ -51,7 +56,6 @@ class VideoWriter:
         self._first: VideoFrame | None = None
         self._sound: Sound | None = None
         self._interval, self._last = 1 / FOLDER_RATE, -1.0
-        self._reformatter = VideoReformatter()
 
     def __enter__(self) -> Self:
         return self
@@ -89,12 +93,7 @@ class VideoWriter:
             self._begin(frame, rgb)
         self._last = max(frame.time - self._first.time, self._last + _TICK)
         fitted = _fit(rgb, self._stream.codec_context.width, self._stream.codec_context.height)
-        picture = self._reformatter.reformat(
-            av.VideoFrame.from_numpy_buffer(fitted, "rgb24"),
-            format="yuv420p",
-            dst_colorspace=Colorspace.ITU709,
-            dst_color_range=ColorRange.MPEG,
-        )
+        picture = av.VideoFrame.from_numpy_buffer(_to_yuv420(fitted), "yuv420p")
         picture.pts, picture.time_base = round(self._last / _TICK), _TICK
         self._mux(self._stream.encode(picture))
         if self._sound:
@@ -132,6 +131,13 @@ class VideoWriter:
                 self._sound.finish(self._last + self._interval)
 
 
+def _to_yuv420(rgb: Pixels) -> Pixels:
+    """(1.5 * height, width): the three planes, one after another. FFmpeg takes twice as long to make them."""
+    yuv = cv2.transform(rgb, _BT709)
+    _, *chroma = cv2.split(halve(yuv))
+    return np.concatenate([cv2.extractChannel(yuv, 0), *chroma], axis=None).reshape(-1, rgb.shape[1])
+
+
 def _fit(rgb: Any, width: int, height: int) -> Pixels:
     """Pad to the size by repeating the edge, or, after a change of size, scale and add black bars."""
     border = cv2.BORDER_REPLICATE
@@ -142,4 +148,4 @@ def _fit(rgb: Any, width: int, height: int) -> Pixels:
     down, across = height - rgb.shape[0], width - rgb.shape[1]
     if down or across:
         rgb = cv2.copyMakeBorder(rgb, down // 2, down - down // 2, across // 2, across - across // 2, border)
-    return np.ascontiguousarray(rgb)
+    return np.asarray(rgb)
