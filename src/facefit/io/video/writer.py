@@ -133,7 +133,7 @@ class VideoWriter:
 
 def _to_yuv420(rgb: Pixels) -> Pixels:
     """(1.5 * height, width): the three planes, one after another. FFmpeg takes twice as long to make them."""
-    yuv = cv2.transform(rgb, _BT709)
+    yuv: Any = cv2.transform(rgb, _BT709)
     _, *chroma = cv2.split(halve(yuv))
     return np.concatenate([cv2.extractChannel(yuv, 0), *chroma], axis=None).reshape(-1, rgb.shape[1])
 
