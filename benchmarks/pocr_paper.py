@@ -16,7 +16,7 @@ from facefit.geometry.scheme import IBUG_68
 from facefit.geometry.similarity import Similarity
 from facefit.io.labels import read_labels, with_pictures
 from facefit.training import pocr, sdm
-from facefit.training.augmentation import Example, cut, vary
+from facefit.training.augmentation import Example, augment, cut
 from facefit.training.cascade import learn_cascade
 from facefit.training.linear import advance, regress_steps
 from facefit.training.placement import place_by_labels
@@ -80,7 +80,7 @@ def training_set(bench):
     for number, (picture, label) in enumerate(faces):
         crop, to_crop = cut(picture, tight_frame(to_points(label.points)))  # Upright, so that roll is kept.
         examples.append(Example(crop, to_crop(to_points(label.points)), label.visible, number))
-    samples = 2 * vary(examples, 2 * len(examples), IBUG_68.mirror, 0, rng)
+    samples = 2 * augment(examples, 2 * len(examples), IBUG_68.mirror, 0, rng)
     errors = [
         Similarity.between(mean, points).inverse().after(noisy(tight_frame(points), USUAL_NOISE, rng))
         for _, points, _, _ in samples

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from facefit import FacefitError, load_model
 from facefit.geometry.scheme import IBUG_68
-from facefit.training.shapes import complete
+from facefit.training.shapes import impute_points
 from facefit.training.split import choose_held_out, held_out
 from facefit.training.symmetry import learn_scheme, mirror_of
 
@@ -29,7 +29,7 @@ def faces(n, seed, lean=0.0):
 def test_missing_points_are_put_where_they_belong(share):
     truth, _ = faces(200, 0)
     missing = np.random.default_rng(0).random(truth.shape) < share
-    filled = complete(np.where(missing, np.nan, truth))
+    filled = impute_points(np.where(missing, np.nan, truth))
     np.testing.assert_array_equal(filled[~missing], truth[~missing])
     assert np.abs(filled - truth)[missing].mean() < 1  # Of a face 100 large. The mean shape is 4 off.
 
@@ -43,7 +43,7 @@ def test_missing_points_are_put_where_they_belong(share):
 )
 def test_points_that_cannot_be_placed_are_named(shapes, cause):
     with pytest.raises(FacefitError, match=cause):
-        complete(np.array(shapes, np.complex64))
+        impute_points(np.array(shapes, np.complex64))
 
 
 @given(st.integers(0, 999), st.sampled_from([0, 0.3]))

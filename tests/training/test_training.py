@@ -190,3 +190,11 @@ def test_fifty_photos_are_enough_for_300w(data):
     assert np.isfinite(faces.gaze).all() and faces.action_unit("AU12_c") == 1
     assert np.isfinite(faces.irises).all()
     assert facefit.evaluate(data / "300w/test/lfpw", model)[0].mean < 4.5
+
+
+@pytest.mark.parametrize(
+    ("options", "message"), [({"seed": 0.5}, "whole number"), ({"backgrounds": "absent"}, "absent: No such")]
+)
+def test_a_bad_option_is_refused_before_the_labels_are_read(options, message):
+    with pytest.raises(facefit.FacefitError, match=message):
+        facefit.train("no labels", **options)

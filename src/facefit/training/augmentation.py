@@ -35,26 +35,26 @@ def cut(picture: Picture, frame: Similarity) -> tuple[Picture, Similarity]:
     return Picture(picture.crop(frame, SIDE, FACE)), CROP_FRAME.after(frame.inverse())
 
 
-def vary(
-    examples: Sequence[Example], n: int, mirror: Sequence[int], harshness: float, rng: np.random.Generator
+def augment(
+    examples: Sequence[Example], n: int, mirror: Sequence[int], chance: float, rng: np.random.Generator
 ) -> list[Example]:
     """n copies of the examples, shuffled. Every other one is mirrored, if there is a `mirror`.
 
-    harshness: the chance of each of a cover, a blur and poor light.
+    chance: that of each of a cover, a blur and poor light.
     """
     copies, order = [], rng.permutation(len(examples))
     for number in range(n):
-        lap, index = divmod(number, len(examples))
+        epoch, index = divmod(number, len(examples))
         copy = examples[order[index]]
-        if mirror and (lap + index) % 2:
+        if mirror and (epoch + index) % 2:
             copy = _mirrored(copy, list(mirror))
-        if lap >= 2:
+        if epoch >= 2:
             copy = _stretched(copy, rng)
-        if rng.random() < harshness:
+        if rng.random() < chance:
             copy = _covered(copy, examples[int(rng.integers(len(examples)))].picture.pixels, rng)
-        for spoil in (_blurred, _badly_lit):
-            if rng.random() < harshness:
-                copy = copy._replace(picture=Picture(spoil(copy.picture.pixels, rng)))
+        for degrade in (_blurred, _badly_lit):
+            if rng.random() < chance:
+                copy = copy._replace(picture=Picture(degrade(copy.picture.pixels, rng)))
         copies.append(copy)
     return [copies[index] for index in rng.permutation(n)]
 

@@ -1,4 +1,4 @@
-"""Crops with no face in the middle, from which a model learns to doubt."""
+"""Crops with no face in the middle, from which confidence learns what is no face."""
 
 import cmath
 import math
@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from facefit.detector import Detector
-from facefit.errors import FacefitError
+from facefit.errors import FacefitError, explain
 from facefit.geometry.similarity import Similarity
 from facefit.io.folders import photos_in
 from facefit.io.images.files import as_picture
@@ -20,7 +20,9 @@ N_BACKGROUNDS = 1500
 _FAINT = 0.02  # A detection this weak still looks more like a face than most places do.
 
 
-def beside(picture: Picture, faces: Sequence[Similarity], n: int, rng: np.random.Generator) -> list[Picture]:
+def crops_beside(
+    picture: Picture, faces: Sequence[Similarity], n: int, rng: np.random.Generator
+) -> list[Picture]:
     """Up to n crops at random places, each far from all of `faces` or much smaller than they are."""
     clear = (
         frame
@@ -33,18 +35,25 @@ def beside(picture: Picture, faces: Sequence[Similarity], n: int, rng: np.random
     return [cut(picture, frame)[0] for frame in islice(clear, n)]
 
 
-def from_folder(folder: Path, detector: Detector | None, rng: np.random.Generator) -> list[Picture]:
-    """Crops from photos without faces: the detector's worst false alarms, and random ones."""
-    photos = photos_in(folder)
+def list_backgrounds(folder: Path) -> list[Path]:
+    try:
+        photos = photos_in(folder)
+    except OSError as error:
+        raise FacefitError(explain(error)) from error
     if not photos:
         raise FacefitError(f"{folder}: there are no photos in it")
+    return photos
+
+
+def crops_from(photos: Sequence[Path], detector: Detector | None, rng: np.random.Generator) -> list[Picture]:
+    """Crops from photos without faces: the detector's worst false alarms, and random ones."""
     crops, n_each = [], math.ceil(N_BACKGROUNDS / len(photos))
     for index in rng.permutation(len(photos))[:N_BACKGROUNDS]:
         picture = as_picture(photos[index])
         min_face = max(24, min(picture.width, picture.height) / 20)
         alarms = detector(picture, min_face, _FAINT)[:n_each] if detector else []
         crops += [cut(picture, frame)[0] for frame, _ in alarms]
-        crops += beside(picture, [], max(n_each - len(alarms), 1), rng)
+        crops += crops_beside(picture, [], max(n_each - len(alarms), 1), rng)
     return crops
 
 

@@ -42,7 +42,7 @@ def learn_confidence(
     spread[:n_local] = spread[:n_local].mean()
     np.divide(np.subtract(fits.evidence, centre, out=fits.evidence), spread, out=fits.evidence)
 
-    weights, bias = _learn_trust(fits, n_local)
+    weights, bias = _learn_quality(fits, n_local)
     weights /= spread
     point_weights, point_bias = [], []
     for point in range(n_points):
@@ -84,16 +84,16 @@ def _make_fits(
     return _Fits(np.stack(rows), quality, visibility, halves)
 
 
-def _learn_trust(fits: _Fits, n_local: int) -> tuple[Floats, float]:
+def _learn_quality(fits: _Fits, n_local: int) -> tuple[Floats, float]:
     """Score the landmarks' features, then weigh that score against the rest of the evidence.
 
-    Each half of the faces is scored by what the other half taught, so the weighing is not overconfident.
+    Each half of the faces is scored by the other half's regression, so the weighing is not overconfident.
     """
     scores, models = np.zeros(len(fits.quality), np.float32), []
     for half in (0, 1):
-        taught = fits.halves == half
-        weights, bias = regress_odds(fits.evidence[taught, :n_local], fits.quality[taught], 0.3)
-        scores[~taught] = (fits.evidence[:, :n_local] @ weights + bias)[~taught]
+        training = fits.halves == half
+        weights, bias = regress_odds(fits.evidence[training, :n_local], fits.quality[training], 0.3)
+        scores[~training] = (fits.evidence[:, :n_local] @ weights + bias)[~training]
         models.append(np.append(weights, np.float32(bias)))
     weights, bias = regress_odds(np.column_stack([scores, fits.evidence[:, n_local:]]), fits.quality, 0.003)
     local = weights[0] * np.mean(models, axis=0)

@@ -10,7 +10,7 @@ from facefit.geometry.similarity import Similarity
 from facefit.io.labels import Label, with_pictures
 from facefit.picture import Picture
 from facefit.training.augmentation import Example, cut
-from facefit.training.backgrounds import N_BACKGROUNDS, beside
+from facefit.training.backgrounds import N_BACKGROUNDS, crops_beside
 from facefit.training.perturbation import measured_box
 from facefit.training.placement import Placement
 from facefit.training.split import choose_held_out
@@ -20,7 +20,7 @@ _N_GROUPS = 32
 _MOST_BACKGROUNDS_EACH = 8
 
 
-class Test(NamedTuple):
+class HeldOut(NamedTuple):
     """A held-out face, a box as far off it as a real one, and its points, NaN where unlabelled."""
 
     picture: Picture
@@ -30,7 +30,7 @@ class Test(NamedTuple):
 
 class Dataset(NamedTuple):
     examples: list[Example]
-    tests: list[Test]
+    held_out: list[HeldOut]
     backgrounds: list[Picture]
 
 
@@ -41,26 +41,25 @@ def cut_dataset(
     report: Callable[[float], None],
 ) -> Dataset:
     """shapes: each label's points, with none missing. report: is told the share that is done."""
-    held_out = dict(zip(shapes, choose_held_out([label.source for label in shapes]), strict=True))
-    examples, tests, backgrounds = dataset = Dataset([], [], [])
+    kept_back = dict(zip(shapes, choose_held_out([label.source for label in shapes]), strict=True))
+    examples, held_out, backgrounds = dataset = Dataset([], [], [])
     widen, run = Similarity(placement.zoom, 0), max(len(shapes) // _N_GROUPS, 1)
     for picture, labels in with_pictures(shapes):
         frames = [Similarity.between(placement.mean, shapes[label]) for label in labels]
         for label, frame in zip(labels, frames, strict=True):
-            if held_out[label]:
-                tests.append(_test(picture, label, frame.after(measured_box(placement, rng)), widen))
+            if kept_back[label]:
+                held_out.append(_hold_out(picture, label, frame.after(measured_box(placement, rng)), widen))
             else:
                 crop, to_crop = cut(picture, frame.after(widen))
                 visibility = np.where(np.isnan(label.points[:, 0]), np.nan, label.visible)
                 examples.append(Example(crop, to_crop(shapes[label]), visibility, len(examples) // run))
-        done = (len(examples) + len(tests)) / len(shapes)
+        done = (len(examples) + len(held_out)) / len(shapes)
         due = round(done * N_BACKGROUNDS) - len(backgrounds)
-        backgrounds += beside(picture, frames, min(due, _MOST_BACKGROUNDS_EACH), rng)
+        backgrounds += crops_beside(picture, frames, min(due, _MOST_BACKGROUNDS_EACH), rng)
         report(done)
     return dataset
 
 
-def _test(picture: Picture, label: Label, box: Similarity, widen: Similarity) -> Test:
+def _hold_out(picture: Picture, label: Label, box: Similarity, widen: Similarity) -> HeldOut:
     crop, to_crop = cut(picture, box.after(widen))
-    low, high = to_crop(box(-0.5 - 0.5j)), to_crop(box(0.5 + 0.5j))
-    return Test(crop, (low.real, low.imag, high.real, high.imag), to_crop(to_points(label.points)))
+    return HeldOut(crop, to_crop.after(box).box(), to_crop(to_points(label.points)))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 
@@ -18,27 +19,27 @@ from facefit.heads.base import ALWAYS
 from facefit.io.labels import Label, Paths, read_labels
 from facefit.io.labels.label import Problems
 from facefit.model import Model, default_detector, load_model
-from facefit.training.augmentation import vary
-from facefit.training.backgrounds import from_folder
+from facefit.training.augmentation import augment
+from facefit.training.backgrounds import crops_from, list_backgrounds
 from facefit.training.cascade import learn_cascade
 from facefit.training.confidence import learn_confidence
-from facefit.training.dataset import Dataset, Test, cut_dataset
+from facefit.training.dataset import Dataset, HeldOut, cut_dataset
 from facefit.training.perturbation import any_box
 from facefit.training.placement import Placement, place_by_detector, place_by_labels
 from facefit.training.pose import learn_rigid_pose
 from facefit.training.prior import learn_prior
 from facefit.training.schedules import DESCRIPTORS, METHODS, Schedule, choose_schedule
-from facefit.training.shapes import complete, likeness
+from facefit.training.shapes import impute_points, shape_correlations
 from facefit.training.symmetry import Pairs, learn_scheme
 
 # Told what is being done, and the share of all the work that is finished.
 Report = Callable[[str, float], None]
 
-_LEAST_LIKENESS = 0.4  # A face in profile has far more, and one with left for right far less.
+_LEAST_CORRELATION = 0.4  # A face in profile has far more, and one with left for right far less.
 _MOST_COPIES = 60  # Of one face. More add time, but no variety.
-# The chance that a copy is spoiled in each way: seldom for the steps, but often for judging visibility.
+# The chance that a copy is degraded in each way: low for the steps, and high for learning visibility.
 _MILD, _HARSH = 0.1, 0.35
-_N_JUDGED = 3500
+_N_FOR_CONFIDENCE = 3500
 
 
 def train(
@@ -62,6 +63,7 @@ def train(
     backgrounds: a folder of photos without faces, which teaches the model to reject false alarms.
     """
     _check_options(method, descriptor, own_boxes, seed)
+    faceless = [] if backgrounds is None else list_backgrounds(Path(backgrounds))
     rng = np.random.default_rng(seed)
     progress("Reading labels", 0)
     shapes = _read_shapes(data)
@@ -72,24 +74,24 @@ def train(
     scheme = learn_scheme(points, placement.mean, mirror)
     descriptor = _choose_descriptor(method, descriptor, placement)
     dataset = cut_dataset(shapes, placement, rng, lambda done: progress("Cutting", 0.05 + 0.15 * done))
-    if backgrounds is not None:
-        dataset.backgrounds.extend(from_folder(Path(backgrounds), placement.detector, rng))
+    if faceless:
+        dataset.backgrounds.extend(crops_from(faceless, placement.detector, rng))
 
     schedule = choose_schedule(method, descriptor, scheme.n_points, placement.zoom)
     model = _learn(schedule, dataset, placement, scheme, rng, progress)
     if placement.detector and scheme.name == IBUG_68.name:
-        model = _with_default_parts(model, descriptor == "learned", dataset.tests)
+        model = _with_default_parts(model, descriptor == "learned", dataset.held_out)
     elif placement.detector or scheme.name == IBUG_68.name:
         head = learn_rigid_pose(align_shapes(points, placement.mean), scheme.mirror)
         model = replace(model, heads=(head,) if head else ())
-    error, unit = _held_out_error(model, dataset.tests)
+    error, unit = _held_out_error(model, dataset.held_out)
     info: dict[str, str | int | float] = {
         "method": method,
         "descriptor": descriptor,
         "boxes": "detector" if placement.detector else "labels",
         "seed": seed,
         "n_trained": len(dataset.examples),
-        "n_held_out": len(dataset.tests),
+        "n_held_out": len(dataset.held_out),
         "held_out_error": round(error, 2),
         "error_unit": unit,
     }
@@ -105,8 +107,8 @@ def _check_options(method: str, descriptor: str | None, own_boxes: bool, seed: i
         raise FacefitError("esr compares pixels, so its descriptor must be pixels")
     if own_boxes and descriptor == "learned":
         raise FacefitError("the learned descriptor needs the detector's boxes; with your own, use sift")
-    if seed < 0:
-        raise FacefitError(f"the seed must be 0 or more, not {seed}")
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise FacefitError(f"the seed must be a whole number, 0 or more, not {seed!r}")
 
 
 def _choose_descriptor(method: str, descriptor: str | None, placement: Placement) -> str:
@@ -122,8 +124,8 @@ def _read_shapes(data: Paths) -> dict[Label, Points]:
         raise FacefitError(f"training needs at least {limits.FEWEST_TRAINED} labels, not {len(labels)}")
     n_kept = min(len(labels), limits.MAX_TRAINED)
     labels = [labels[index * len(labels) // n_kept] for index in range(n_kept)]
-    shapes, problems = complete(to_points([label.points for label in labels])), Problems()
-    for index in np.flatnonzero(likeness(shapes) < _LEAST_LIKENESS).tolist():
+    shapes, problems = impute_points(to_points([label.points for label in labels])), Problems()
+    for index in np.flatnonzero(shape_correlations(shapes) < _LEAST_CORRELATION).tolist():
         problems.add(labels[index].origin, "its points are in another order than the others', or mirrored")
     problems.raise_any()
     return dict(zip(labels, shapes, strict=True))
@@ -143,20 +145,20 @@ def _learn(
     cascade = learn_cascade(
         schedule,
         placement.mean,
-        vary(examples, n_samples, scheme.mirror, _MILD, rng),
+        augment(examples, n_samples, scheme.mirror, _MILD, rng),
         [any_box(placement, rng) for _ in range(n_samples)],
         rng,
         lambda done: progress("Learning the steps", 0.2 + 0.55 * done),
     )
     progress("Learning confidence", 0.75)
-    judged = vary(examples, min(n_samples, _N_JUDGED), scheme.mirror, _HARSH, rng)
-    cascade = cascade.judged_by(learn_confidence(cascade, judged, dataset.backgrounds, rng))
+    degraded = augment(examples, min(n_samples, _N_FOR_CONFIDENCE), scheme.mirror, _HARSH, rng)
+    cascade = cascade.judged_by(learn_confidence(cascade, degraded, dataset.backgrounds, rng))
     progress("Learning to track", 0.95)
     faces = [(example.picture, example.points) for example in examples]
     return Model("", scheme, cascade, prior=learn_prior(cascade, faces, int(rng.integers(2**31))))
 
 
-def _with_default_parts(model: Model, try_regions: bool, tests: Sequence[Test]) -> Model:
+def _with_default_parts(model: Model, try_regions: bool, held_out: Sequence[HeldOut]) -> Model:
     """For 300-W's points: the default model's heads, and its finer stages if they suit these labels too.
 
     Gaze and expression are read from those stages' networks, so they come only with them.
@@ -166,14 +168,14 @@ def _with_default_parts(model: Model, try_regions: bool, tests: Sequence[Test]) 
     if not try_regions:
         return plain
     whole = replace(model, heads=default.heads, regions=default.regions)
-    return min(plain, whole, key=lambda one: _held_out_error(one, tests)[0])
+    return min(plain, whole, key=lambda one: _held_out_error(one, held_out)[0])
 
 
-def _held_out_error(model: Model, tests: Sequence[Test]) -> tuple[float, str]:
+def _held_out_error(model: Model, held_out: Sequence[HeldOut]) -> tuple[float, str]:
     """The mean error, as `evaluate` takes it, and the length that it is in percent of."""
     aligner = Aligner(model)
-    fitted = np.concatenate([aligner(test.picture, test.box).points for test in tests])
-    truth = to_pairs(np.array([test.points for test in tests]))
+    fitted = np.concatenate([aligner(face.picture, face.box).points for face in held_out])
+    truth = to_pairs(np.array([face.points for face in held_out]))
     if model.scheme.name == IBUG_68.name and np.isfinite(truth).all():
         unit, lengths = "eye-corner distance", measures.outer_eye_distance(truth)
     else:

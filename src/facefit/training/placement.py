@@ -75,10 +75,10 @@ def _place(
     shapes: dict[Label, Points], boxed: Sequence[tuple[Points, Similarity]], detector: Detector | None
 ) -> Placement:
     """Put the Procrustes mean of `shapes` at the median place of the `boxed` ones in their boxes."""
-    everyone = np.array(list(shapes.values()))
-    form = procrustes_mean(align_shapes(everyone, tight_frame(everyone[0]).inverse()(everyone[0])))
-    form -= form.mean()
-    inside = [frame.inverse().after(Similarity.between(form, shape)) for shape, frame in boxed]
+    points = np.array(list(shapes.values()))
+    mean = procrustes_mean(align_shapes(points, tight_frame(points[0]).inverse()(points[0])))
+    mean -= mean.mean()
+    inside = [frame.inverse().after(Similarity.between(mean, shape)) for shape, frame in boxed]
     turns, shifts = np.array(inside).T
     heading = np.sum(turns / np.abs(turns))
     roll = cmath.phase(heading) + np.median(np.angle(turns * heading.conjugate()))
@@ -88,4 +88,4 @@ def _place(
     errors = [usual.after(place.inverse()) for place in inside]
     # A box that is nowhere near its points is a slip, and would rule the least squares.
     likely = [error for error in errors if abs(error.shift) < 1 and 0.4 < error.size < 2.5]
-    return Placement(usual(form), likely or [Similarity(1, 0)], detector)
+    return Placement(usual(mean), likely or [Similarity(1, 0)], detector)

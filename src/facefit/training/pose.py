@@ -38,12 +38,12 @@ def learn_rigid_pose(shapes: Points, mirror: tuple[int, ...]) -> RigidPose | Non
     if inner.mean() < 0.5:
         return None
     with np.errstate(all="ignore"):  # Points that are no head's fail the checks below.
-        x_axes = spans[:, inner] @ _steady_solver(spans[:, inner], x[inner, None])
+        x_axes = spans[:, inner] @ _reweighted_solver(spans[:, inner], x[inner, None])
         z = _depths(midpoints / x_axes, x, y)
     if z is None:
         return None
     points = FACE_MILLIMETRES * np.column_stack([x, y, z])
-    solver = _steady_solver(shapes, np.column_stack([points, np.ones_like(x)]))
+    solver = _reweighted_solver(shapes, np.column_stack([points, np.ones_like(x)]))
     if np.ptp(z) > _DEEPEST or np.linalg.norm(solver[:, :3], axis=0).max() > _MOST_RADIANS_PER_MILLIMETRE:
         return None
     return RigidPose(points.astype(np.float32), solver.astype(np.float32))
@@ -58,10 +58,10 @@ def _depths(midpoints: Points, x: Floats, y: Floats) -> Floats | None:
     z = principal_components(sideways, 1).axes[0]
     relief = z - y * (z @ y) / (y @ y)  # Without the part that pitch could mimic.
     # A face's width is cos(yaw), so its square falls with the square of the shift, at a rate set by depth.
-    slope, doubt = _slope((sideways @ relief / (relief @ z)) ** 2, heights**-2)
+    slope, standard_error = _slope((sideways @ relief / (relief @ z)) ** 2, heights**-2)
     # The same pictures would come from a hollow mask. Of a face, the middle is the nearest part.
     bulge = np.corrcoef(z, np.abs(x))[0, 1]
-    if not (-slope > 3 * doubt and abs(bulge) > 0.3):
+    if not (-slope > 3 * standard_error and abs(bulge) > 0.3):
         return None
     return np.sign(bulge) * z / math.sqrt(-slope)
 
@@ -73,14 +73,14 @@ def _slope(cause: Floats, effect: Floats) -> tuple[float, float]:
     return slope, np.std(effect - slope * cause) / np.linalg.norm(cause)
 
 
-def _steady_solver(shapes: Points, basis: Floats) -> Floats:
+def _reweighted_solver(shapes: Points, basis: Floats) -> Floats:
     """Least squares for shapes ≈ coefficients @ basisᵀ, as a matrix like `basis`, (n_points, n_coefficients).
 
-    Points count less the more they stray, as the jaw line and the lips do.
+    Points count less the larger their residuals are, as those of the jaw line and the lips are.
     """
     weights = np.ones(len(basis))
     for _ in range(5):
         solver = np.linalg.pinv(basis * weights[:, None]).T * weights[:, None]
-        strays = np.mean(np.abs(shapes - shapes @ solver @ basis.T) ** 2, axis=0)
-        weights = (strays + _LABEL_NOISE**2) ** -0.6
+        variances = np.mean(np.abs(shapes - shapes @ solver @ basis.T) ** 2, axis=0)
+        weights = (variances + _LABEL_NOISE**2) ** -0.6
     return solver

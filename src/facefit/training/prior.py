@@ -31,15 +31,15 @@ def learn_prior(cascade: Cascade, faces: Sequence[tuple[Picture, Points]], seed:
     shapes, features = (np.stack(column, axis=1) for column in zip(*samples, strict=True))
 
     axes = np.stack([_principal_axes(features[0, :, point], _N_AXES) for point in range(shapes.shape[2])])
-    looks = np.einsum("nlf,laf->nla", features[0], axes)
-    balance = _spread(looks) / _spread(to_pairs(shapes[0]))
-    parts = np.concatenate([balance * to_pairs(shapes[0]), looks], axis=2)
+    appearances = np.einsum("nlf,laf->nla", features[0], axes)
+    balance = _spread(appearances) / _spread(to_pairs(shapes[0]))
+    parts = np.concatenate([balance * to_pairs(shapes[0]), appearances], axis=2)
     centre = parts.mean(axis=0)
     # Few faces would span themselves exactly, and leave no error to take the scale from.
     rows = (parts - centre).reshape(len(parts), -1)
     subspace = principal_components(rows, min(_N_DIMENSIONS, len(parts) // 4 + 1)).axes
-    missed = group_lengths(rows - rows @ subspace.T @ subspace, parts.shape[2])
-    unit = max(float(missed.mean()), 0.1 * _spread(looks))
+    residuals = group_lengths(rows - rows @ subspace.T @ subspace, parts.shape[2])
+    unit = max(float(residuals.mean()), 0.1 * _spread(appearances))
 
     prior = Prior(axes / unit, balance / unit, centre / unit, subspace, 0.0)
     true, perturbed = (_mean_errors(prior, *pair) for pair in zip(shapes, features, strict=True))

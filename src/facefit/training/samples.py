@@ -63,8 +63,8 @@ class Samples:
     def batches(self) -> Iterator[Batch]:
         size = max(_BATCH // self.shapes.shape[1], 1)
         for fold in np.unique(self.folds).tolist():
-            everyone = np.flatnonzero(self.folds == fold)
-            for members in np.split(everyone, range(size, len(everyone), size)):
+            in_fold = np.flatnonzero(self.folds == fold)
+            for members in np.split(in_fold, range(size, len(in_fold), size)):
                 features = np.concatenate([self.view(i).sample(self.shapes[i]) for i in members.tolist()])
                 yield Batch(fold, members, features.reshape(len(features), -1))
 

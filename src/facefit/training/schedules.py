@@ -31,7 +31,7 @@ _FERNS: Stages = (
 class Schedule(NamedTuple):
     """n_samples: how many varied copies of the faces to train on, each from `n_starts` shapes.
 
-    n_passes, settled: see `Cascade`.
+    n_passes, settled: see `Stage`.
     """
 
     method: Method

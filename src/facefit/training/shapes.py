@@ -20,7 +20,7 @@ def tight_frame(points: Points) -> Similarity:
     return Similarity(complex(np.sqrt(sides.prod())), complex(*(low + high) / 2))
 
 
-def likeness(shapes: Points) -> Floats:
+def shape_correlations(shapes: Points) -> Floats:
     """Each of (n_shapes, n_points)'s correlation with their typical form, however it is placed: 0 to 1."""
     forms = shapes - shapes.mean(axis=1, keepdims=True)
     forms /= np.linalg.norm(forms, axis=1, keepdims=True)
@@ -28,19 +28,19 @@ def likeness(shapes: Points) -> Floats:
     return np.abs(forms @ typical.conj())
 
 
-def complete(shapes: Points) -> Points:
+def impute_points(shapes: Points) -> Points:
     """Put each NaN point of (n_shapes, n_points) where the shape's other points make it likeliest."""
     known = np.isfinite(shapes)
     if known.all():
         return shapes
     if not known.any(axis=0).all():
         raise FacefitError(f"point {known.any(axis=0).argmin()} (counting from 0) is labelled in no photo")
-    mean = _patchy_mean(shapes, known)
+    mean = _mean_with_gaps(shapes, known)
     frames = [_frame_by(mean, shape, given) for shape, given in zip(shapes, known, strict=True)]
     local = np.array([frame.inverse()(shape) for frame, shape in zip(frames, shapes, strict=True)])
     offsets = to_pairs(np.where(known, local - mean, 0)).reshape(len(shapes), -1)
     for _ in range(_N_ROUNDS):
-        offsets = _likeliest(offsets, known.repeat(2, axis=1))
+        offsets = _conditional_mean(offsets, known.repeat(2, axis=1))
     guesses = mean + to_points(offsets.reshape(len(shapes), -1, 2))
     return np.where(known, shapes, [frame(guess) for frame, guess in zip(frames, guesses, strict=True)])
 
@@ -49,7 +49,7 @@ def _frame_by(mean: Points, shape: Points, given: Mask) -> Similarity:
     return Similarity.between(mean[given], shape[given])
 
 
-def _patchy_mean(shapes: Points, known: Mask) -> Points:
+def _mean_with_gaps(shapes: Points, known: Mask) -> Points:
     """A Procrustes mean of shapes with gaps. It grows from the fullest shape."""
     mean = shapes[known.sum(axis=1).argmax()]
     mean = tight_frame(mean[np.isfinite(mean)]).inverse()(mean)
@@ -66,7 +66,7 @@ def _patchy_mean(shapes: Points, known: Mask) -> Points:
     return mean
 
 
-def _likeliest(offsets: Floats, given: Mask) -> Floats:
+def _conditional_mean(offsets: Floats, given: Mask) -> Floats:
     """The Gaussian's conditional mean for what is not `given`: one round of expectation maximisation."""
     axes, variances = principal_components(offsets, _N_MODES)
     modes, noise = axes.T * np.sqrt(variances), 0.02 * np.square(offsets).mean() + 1e-8
