@@ -72,6 +72,7 @@ def particles(bench):
     panels = figure.subplots(1, 2)
     for name in ("default", "sdm", "esr"):
         model = _model(bench, name)
+        Run.of(clips[0].at(range(3)), model, **PAPER)  # Loads the kernels.
         runs = [[Run.of(clip, model, **PAPER | {"particles": k}) for clip in clips] for k in counts]
         errors, times = (
             list(map(error, runs)),
