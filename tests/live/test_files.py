@@ -30,6 +30,14 @@ def test_every_frame_of_a_file_is_tracked_though_the_browser_skips(live, film, a
     assert places - places[0] == pytest.approx(-3 * np.arange(12), abs=1.4)
 
 
+def test_a_browser_that_cannot_go_back_for_frames_says_so(live, film, scene):
+    live.page.evaluate("() => { window.VideoFrame = class { timestamp = 0; close() {} }; }")  # As in Firefox.
+    live.page.evaluate(HICCUP)
+    live.drop("a.webm", film([scene] * 60))
+    expect(live.alert).to_contain_text("skipped some of the video’s frames")
+    expect(live.page.locator("#frames")).to_contain_text("dropped")
+
+
 def test_a_large_video_is_saved_in_its_own_pixels_under_its_own_name(live, film, scene):
     large = cv2.resize(scene, None, fx=5, fy=5)
     live.drop("<b>a, b.webm", film([large] * 2))

@@ -1,7 +1,5 @@
 // The line to the server. Frames are answered in the order in which they were sent.
 
-import { make } from "./dom.js";
-
 const MOST_ON_THE_WAY = 2;
 const PATIENCE_MS = 2000;
 const RETRY_MS = 1500;
@@ -13,12 +11,9 @@ export class Link {
   #socket;
   #waiting = [];
   #watchdog;
-  #lentCanvas = null;
-  #spareCanvases = [];
 
   // Handlers: onOpen(greeting), onResult(result), onStall(), onClose(reason).
-  // A result is the caption and the extras that were sent, with the `reply` and the `picture`.
-  // The picture is a canvas that stays as it is until the next result.
+  // A result is what was sent, which is the `picture` and the fields of its caption and extras, and the `reply`.
   constructor(handlers) {
     this.#handlers = handlers;
     this.#connect();
@@ -36,16 +31,11 @@ export class Link {
     return this.#waiting.length === 0;
   }
 
-  // element: a video, for its present frame, or an image.
-  send(element, caption, extras) {
-    const size = [element.videoWidth ?? element.naturalWidth, element.videoHeight ?? element.naturalHeight];
-    const shrink = Math.max(Math.max(...size) / this.greeting.longestSide, 1);
-    const [width, height] = size.map((side) => Math.round(side / shrink) || 1);
-    const picture = this.#spareCanvases.pop() ?? make("canvas");
-    const grey = grab(element, picture, width, height, caption.photo);
+  send(picture, caption, extras) {
+    const { width, height, shrink } = picture;
     this.#socket.send(JSON.stringify({ ...caption, width, height, shrink }));
-    this.#socket.send(grey);
-    this.#waiting.push({ ...caption, ...extras, shrink, picture });
+    this.#socket.send(picture.toGrey());
+    this.#waiting.push({ ...caption, ...extras, picture });
     if (this.#waiting.length === 1) this.#watch();
   }
 
@@ -66,8 +56,6 @@ export class Link {
 
   #receive(reply) {
     const sent = this.#waiting.shift();
-    if (this.#lentCanvas) this.#spareCanvases.push(this.#lentCanvas);
-    this.#lentCanvas = sent.picture;
     this.#watch();
     this.#handlers.onResult({ ...sent, reply });
   }
@@ -82,20 +70,4 @@ export class Link {
       this.#handlers.onStall();
     }, PATIENCE_MS);
   }
-}
-
-// Copy an element's picture to the canvas, and return it as grey bytes.
-function grab(element, canvas, width, height, isPhoto) {
-  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  const pen = canvas.getContext("2d", { alpha: false, willReadFrequently: true });
-  pen.fillStyle = "white"; // What facefit puts behind a transparent picture.
-  pen.fillRect(0, 0, width, height);
-  pen.imageSmoothingQuality = isPhoto ? "high" : "low";
-  pen.drawImage(element, 0, 0, width, height);
-  const rgba = pen.getImageData(0, 0, width, height).data;
-  const grey = new Uint8Array(width * height);
-  for (let i = 0; i < grey.length; i++) {
-    grey[i] = (77 * rgba[4 * i] + 150 * rgba[4 * i + 1] + 29 * rgba[4 * i + 2] + 128) >> 8;
-  }
-  return grey;
 }

@@ -12,11 +12,17 @@ import { Recording } from "./recording.js";
 
 const STOPPED = "The facefit server has stopped. Run “facefit live” again, and this page will reconnect.";
 const STALLED = "The facefit server is not answering, so nothing is being recorded. Is it suspended in its terminal?";
+const SKIPPED = "This browser has skipped some of the video’s frames. The command “facefit track” takes every one.";
 
 const recording = new Recording();
 const panels = new Panels();
 const link = new Link({ onOpen, onResult, onStall, onClose });
-const player = new Player(link, { nameRun: (name) => recording.nameRun(name), onChange, onFault: tell });
+const player = new Player(link, {
+  nameRun: (name) => recording.nameRun(name),
+  onChange,
+  onFirstSkip: () => tell(SKIPPED),
+  onFault: tell,
+});
 let nOpenings = 0;
 let hiddenAt = null;
 

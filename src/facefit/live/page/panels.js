@@ -30,6 +30,7 @@ export class Panels {
   }
 
   add(result) {
+    this.#result?.picture.release();
     this.#result = result;
     this.#history.add(result);
     this.#faces.follow(result.reply.default.faces, result.frame === 1);

@@ -5,6 +5,9 @@
 //
 // A source has a `kind`, a `name`, the `element` to draw and `isOver`, and does `start(handlers)`,
 // `run(isRunning)` and `close()`. It calls onFrame(seconds, nMissed), onChange() and onFault(message).
+// If it must check a frame's picture first, it takes that with capture(), and gives it to onFrame too.
+
+import { Picture } from "./picture.js";
 
 export class Player {
   source = null;
@@ -14,7 +17,7 @@ export class Player {
   #handlers;
   #wantedTime = null;
 
-  // Handlers: nameRun(name), onChange(), onFault(message).
+  // Handlers: nameRun(name), onChange(), onFault(message), and onFirstSkip() in a video's run.
   constructor(link, handlers) {
     this.#link = link;
     this.#handlers = handlers;
@@ -35,7 +38,8 @@ export class Player {
     this.run = this.#wantedTime = null;
     this.isPaused = false;
     source.start({
-      onFrame: (time, nMissed) => this.#send(time, nMissed),
+      capture: () => this.#capture(),
+      onFrame: (time, nMissed, picture) => this.#send(time, nMissed, picture),
       onChange: () => this.update(),
       onFault: (message) => {
         if (source !== this.source) return;
@@ -91,19 +95,24 @@ export class Player {
     this.#wantedTime = null;
   }
 
-  #send(time, nMissed) {
+  #capture() {
+    return this.#link.isOpen ? new Picture(this.source.element, this.#link.greeting.longestSide) : null;
+  }
+
+  #send(time, nMissed, picture) {
     if (!this.#link.isOpen) return;
-    const { element, kind, name } = this.source;
+    const { kind, name } = this.source;
     if (!this.isPaused) this.run ??= { name: this.#handlers.nameRun(name), nSent: 0, nTracked: 0, nDropped: 0 };
     const { run } = this;
     if (run) {
       const isDropped = kind === "camera" && this.#link.isBusy;
+      if (kind === "video" && nMissed && !run.nDropped) this.#handlers.onFirstSkip();
       run.nDropped += nMissed + isDropped;
       if (isDropped) return;
       run.nSent += 1;
     }
     const caption = { source: run?.name ?? name, frame: run?.nSent ?? 1, time, photo: kind === "photo" };
-    this.#link.send(element, caption, { run, isMirrored: kind === "camera" });
+    this.#link.send(picture ?? this.#capture(), caption, { run, isMirrored: kind === "camera" });
     this.update();
   }
 }

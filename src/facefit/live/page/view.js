@@ -11,17 +11,17 @@ export const nameOf = ({ id, person }) => (id === null ? "not saved" : `face ${i
 const isKnown = (values) => values?.every(Number.isFinite);
 
 // The picture is the very one that was tracked, so the points never trail it.
-export function drawView(canvas, { picture, shrink, isMirrored }, faces, model) {
+export function drawView(canvas, { picture, isMirrored }, faces, model) {
   const fit = Math.min(canvas.clientWidth / picture.width, canvas.clientHeight / picture.height);
   const zoom = Math.min(fit * devicePixelRatio, WIDEST / picture.width);
   const [width, height] = [picture.width, picture.height].map((side) => Math.round(side * zoom));
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const pen = canvas.getContext("2d", { alpha: false });
   pen.setTransform(isMirrored ? -1 : 1, 0, 0, 1, isMirrored ? width : 0, 0);
-  pen.drawImage(picture, 0, 0, width, height);
+  pen.drawImage(picture.canvas, 0, 0, width, height);
   pen.lineCap = pen.lineJoin = "round";
 
-  const scale = zoom / shrink;
+  const scale = zoom / picture.shrink;
   const place = ([x, y]) => [(x + 0.5) * scale, (y + 0.5) * scale];
   const unit = zoom / fit; // One pixel of the page.
   const tags = faces.map((face) => {
