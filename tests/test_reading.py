@@ -136,6 +136,36 @@ def test_a_bad_cell_or_a_lost_column_is_named(path, column, cell, message):
         facefit.read(path)
 
 
+@pytest.mark.parametrize("ending", ["jsonl", "parquet"])
+def test_a_null_source_is_not_a_file_named_none(tmp_path, ending):
+    write(path := tmp_path / "a.csv", Layout(IBUG_68), [1, 1])
+    table, path = pd.read_csv(path), path.with_suffix(f".{ending}")
+    table.loc[1, "source"] = None
+    table.to_parquet(path) if ending == "parquet" else table.to_json(path, orient="records", lines=True)
+    with pytest.raises(facefit.FacefitError, match="2: its source is empty"):
+        facefit.read(path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"face_id":', '"face_id":"n/a","was":', "line 1: face_id must be a number, not 'n/a'"),
+        ("}", "},", "line 1: each line must be one whole JSON object"),
+    ],
+)
+def test_a_bad_json_line_is_named(tmp_path, old, new, message):
+    write(path := tmp_path / "a.jsonl", Layout(IBUG_68), [1])
+    path.write_text(path.read_text().replace(old, new))
+    with pytest.raises(facefit.FacefitError, match=message):
+        facefit.read(path)
+
+
+def test_a_source_leads_to_its_file_however_its_accents_are_stored(tmp_path):
+    (tmp_path / "Jos\xe9.mp4").touch()
+    write(tmp_path / "a.csv", EVERYTHING, [1], "Jose\u0301.mp4")
+    assert Path(facefit.read(tmp_path / "a.csv").sources[0]).is_file()
+
+
 def test_pixels_are_not_taken_for_millimetres(path):
     path.write_text(path.read_text().swapcase())
     with pytest.raises(facefit.FacefitError, match="case has changed"):

@@ -1,7 +1,7 @@
 """`read`: from a table that facefit wrote back to faces."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from functools import partial
 from itertools import count
 from os import PathLike
@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from facefit.arrays import Floats, Integers, Points
 from facefit.errors import FacefitError, explain
 from facefit.geometry.scheme import IBUG_68, Scheme
-from facefit.io.delimited import file_in
+from facefit.io.folders import file_in
 from facefit.model import Model, load_model
 from facefit.results.faces import FIELDS, STORED
+from facefit.results.fields import Field
 from facefit.results.rows import OF_PICTURES
 from facefit.results.table import Table
 from facefit.results.table_readers import Cells, read_cells
@@ -57,24 +59,23 @@ def _choose(path: Path, header: Sequence[str]) -> list[str]:
     if {"X_0", "z_0"} <= present and "Z_0" not in present:
         raise FacefitError(f"{path}: its header's case has changed: x_0 must be pixels, and X_0 millimetres")
     for key, field in _FIELDS.items():
-        names = [column.name for column in field.columns(scheme)]
-        missing = [name for name in [*names, "source"] if not {name, name.lower()} & present]
-        if missing and key in _ESSENTIAL:
+        names = _names(field, scheme, present)
+        if key in _ESSENTIAL and (missing := [name for name in (*names, "source") if name not in present]):
             raise FacefitError(f"{path}: not a whole table of facefit's: it has no column {missing[0]}")
-        # A spreadsheet's header may have any case, but X_0 and x_0 differ in nothing else.
-        spelled = (name if name in present or field.per_point else name.lower() for name in names)
-        if key != "points3d" or "Z_0" in present:
-            chosen += [name for name in spelled if name in present]
+        if key != "points3d" or "Z_0" in present:  # Else an X_0 is an x_0 in upper case.
+            chosen += [name for name in names if name in present]
     return chosen
 
 
-def _build(path: Path, cells: Cells, scheme: Scheme, mean: Any) -> Table:
+def _names(field: Field, scheme: Scheme, header: Container[str]) -> list[str]:
+    """A field's columns, in lower case if the header's case has changed. X_0 stays apart from x_0."""
+    return [name if name in header or field.per_point else name.lower() for name, _ in field.columns(scheme)]
+
+
+def _build(path: Path, cells: Cells, scheme: Scheme, mean: Points | None) -> Table:
     arrays, columns = {}, {name: column for column, name in enumerate(cells.names)}
     for key, field in _FIELDS.items():
-        spelled = (
-            name if name in columns or field.per_point else name.lower() for name, _ in field.columns(scheme)
-        )
-        places = np.array([columns.get(name, -1) for name in spelled])
+        places = np.array([columns.get(name, -1) for name in _names(field, scheme, columns)])
         if places.max() >= 0:
             arrays[key] = field.values(
                 np.where(places >= 0, cells.numbers[:, places], np.nan), scheme.n_points
@@ -94,7 +95,7 @@ def _build(path: Path, cells: Cells, scheme: Scheme, mean: Any) -> Table:
     )
 
 
-def _checked(cells: Cells, key: str, values: Any, has_face: Any, scheme: Scheme) -> Any:
+def _checked(cells: Cells, key: str, values: Floats, has_face: NDArray[np.bool_], scheme: Scheme) -> Any:
     """A field's values in their own type, or an error for the first cell that is not as facefit writes it."""
     field, of_picture = _FIELDS[key], key in OF_PICTURES
     whole, flat = field.decimals == 0, field.cells(values)
@@ -104,10 +105,13 @@ def _checked(cells: Cells, key: str, values: Any, has_face: Any, scheme: Scheme)
         wrong |= np.isnan(flat) & (has_face | of_picture)[:, None]
     if wrong.any():
         row, column = np.argwhere(wrong)[0].tolist()
-        name, found = field.columns(scheme)[column].name, flat[row, column]
-        kind, found = "a whole number" if whole else "a number", "empty" if np.isnan(found) else f"{found:g}"
-        raise FacefitError(f"{cells.origin(row)}: {name} must be {kind}, not {found}")
-    return np.nan_to_num(values).astype(int) if whole else values if of_picture else values.astype(np.float32)
+        name, value = field.columns(scheme)[column].name, flat[row, column]
+        expected = "a whole number" if whole else "a number"
+        found = "empty" if np.isnan(value) else f"{value:g}"
+        raise FacefitError(f"{cells.origin(row)}: {name} must be {expected}, not {found}")
+    if whole:
+        return np.nan_to_num(values).astype(int)
+    return values if of_picture else values.astype(np.float32)  # A timestamp needs all 64 bits.
 
 
 def _locate(path: Path, cells: Cells) -> NDArray[Any]:
@@ -121,7 +125,7 @@ def _locate(path: Path, cells: Cells) -> NDArray[Any]:
     return np.array([found[cell] for cell in cells.sources], object)
 
 
-def _group(keys: Sequence[Any]) -> tuple[Any, Any]:
+def _group(keys: Sequence[Any]) -> tuple[Integers, Integers]:
     """The first row of each picture, and the picture of each row."""
     numbers: dict[Any, int] = {}
     picture = np.array([numbers.setdefault(key, len(numbers)) for key in keys], int)

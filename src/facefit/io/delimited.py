@@ -2,7 +2,6 @@
 
 import csv
 import math
-import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -13,10 +12,10 @@ from typing import NamedTuple
 
 from facefit import limits
 from facefit.errors import FacefitError
+from facefit.io.folders import file_in
 
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_ROWS = 50
-_MAX_LINE = 1024**2
 
 # A number that may have marks between its thousands, and one whose only mark may as well be a decimal one.
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'’ \xa0\u202f])\d{3}(\1\d{3})*((?!\1)[.,]\d*)?")
@@ -80,7 +79,7 @@ class Table:
         return list(self._columns)
 
     def reader(self, names: Sequence[str]) -> Callable[["Row"], list[float]]:
-        """What gives `Row.number` for each of `names`, and for plain numbers many times as fast."""
+        """A function that gives a row's `number` for each of `names`, with a fast path for plain numbers."""
         columns = list(map(self.column, names))
         if len(set(columns)) < len(columns):
             twice = self.header[max(columns, key=columns.count)]
@@ -115,9 +114,9 @@ class Table:
 
     def _lines(self) -> Iterator[str]:
         with self.path.open(encoding="utf-8-sig", newline="") as file:
-            while line := file.readline(_MAX_LINE):
-                if len(line) == _MAX_LINE:
-                    raise FacefitError(f"{self.path}: a line is over the limit of {_MAX_LINE:,} characters")
+            while line := file.readline(limits.MAX_LINE):
+                if len(line) == limits.MAX_LINE:
+                    raise FacefitError(f"{self.path}: a line is over the limit of {len(line):,} characters")
                 yield line
 
 
@@ -163,11 +162,6 @@ class Row(NamedTuple):
         if not cell or "\0" in cell:
             raise FacefitError(f"{self.origin}: {name} must be the name of a file, not {cell[:40]!r}")
         return file_in(self.table.path.parent, cell)
-
-
-def file_in(folder: Path, cell: str) -> Path:
-    """The file that a table in `folder` names. Windows' backslashes are understood."""
-    return folder / (cell if "\\" not in cell or os.path.lexists(folder / cell) else cell.replace("\\", "/"))
 
 
 def path_cell(path: str) -> str:

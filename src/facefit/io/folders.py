@@ -1,9 +1,10 @@
-"""Listing and searching folders for inputs."""
+"""Listing folders, and finding files in them."""
 
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from unicodedata import normalize
 
 from facefit.io.atomic import is_device
 from facefit.io.images.files import PHOTO_ENDINGS
@@ -30,6 +31,18 @@ def photos_in(folder: Path) -> list[Path]:
     """The photos directly in `folder`, in natural order. Hidden files are passed over."""
     paths = _in_order(folder, (path.name for path in folder.iterdir()))
     return [path for path in paths if path.suffix.lower() in PHOTO_ENDINGS and not path.is_dir()]
+
+
+def normal_forms(name: str) -> Iterable[str]:
+    """A file's name as written, then with its accents joined and split: macOS splits them off."""
+    return dict.fromkeys((name, normalize("NFC", name), normalize("NFD", name)))
+
+
+def file_in(folder: Path, name: str) -> Path:
+    """The file that a table in `folder` names, though it was written on Windows or macOS."""
+    slashed = name.replace("\\", "/")
+    paths = (folder / spelling for spelling in (name, *normal_forms(slashed)))
+    return next(filter(os.path.lexists, paths), folder / slashed)
 
 
 def _in_order(folder: Path, names: Iterable[str]) -> list[Path]:

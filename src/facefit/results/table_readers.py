@@ -4,11 +4,13 @@ import json
 import math
 from array import array
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from facefit import limits
 from facefit.arrays import Floats
 from facefit.errors import FacefitError
 from facefit.io.delimited import Table
@@ -16,8 +18,6 @@ from facefit.results.tables import expect_pyarrow
 
 # From a table's header to the names of the columns that are wanted as numbers.
 Choose = Callable[[Sequence[str]], Sequence[str]]
-
-_MAX_LINE = 1024**2
 
 
 class Cells(NamedTuple):
@@ -52,24 +52,32 @@ def _read_json_lines(path: Path, choose: Choose) -> Cells:
     names: Sequence[str] = ()
     numbers, lines, sources = array("d"), array("q"), []
     with path.open("rb") as file:
-        for line, text in enumerate(iter(lambda: file.readline(_MAX_LINE), b""), 1):
+        for line, text in enumerate(iter(lambda: file.readline(limits.MAX_LINE), b""), 1):
             if not text.strip():
                 continue
-            try:
-                row = json.loads(text)
-                names = names or choose(list(row.keys()))
-                numbers.extend([math.nan if row.get(name) is None else row[name] for name in names])
-                sources.append(str(row["source"]))
-            except FacefitError:
-                raise
-            except (ValueError, TypeError, KeyError, AttributeError, OverflowError, RecursionError) as error:
-                raise FacefitError(
-                    f"{path}, line {line}: not a JSON object of numbers and a source ({error})"
-                ) from error
+            row = _json_object(text, origin := f"{path}, line {line}")
+            names = names or choose(list(row))
+            for name in names:
+                try:
+                    numbers.append(math.nan if (value := row.get(name)) is None else value)
+                except (TypeError, OverflowError) as error:
+                    raise FacefitError(f"{origin}: {name} must be a number, not {value!r:.40}") from error
+            sources.append(_text(row.get("source")))
             lines.append(line)
     if not names:
         raise FacefitError(f"{path}: the file is empty")
     return Cells(names, np.reshape(numbers, (-1, len(names))), sources, lambda i: f"{path}, line {lines[i]}")
+
+
+def _json_object(text: bytes, origin: str) -> dict[str, Any]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(row := json.loads(text), dict):
+            return row
+    raise FacefitError(f"{origin}: each line must be one whole JSON object")
+
+
+def _text(cell: object) -> str:
+    return "" if cell is None else str(cell)
 
 
 def _read_parquet(path: Path, choose: Choose) -> Cells:
@@ -82,7 +90,7 @@ def _read_parquet(path: Path, choose: Choose) -> Cells:
             table: Any = pyarrow.parquet.ParquetFile(file).read()
         names = choose(table.column_names)
         numbers = np.column_stack([table[name].cast("float64").to_numpy() for name in names])
-        sources = list(map(str, table["source"].to_pylist()))
+        sources = list(map(_text, table["source"].to_pylist()))
     except (pyarrow.ArrowException, KeyError) as error:
         raise FacefitError(f"{path}: not a Parquet table of numbers, or one that is cut short") from error
     return Cells(names, numbers, sources, lambda i: f"{path}, row {i + 1}")

@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path, PureWindowsPath
-from unicodedata import normalize
 
 from facefit.errors import FacefitError
-from facefit.io.folders import photos_in, walk
+from facefit.io.folders import normal_forms, photos_in, walk
 from facefit.io.images.decoder import photo_size
 from facefit.io.images.files import PHOTO_ENDINGS
 from facefit.io.video.reader import VIDEO_ENDINGS, read_frames
@@ -81,13 +80,13 @@ class Sources:
         here, written = label_file.parent, PureWindowsPath(name)  # It takes either kind of slash.
         yield here / name
         for folder in (here, Path(), here / "images", here / ".." / "images", here / "..", *self._folders):
-            yield from (folder / spelling for spelling in _spellings(written.as_posix()))
+            yield from (folder / spelling for spelling in normal_forms(written.as_posix()))
         if written.anchor:  # A full path from another machine: its tail may still hold.
             for start in range(1, len(written.parts)):
-                yield from (here / spelling for spelling in _spellings("/".join(written.parts[start:])))
+                yield from (here / spelling for spelling in normal_forms("/".join(written.parts[start:])))
 
     def _namesakes(self, label_file: Path, name: str) -> list[Path] | None:
-        return next(filter(None, map(self._candidates(label_file).get, _spellings(name))), None)
+        return next(filter(None, map(self._candidates(label_file).get, normal_forms(name))), None)
 
     def _candidates(self, label_file: Path) -> ByName:
         """Labels kept beside their photos are never matched to a photo of the same name somewhere else."""
@@ -101,11 +100,6 @@ class Sources:
     @cached_property
     def _everywhere(self) -> ByName:
         return _by_name(sorted({_tidy(path) for folder in self._folders for path in files_under(folder)}))
-
-
-def _spellings(name: str) -> Iterable[str]:
-    """As written, then with its accents joined and split: macOS splits them off."""
-    return dict.fromkeys((name, normalize("NFC", name), normalize("NFD", name)))
 
 
 def _is_photo(path: Path) -> bool:
