@@ -6,6 +6,7 @@ import av
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from facefit import track
 from facefit.io.labels import read_labels
@@ -91,6 +92,7 @@ def test_videos_and_frames_give_the_same_on_any_number_of_cores(facefit, talk, s
     ("line", "message"),
     [
         ("missing.mp4", "missing.mp4: No such file"),
+        ("001", "001: No such file"),
         ("1.png", "give the folder of frames"),
         ("talk.mp4 --draw talk.mp4", "one of the inputs"),
         ("talk.mp4 --draw out.avi", "a drawing must end in"),
@@ -104,6 +106,16 @@ def test_a_refusal_is_one_line_and_changes_nothing(facefit, talk, files, line, m
     code, out, (error,) = facefit(f"track {line}")
     assert (code, out, files(".")) == (1, b"", before)
     assert message in error
+
+
+def test_animated_gifs_in_a_folder_are_videos_and_still_ones_are_frames(facefit, save, face):
+    frames = [Image.fromarray(np.roll(face, number, axis=1)) for number in range(3)]
+    save("in/stills/1.gif")
+    save("in/stills/2.gif")
+    for name in ("in/a.gif", "in/b.gif"):
+        frames[0].save(name, save_all=True, append_images=frames[1:], duration=40)
+    sources = pd.read_csv(io.BytesIO(facefit("track in --jobs 1").out)).source
+    assert list(sources) == ["in/a.gif"] * 3 + ["in/b.gif"] * 3 + ["in/stills"] * 2
 
 
 def test_a_missing_camera_is_one_line(start):

@@ -212,6 +212,7 @@ def test_usual_views_are_not_copied(rgb, view, bgr):
         (np.zeros((0, 5, 3)), r"not \(0, 5, 3\)"),
         (np.full((4, 4), np.nan), "NaN"),
         (np.linspace(-1, 1, 16).reshape(4, 4), r"0\.\.1 or 0\.\.255, not -1\.\.1"),
+        (np.linspace(-2.1, 2.6, 16).reshape(4, 4), r"not -2\.1\.\.2\.6"),  # As ImageNet's models take it.
         (np.zeros((4, 4), complex), "complex128"),
         (np.broadcast_to(np.uint8(0), (20_000, 20_000)), "limit of 256,000,000 pixels"),
         (None, "not NoneType"),

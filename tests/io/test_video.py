@@ -514,3 +514,9 @@ def test_a_camera(monkeypatch, rgb, source):
     assert np.array_equal(frames[2].rgb(), rgb)
     assert calls == [1, "released"]
     assert source_name(source) == "camera 1"
+
+
+@pytest.mark.parametrize("source", ["000", "./0", Path("0")])
+def test_a_missing_folder_named_by_a_number_is_no_camera(tmp_path, monkeypatch, source):
+    monkeypatch.chdir(tmp_path)
+    assert source_name(source) == str(Path(source))

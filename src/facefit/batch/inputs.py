@@ -8,6 +8,7 @@ from typing import NamedTuple
 from facefit.errors import FacefitError, explain
 from facefit.io.atomic import is_device
 from facefit.io.folders import photos_in, walk
+from facefit.io.images.decoder import is_animated_gif
 from facefit.io.images.files import PHOTO_ENDINGS
 from facefit.io.video.reader import VIDEO_ENDINGS, locate
 
@@ -98,5 +99,11 @@ def _search(top: Path, videos: bool, report: Callable[[str], None]) -> Iterator[
     """To `track`, a folder with photos and no video is a video's frames."""
     for folder, paths in walk(top, lambda error: report(explain(error))):
         photos = [path for path in paths if path.suffix.lower() in PHOTO_ENDINGS]
-        clips = [path for path in paths if path.suffix.lower() in VIDEO_ENDINGS]
-        yield from (clips or [folder] * bool(photos)) if videos else photos
+        if not videos:
+            yield from photos
+        elif clips := [
+            path for path in paths if path.suffix.lower() in VIDEO_ENDINGS or is_animated_gif(path)
+        ]:
+            yield from clips
+        elif photos:
+            yield folder

@@ -5,14 +5,16 @@ from typing import Annotated
 
 import typer
 
-from facefit.cli.common import MinFaceOption
+from facefit.cli.common import MinFaceOption, not_empty
 from facefit.cli.console import Progress, say
 
 
 def evaluate(
     data: Annotated[
-        list[Path],
-        typer.Argument(metavar="DATA", help="Label files, or folders of labelled photos or clips."),
+        list[str],
+        typer.Argument(
+            metavar="DATA", callback=not_empty, help="Label files, or folders of labelled photos or clips."
+        ),
     ],
     models: Annotated[
         list[str] | None,

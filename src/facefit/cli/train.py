@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from facefit.cli.common import not_empty
 from facefit.cli.console import Progress, say
 from facefit.errors import FacefitError, explain
 
@@ -17,7 +18,9 @@ _ENDING = ".facefit"
 
 
 def train(
-    data: Annotated[list[Path], typer.Argument(help="Label files, or folders of them.")],
+    data: Annotated[
+        list[str], typer.Argument(metavar="DATA", callback=not_empty, help="Label files, or folders of them.")
+    ],
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="MODEL.facefit", help="The model to write.")
     ],
@@ -43,7 +46,10 @@ def train(
         ),
     ] = False,
     backgrounds: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Photos without faces, to learn false alarms from.")
+        str | None,
+        typer.Option(
+            metavar="FOLDER", callback=not_empty, help="Photos without faces, to learn false alarms from."
+        ),
     ] = None,
     seed: Annotated[int, typer.Option(help="The same seed and data give the same model.")] = 0,
 ) -> None:

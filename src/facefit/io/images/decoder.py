@@ -78,6 +78,14 @@ def photo_size(path: Path) -> tuple[int, int]:
         return (image.height, image.width) if turned else image.size
 
 
+def is_animated_gif(path: Path) -> bool:
+    """False for a file that cannot be read, which is reported when its pixels are."""
+    if path.suffix.lower() == ".gif":
+        with suppress(FacefitError), _opened(path) as (image, _):
+            return getattr(image, "is_animated", False)
+    return False
+
+
 def _read_jpeg_luma(image: "Image") -> Pixels:
     """Skip the colour planes, and decode into an array: copying out of Pillow takes as long as decoding."""
     from PIL.Image import frombuffer

@@ -12,6 +12,7 @@ from facefit.errors import FacefitError
 
 # Sensors give these depths, and cameras store them in 16 bits without scaling them up.
 _DEPTHS = (8, 10, 12, 14, 16, 32)
+_MAX_STANDARDISED = 10  # Pixels that were scaled to a standard deviation of 1 stay under this.
 
 
 class Orientation(NamedTuple):
@@ -56,7 +57,8 @@ def _to_bytes(array: NDArray[Any]) -> Pixels:
     if not np.isfinite(low + high):
         raise FacefitError("an image must not hold NaN or infinity")
     white = _white(high, array.dtype.kind)
-    if low < -white / 4 or high > 2 * white:
+    standardised = low < -0.25 and high < _MAX_STANDARDISED  # It would pass for a black picture in 0..255.
+    if standardised or low < -white / 4 or high > 2 * white:
         raise FacefitError(f"an image's values must be in 0..1 or 0..255, not {low:g}..{high:g}")
     scaled = np.multiply(array, 255 / white, dtype=np.float32)
     return np.rint(scaled, out=scaled).clip(0, 255, out=scaled).astype(np.uint8)

@@ -30,7 +30,7 @@ FOLDER_RATE = 30  # Frames a second, for a folder of photos.
 
 _TOLERANCE = 1e-6  # Seconds. Times this close are the same.
 _ADDRESS = re.compile(r"((?:rtsps?|rtmps?|https?|rtp|udp|tcp|srt)://)(?:[^/]*@)?([^?#]*)")
-_CAMERA = re.compile(r"(?:/dev/video)?([0-9]{1,3})")
+_CAMERA = re.compile(r"(?:/dev/video)?(0|[1-9][0-9]{0,2})")  # 001 is a folder's name, as in 300-VW.
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,11 +133,14 @@ def count_frames(
 
 
 def locate(source: VideoLike) -> Path | str | int:
-    """A file or folder as a `Path`, a stream as its address, or a camera as its number."""
+    """A file or folder as a `Path`, a stream as its address, or a camera as its number.
+
+    A number as text is a camera's unless a file has that name. A relative `Path` is never a camera.
+    """
     if isinstance(source, int) or (isinstance(source, str) and _ADDRESS.match(source)):
         return source
     path = Path(source)
-    camera = _CAMERA.fullmatch(str(source))
+    camera = _CAMERA.fullmatch(str(source)) if isinstance(source, str) or path.is_absolute() else None
     return int(camera[1]) if camera and not path.is_file() and not path.is_dir() else path
 
 
