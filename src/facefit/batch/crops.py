@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _MOST_ENCODERS = 4  # Each holds two open files, and for large crops tens of megabytes.
 _CRF, _JPEG_QUALITY = 14, 98  # Other models read these crops, so little may be lost.
-_SETTLING = 0.15  # In seconds.
+_TIME_CONSTANT = 0.15  # Of a cut's smoothing, in seconds.
 _HEADER = struct.Struct("dq")  # Of a crop that waits: its time, and its length in bytes.
 _NO_PIXELS = np.zeros((0, 0), np.uint8)
 
@@ -64,7 +64,7 @@ class SteadyCut:
 
     def update(self, cut: Similarity, anchor: complex, time: float) -> Similarity:
         """anchor: a place on the head that no expression moves."""
-        share, self.time = 1 - math.exp(-abs(time - self.time) / _SETTLING), time
+        share, self.time = 1 - math.exp(-abs(time - self.time) / _TIME_CONSTANT), time
         self._turn *= cmath.exp(share * cmath.log(cut.turn / self._turn))
         self._offset += share * ((cut.shift - anchor) / cut.turn - self._offset)
         return Similarity(self._turn, anchor + self._offset * self._turn)
@@ -87,7 +87,7 @@ class _Track:
         with self._waiting.open("ab") as file:
             file.write(_HEADER.pack(time, len(jpeg)) + jpeg.tobytes())
 
-    def catch_up(self) -> None:
+    def encode_waiting(self) -> None:
         """Give the crops that have waited to the writer."""
         if self._waiting.exists():
             with self._waiting.open("rb") as file:
@@ -132,7 +132,7 @@ class TrackVideos:
         if not ids:
             return
         rgb, cuts = frame.rgb(), self._cropper.cuts(faces.points, faces.boxes)
-        for face_id, cut, anchor in zip(ids, cuts, anchors(faces).tolist(), strict=True):
+        for face_id, cut, anchor in zip(ids, cuts, _anchors(faces).tolist(), strict=True):
             track = self._tracks.get(face_id) or self._begin(face_id, frame)
             track.write(frame.time, self._cropper.crop(rgb, track.cut.update(cut, anchor, frame.time)))
 
@@ -147,9 +147,11 @@ class TrackVideos:
 
     def _finish(self, face_id: int) -> None:
         track = self._tracks.pop(face_id)
-        with track.writer or self._writer(track.path) as track.writer:
-            track.catch_up()
-        self._paths += [track.path] * track.path.exists()  # One that failed has been reported.
+        track.writer = track.writer or self._writer(track.path)
+        with track.writer:
+            track.encode_waiting()
+        if track.path.exists():  # One that failed has been reported.
+            self._paths.append(track.path)
 
     def _writer(self, path: Path) -> "VideoWriter":
         from facefit.io.video.writer import VideoWriter
@@ -157,7 +159,7 @@ class TrackVideos:
         return VideoWriter(path, self._source, _CRF)
 
 
-def anchors(faces: Faces) -> Points:
+def _anchors(faces: Faces) -> Points:
     """(n,): a place on each head that expressions move little."""
     points = to_points(faces.points)
     return np.asarray(

@@ -26,7 +26,7 @@ from facefit.results.rows import Layout, Result
 if TYPE_CHECKING:
     from facefit.tracker import Tracker
 
-# Frames become rows in blocks, which is cheaper. A block is cut short sooner than keep a reader waiting.
+# Frames become rows in blocks, which is cheaper. A block ends early, so that no reader waits long.
 _BLOCK_FRAMES, _BLOCK_SECONDS = 64, 0.05
 _MAX_FRAMES_AHEAD, _MAX_PIXELS_AHEAD = 16, 24_000_000
 
@@ -60,6 +60,7 @@ class Status:
     problems: the faults that leave the rows good.
     crops: the files of faces that are whole.
     broke_off, stopped: a video ended early, at a fault or on request.
+    left: the share of the input that `advance` has yet to be told of.
     """
 
     on_advance: Callable[[float], None]
@@ -100,7 +101,7 @@ class Job:
         job = cls(found, options, picks, cropping)
         job._cropper()
         if picks:
-            read_frames(Path(), *picks)
+            read_frames(Path(), *picks)  # It checks them at once, and opens nothing until it is iterated.
             job._tracker()
         else:
             job._aligner()

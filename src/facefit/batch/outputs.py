@@ -39,7 +39,8 @@ class Outputs:
         self._lacks_inputs |= outcome.failed
         if (outcome.broke_off or outcome.failed) and self._context.spool(task):
             self._has_cut_video = True
-            problems[0] += "; the rows up to there are kept" * outcome.failed
+            if outcome.failed:  # The problem of one that broke off says so already.
+                problems[0] += "; the rows up to there are kept"
         try:
             if task.table:
                 if outcome.failed or self._needs_partial_name(task, outcome, outcome.tables):
@@ -133,7 +134,8 @@ class Outputs:
         """The .pts files of these pictures for which there is no face now."""
         written, paths = {draft.place for draft in outcome.tables}, []
         for names in outcome.pts_names:
-            paths += [names.first] * (names.first not in written and names.first.is_file())
+            if names.first not in written and names.first.is_file():
+                paths.append(names.first)
             numbered = self._numbered(names.first.parent).get(names.prefix, [])
             paths += [path for path in numbered if path not in written and path not in self._tables]
         return paths

@@ -147,7 +147,7 @@ def check_existing(command: Command, videos: Sequence[Task], note: Callable[[str
             raise FacefitError(f"{paths[0]}: it exists; choose another place, or give --overwrite")
         existing += paths
     if existing:
-        others = f", like {len(existing) - 1:,} more," * (len(existing) > 1)
+        others = f", like {len(existing) - 1:,} more," if len(existing) > 1 else ""
         note(f"{existing[0]}{others} exists already, and will not be changed without --overwrite")
 
 

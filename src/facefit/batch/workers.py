@@ -54,20 +54,20 @@ class Processes:
 
     def __init__(self, n_processes: int) -> None:
         self._n_processes = min(n_processes, _MAX_ON_WINDOWS) if sys.platform == "win32" else n_processes
-        self.capacity, self._whole = 2 * self._n_processes, False
+        self.capacity, self._all_alive = 2 * self._n_processes, False
         self._processes: list[Any] = []
         self._threads = ThreadPoolExecutor(self._n_processes)  # Each waits for one worker's answer.
         # No lock: a worker may die, and this only moves a bar.
         self._done = multiprocessing.RawValue("d")
 
     def submit(self, context: Context, batch: Sequence[Task]) -> "Future[list[Outcome]]":
-        if not self._whole:
+        if not self._all_alive:
             self._start()
         return self._threads.submit(self._ask, context, batch)
 
     def outcomes(self, future: "Future[list[Outcome]]") -> list[Outcome]:
         if isinstance(future.exception(), WorkerDied):
-            self._whole = False
+            self._all_alive = False
         return future.result()
 
     def progress(self) -> float:
@@ -82,7 +82,7 @@ class Processes:
         self._kill()
         gc.freeze()  # A fork that freed one of our FFmpeg objects would wait for ever for its threads.
         starter: Any = multiprocessing.get_context(_START)
-        self._idle, self._whole, self._done.value = SimpleQueue[Connection](), True, 0
+        self._idle, self._all_alive, self._done.value = SimpleQueue[Connection](), True, 0
         for _ in range(self._n_processes):
             ours, theirs = starter.Pipe()
             with theirs:  # Only the worker may hold this end.

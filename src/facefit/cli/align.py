@@ -5,17 +5,18 @@ from typing import Annotated
 
 import typer
 
-from facefit.cli import common
+from facefit.cli import options
+from facefit.cli.reporting import run_command
 from facefit.examples import example_photo
 
 
 def align(
     inputs: Annotated[
         list[str] | None,
-        typer.Argument(metavar="INPUT", callback=common.not_empty, help="Photos, and folders of photos."),
+        typer.Argument(metavar="INPUT", callback=options.not_empty, help="Photos, and folders of photos."),
     ] = None,
-    output: common.OutputOption = None,
-    format: common.FormatOption = None,
+    output: options.OutputOption = None,
+    format: options.FormatOption = None,
     boxes: Annotated[
         Path | None,
         typer.Option(
@@ -25,23 +26,25 @@ def align(
     draw: Annotated[
         str | None,
         typer.Option(
-            metavar="FOLDER", callback=common.not_empty, help="Draw the points on a copy of each photo."
+            metavar="FILE|FOLDER", callback=options.not_empty, help="Draw the points on a copy of each photo."
         ),
     ] = None,
-    measure: common.MeasureOption = None,
-    crops: common.CropsOption = None,
-    template: common.TemplateOption = None,
-    crop_size: common.CropSizeOption = None,
-    model: common.ModelOption = "default",
-    min_face: common.MinFaceOption = 32,
-    focal: common.FocalOption = None,
-    overwrite: common.OverwriteOption = False,
-    jobs: common.JobsOption = None,
-    cluster: common.ClusterOption = None,
+    measure: options.MeasureOption = None,
+    crops: options.CropsOption = None,
+    template: options.TemplateOption = None,
+    crop_size: options.CropSizeOption = None,
+    model: options.ModelOption = "default",
+    min_face: options.MinFaceOption = 32,
+    focal: options.FocalOption = None,
+    overwrite: options.OverwriteOption = False,
+    jobs: options.JobsOption = None,
+    cluster: options.ClusterOption = None,
     example: Annotated[bool, typer.Option("--example", help="Use the bundled photo as an input.")] = False,
 ) -> None:
     """Find the landmarks in photos."""
-    arguments = (inputs or []) + [str(example_photo())] * example
+    arguments = list(inputs or ())
+    if example:
+        arguments.append(str(example_photo()))
     if not arguments:
         raise typer.BadParameter("give a photo, a folder of photos, or --example", param_hint="INPUT")
 
@@ -49,9 +52,17 @@ def align(
     from facefit.batch.jobs import Job
     from facefit.batch.plan import Command
 
-    options = {"min_face": min_face, "focal": focal, "measure": measure}
-    job = Job.checked(model, options, None, common.cropping(crops, template, crop_size))
+    settings = {"min_face": min_face, "focal": focal, "measure": measure}
+    job = Job.checked(model, settings, None, options.cropping(crops, template, crop_size))
     command = Command(
-        arguments, job, Output.parse(output, format), draw, boxes, jobs, cluster, overwrite, crops
+        arguments,
+        job,
+        Output.parse(output, format),
+        draw=draw,
+        crops=crops,
+        boxes=boxes,
+        n_processes=jobs,
+        cluster=cluster,
+        overwrite=overwrite,
     )
-    common.run_command(command, "Aligning")
+    run_command(command, "Aligning")

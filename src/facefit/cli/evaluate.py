@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from facefit.cli.common import MinFaceOption, not_empty
 from facefit.cli.console import Progress, say
+from facefit.cli.options import MinFaceOption, not_empty
 
 
 def evaluate(

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from facefit.cli.common import ModelOption
 from facefit.cli.console import say
+from facefit.cli.options import ModelOption
 from facefit.errors import FacefitError
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from facefit.cli.common import not_empty
 from facefit.cli.console import Progress, say
+from facefit.cli.options import not_empty
 from facefit.errors import FacefitError, explain
 
 if TYPE_CHECKING:

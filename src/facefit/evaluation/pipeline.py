@@ -81,7 +81,7 @@ def evaluate(
         raise FacefitError("start either from a file of boxes or from the labels' own, not from both")
     paths, box_file = as_paths(data), None if boxes is None else Path(boxes)
     tools = [_points_file(one) for one in given]
-    labels = read_labels(paths, but=[tool for tool in tools if tool])
+    labels = read_labels(paths, excluded=[tool for tool in tools if tool])
     protocol = Protocol.choose(points_of(labels), unit, points, bound)
     predictions, runners = [], []
     for one, tool in zip(given, tools, strict=True):

@@ -17,7 +17,7 @@ from facefit.geometry.scheme import IBUG_68, Scheme
 from facefit.geometry.shape_model import align_shapes
 from facefit.heads.base import ALWAYS
 from facefit.io.labels import Label, Paths, read_labels
-from facefit.io.labels.label import Problems
+from facefit.io.labels.problems import Problems
 from facefit.model import Model, default_detector, load_model
 from facefit.training.augmentation import augment
 from facefit.training.backgrounds import crops_from, list_backgrounds

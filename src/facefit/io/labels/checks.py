@@ -8,7 +8,8 @@ import numpy as np
 from facefit import limits
 from facefit.arrays import Floats
 from facefit.errors import FacefitError
-from facefit.io.labels.label import Label, Problems
+from facefit.io.labels.label import Label
+from facefit.io.labels.problems import Problems
 from facefit.io.labels.sources import Sources
 
 # A face may be partly off its picture, but no point further than this share of the picture's longer side.

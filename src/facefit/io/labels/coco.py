@@ -7,16 +7,9 @@ from typing import Any
 import numpy as np
 
 from facefit.errors import FacefitError
-from facefit.io.labels.documents import member, read_json
-from facefit.io.labels.label import (
-    Label,
-    NotLabels,
-    Problems,
-    as_numbers,
-    check_count,
-    make_label,
-    plain_placeholders,
-)
+from facefit.io.labels.documents import as_numbers, member, read_json
+from facefit.io.labels.label import Label, check_count, make_label, plain_placeholders
+from facefit.io.labels.problems import NotLabels, Problems
 from facefit.io.labels.sources import Sources, is_clip
 
 

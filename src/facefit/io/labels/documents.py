@@ -4,6 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from facefit.arrays import Floats
 from facefit.errors import FacefitError
 
 _KINDS = {list: "a list", dict: "an object", str: "text", int: "a whole number"}
@@ -25,3 +28,11 @@ def member(node: Any, key: str, kind: type) -> Any:
     if not isinstance(node[key], kind):
         raise FacefitError(f'"{key}" must be {_KINDS[kind]}')
     return node[key]
+
+
+def as_numbers(values: Any, name: str) -> Floats:
+    """A file's nested lists as floats; null becomes NaN."""
+    try:
+        return np.array(values, np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise FacefitError(f"{name} must be numbers") from error

@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 import numpy as np
 
 from facefit.errors import FacefitError
-from facefit.io.labels.label import Label, NotLabels, Problems, check_count, make_label
+from facefit.io.labels.label import Label, check_count, make_label
+from facefit.io.labels.problems import NotLabels, Problems
 from facefit.io.labels.sources import Sources
 
 

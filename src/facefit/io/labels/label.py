@@ -1,10 +1,8 @@
-"""One labelled face, and the list of those that could not be read."""
+"""One labelled face, made from what a reader has found."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,8 +13,6 @@ from facefit.errors import FacefitError
 
 Box = tuple[float, float, float, float]
 Mask = NDArray[np.bool_]
-
-_MAX_LISTED = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,46 +42,6 @@ class Label:
         return replace(
             self, points=np.where(points[:, None], np.nan, self.points), visible=self.visible & ~points
         )
-
-
-class NotLabels(FacefitError):
-    """A readable file that holds something else. In a folder it is passed over."""
-
-
-class Problems:
-    """Gathers what is wrong with labels, so that one run reports it all."""
-
-    def __init__(self) -> None:
-        self._lines: list[str] = []
-
-    def add(self, origin: object, cause: str) -> None:
-        self._lines.append(cause if cause.startswith((f"{origin}:", f"{origin},")) else f"{origin}: {cause}")
-
-    @contextmanager
-    def at(self, origin: object) -> Iterator[None]:
-        """Note an error in the block against `origin`, and carry on after it."""
-        try:
-            yield
-        except FacefitError as error:
-            self.add(origin, str(error))
-        except OSError as error:
-            self.add(origin, error.strerror or str(error))
-
-    def raise_any(self) -> None:
-        if len(self._lines) == 1:
-            raise FacefitError(self._lines[0])
-        if self._lines:
-            n_more = len(self._lines) - _MAX_LISTED
-            lines = self._lines[:_MAX_LISTED] + [f"and {n_more:,} more"] * (n_more > 0)
-            raise FacefitError("\n  ".join([f"{len(self._lines):,} bad labels:", *lines]))
-
-
-def as_numbers(values: Any, name: str) -> Floats:
-    """A file's nested lists as floats; null becomes NaN."""
-    try:
-        return np.array(values, np.float64)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise FacefitError(f"{name} must be numbers") from error
 
 
 def check_count(n_points: int) -> None:

@@ -8,8 +8,9 @@ import numpy as np
 from facefit import limits
 from facefit.arrays import Floats
 from facefit.errors import FacefitError
-from facefit.io.labels.documents import member, read_json
-from facefit.io.labels.label import Label, Problems, as_numbers, make_label
+from facefit.io.labels.documents import as_numbers, member, read_json
+from facefit.io.labels.label import Label, make_label
+from facefit.io.labels.problems import Problems
 from facefit.io.labels.sources import Sources
 
 # A smaller set is of a face if its centre is in the face's box, grown by this share of its longer side.

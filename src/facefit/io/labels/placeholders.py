@@ -8,7 +8,8 @@ import numpy as np
 from facefit.arrays import Points, to_pairs, to_points
 from facefit.errors import FacefitError
 from facefit.geometry.similarity import Similarity
-from facefit.io.labels.label import Label, Mask, Problems, possible_placeholders
+from facefit.io.labels.label import Label, Mask, possible_placeholders
+from facefit.io.labels.problems import Problems
 
 # A true point deviates from the mean shape no more than this share of the other labels' points do,
 _QUANTILE = 0.99

@@ -8,7 +8,8 @@ import numpy as np
 from facefit import limits
 from facefit.arrays import Floats
 from facefit.errors import FacefitError
-from facefit.io.labels.label import Label, Problems, check_count, make_label
+from facefit.io.labels.label import Label, check_count, make_label
+from facefit.io.labels.problems import Problems
 from facefit.io.labels.sources import Sources, is_clip
 
 _MAX_BYTES = 256 * limits.MAX_POINTS

@@ -9,9 +9,10 @@ from facefit.errors import FacefitError, explain
 from facefit.io.labels.checks import valid_labels
 from facefit.io.labels.coco import read_coco
 from facefit.io.labels.imglab import read_imglab
-from facefit.io.labels.label import Label, NotLabels, Problems
+from facefit.io.labels.label import Label
 from facefit.io.labels.ljson import read_ljson
 from facefit.io.labels.placeholders import without_placeholders
+from facefit.io.labels.problems import NotLabels, Problems
 from facefit.io.labels.pts import read_pts
 from facefit.io.labels.sources import Sources, files_under
 from facefit.io.labels.table import read_table
@@ -29,15 +30,15 @@ _READERS = {
 _KINDS = ", ".join(_READERS)
 
 
-def read_labels(paths: Paths, but: Sequence[Path] = ()) -> list[Label]:
+def read_labels(paths: Paths, excluded: Sequence[Path] = ()) -> list[Label]:
     """The labelled faces in label files, and in folders at any depth. All have the same number of points.
 
     Raises one error that lists the bad labels, each with its file and cause.
-    but: files and folders to pass over where they lie inside a folder of `paths`.
+    excluded: files and folders to pass over where they lie inside a folder of `paths`.
     """
     given = as_paths(paths)
     sources, problems = Sources([path for path in given if path.is_dir()]), Problems()
-    labels = valid_labels(_read(given, but, sources, problems), sources, problems)
+    labels = valid_labels(_read(given, excluded, sources, problems), sources, problems)
     problems.raise_any()
     if not labels:
         raise FacefitError(f"{', '.join(map(str, given))}: no labelled faces found; facefit reads {_KINDS}")
@@ -62,11 +63,13 @@ def holds_labels(path: Path) -> bool:
     return path.suffix.lower() in _READERS or path.is_dir()
 
 
-def _read(paths: Iterable[Path], but: Sequence[Path], sources: Sources, problems: Problems) -> list[Label]:
+def _read(
+    paths: Iterable[Path], excluded: Sequence[Path], sources: Sources, problems: Problems
+) -> list[Label]:
     labels = []
     for path in paths:
         in_folder = path.is_dir()
-        for file in _label_files(path, but, problems) if in_folder else [path]:
+        for file in _label_files(path, excluded, problems) if in_folder else [path]:
             with problems.at(file):
                 try:
                     labels += _read_file(file, sources, problems)
@@ -76,9 +79,9 @@ def _read(paths: Iterable[Path], but: Sequence[Path], sources: Sources, problems
     return without_placeholders(labels, problems)
 
 
-def _label_files(folder: Path, but: Sequence[Path], problems: Problems) -> Iterator[Path]:
+def _label_files(folder: Path, excluded: Sequence[Path], problems: Problems) -> Iterator[Path]:
     real = folder.resolve()
-    inside = [path for path in map(Path.resolve, but) if path != real and path.is_relative_to(real)]
+    inside = [path for path in map(Path.resolve, excluded) if path != real and path.is_relative_to(real)]
     for file in files_under(folder, lambda error: problems.add(error.filename, explain(error))):
         if file.suffix.lower() in _READERS and not any(file.resolve().is_relative_to(p) for p in inside):
             yield file

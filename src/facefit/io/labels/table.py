@@ -9,14 +9,8 @@ from facefit.arrays import Floats
 from facefit.errors import FacefitError
 from facefit.io.delimited import NoHeader, Row, Table
 from facefit.io.labels.columns import find_columns, landmark_names
-from facefit.io.labels.label import (
-    Label,
-    NotLabels,
-    Problems,
-    make_label,
-    plain_placeholders,
-    possible_placeholders,
-)
+from facefit.io.labels.label import Label, make_label, plain_placeholders, possible_placeholders
+from facefit.io.labels.problems import NotLabels, Problems
 from facefit.io.labels.sources import Sources, is_clip
 
 _SOURCE_NAMES = ("source", "file", "filename", "file_name", "image", "image_name", "path")
@@ -79,7 +73,7 @@ class _RowReader:
         given = [_flag(row, name) if name in self._names else np.nan for name in names]
         flags = np.where(label.labelled, given or np.nan, np.nan)
         if (wrong := np.flatnonzero((flags < 0) | ((flags > 1) & (flags != most)))).size:
-            allowed = "from 0 to 1" + ", or COCO's 0, 1 or 2" * (most == 2)
+            allowed = "from 0 to 1" if self._columns.inverted else "from 0 to 1, or COCO's 0, 1 or 2"
             raise FacefitError(f"{names[wrong[0]]} must be {allowed}, not {flags[wrong[0]]:g}")
         return 1 - flags if self._columns.inverted else flags
 

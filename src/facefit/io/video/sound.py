@@ -9,6 +9,8 @@ from typing import Any
 import av
 from av.container import InputContainer, OutputContainer
 
+from facefit.io.video.containers import format_name
+
 _RATE = 48_000
 _PRE_ROLL = 1.0  # Seconds that a decoder gets before the start, since packets depend on those before them.
 _MIN_GAP = 0.15  # Seconds. Timestamps are rough, so sound runs on unless they jump this far.
@@ -41,7 +43,7 @@ class Sound:
         self._resamplers: dict[tuple[str, str, int], av.AudioResampler] = {}
         self._due: int | None = None  # The next converted sample's time.
         # Each track's crops carry the sound from their own start. Other formats' clocks may start over.
-        if start > 2 * _PRE_ROLL and source.format.name.startswith(("mov", "matroska")):
+        if start > 2 * _PRE_ROLL and format_name(source) in ("mov", "matroska"):
             with suppress(av.FFmpegError):
                 source.seek(int((start - 2 * _PRE_ROLL) * av.time_base))
         self._packets = _timed_packets(source.demux(stream))

@@ -1,15 +1,11 @@
-"""What `align` and `track` share: most of their options, and the way that they report."""
+"""The options that several commands share."""
 
-import sys
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from facefit.cli.console import Progress, say
-
 if TYPE_CHECKING:
     from facefit.batch.jobs import Cropping
-    from facefit.batch.plan import Command
 
 
 def not_empty(value: Any) -> Any:
@@ -26,7 +22,7 @@ OutputOption = Annotated[
         "-o",
         metavar="FILE|FOLDER",
         callback=not_empty,
-        help="One .csv, .jsonl, .parquet, .json (COCO) or .pts file, or a folder with a file for each input. "
+        help="One .csv, .jsonl, .parquet or .json (COCO) file, or a folder with a file for each input. "
         "Without it, CSV goes to standard output.",
     ),
 ]
@@ -41,11 +37,12 @@ MinFaceOption = Annotated[
     float, typer.Option("--min-face", metavar="PX", help="The smallest face to look for. Larger is faster.")
 ]
 FocalOption = Annotated[
-    float | None, typer.Option("--focal", metavar="PX", help="The lens's focal length, for head pose.")
+    float | None,
+    typer.Option("--focal", metavar="PX", help="The focal length, for head pose, gaze and 3-D points."),
 ]
 MeasureOption = Annotated[
     list[str] | None,
-    typer.Option("--measure", metavar="NAMES", help="Also measure these: gaze,3d,expression, or all."),
+    typer.Option("--measure", metavar="NAMES", help="More columns: any of gaze,3d,expression, or all."),
 ]
 CropsOption = Annotated[
     str | None,
@@ -53,7 +50,7 @@ CropsOption = Annotated[
         "--crops",
         metavar="FOLDER",
         callback=not_empty,
-        help="Write each face, aligned: a picture for a photo's, and a steady video for each track.",
+        help="Write aligned crops: a picture for each face of a photo, or a video for each track.",
     ),
 ]
 TemplateOption = Annotated[
@@ -87,26 +84,3 @@ def cropping(folder: str | None, template: str | None, size: int | None) -> "Cro
             "--template and --crop-size need a folder for the crops", param_hint="--crops"
         )
     return Cropping(template, size) if folder else None
-
-
-class _Console(Progress):
-    n_problems = 0
-
-    def note(self, message: str) -> None:
-        say(message)
-
-    def report(self, problem: str) -> None:
-        self.n_problems += 1
-        say(problem)
-
-
-def run_command(command: "Command", title: str) -> None:
-    from facefit.batch.run import run
-
-    rows_on_screen = command.output.path is None and sys.stdout.isatty()
-    with _Console(title, hidden=rows_on_screen) as console:
-        run(command, console)
-    if console.n_problems > 1:
-        say(f"finished, with {console.n_problems:,} problems")
-    if console.n_problems:
-        raise typer.Exit(1)
