@@ -338,11 +338,13 @@ def test_only_heic_needs_pillow_heif(monkeypatch):
         as_picture(b"some notes")
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_phones_200_megapixels_are_within_the_limit(tmp_path):
     Image.new("L", (8, 8)).save(tmp_path / "photo.jpg")
     small, large = (struct.pack(">BHH", 8, *size) for size in [(8, 8), (12_240, 16_320)])
     (tmp_path / "photo.jpg").write_bytes((tmp_path / "photo.jpg").read_bytes().replace(small, large))
     assert photo_size(tmp_path / "photo.jpg") == (16_320, 12_240)
+    assert Image.MAX_IMAGE_PIXELS < 100_000_000  # The program's other uses of Pillow keep its guard.
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning", "ignore::PIL.Image.DecompressionBombWarning")

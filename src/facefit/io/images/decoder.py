@@ -2,11 +2,12 @@
 
 import io
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from importlib import import_module
 from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
+from threading import Lock
 from typing import IO, TYPE_CHECKING, Any
 
 import cv2
@@ -36,6 +37,7 @@ _PLUGINS = {
     "HEIF": "pillow_heif.HeifImagePlugin",
 }
 _MAX_UNSEEKABLE_BYTES = 4 * limits.MAX_PIXELS  # A file that cannot seek is first copied into memory.
+_PIXEL_LIMIT_LOCK = Lock()
 _ORIENTATION_TAG, _EXIF_DIRECTORY, _WIDTH_TAG, _HEIGHT_TAG = 0x0112, 0x8769, 0xA002, 0xA003
 _EXIF_ORIENTATIONS = {
     2: Orientation(flip_x=True),
@@ -167,10 +169,25 @@ def _open(file: IO[bytes]) -> "Image":
         if accepts and accepts(prefix) is True:
             file.seek(0)
             try:
-                return reader(file, "")
+                with _our_pixel_limit() if name == "JPEG" else nullcontext():
+                    return reader(file, "")
             except SyntaxError as error:  # AVIF and HEIC may start alike.
                 declined = error
     raise declined or FacefitError("not a photo in a format that facefit reads")
+
+
+@contextmanager
+def _our_pixel_limit() -> Iterator[None]:
+    """Pillow 13 holds a JPEG's header to its own limit. That is the whole program's, so it is put back."""
+    from PIL import Image
+
+    with _PIXEL_LIMIT_LOCK:
+        usual = Image.MAX_IMAGE_PIXELS
+        Image.MAX_IMAGE_PIXELS = usual and max(usual, limits.MAX_PIXELS)
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = usual
 
 
 def _orientation(image: "Image") -> Orientation:
