@@ -74,7 +74,7 @@ def _luma_bits(name: str) -> int | None:
 
 def _orientation(frame: av.VideoFrame) -> Orientation:
     """The display matrix takes (x, y) to (ax + cy, bx + dy). It is rounded to quarter turns and mirrors."""
-    matrix = frame.side_data.get("DISPLAYMATRIX")
+    matrix: Any = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return Orientation()
     a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
