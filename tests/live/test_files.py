@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 import facefit
+from facefit.io.images.files import encode_photo
 from tests.live.driver import column, expect, points_of
 
 # Holds the page up at the third frame for as long as several more, which the browser then passes over.
@@ -20,20 +21,21 @@ HICCUP = """() => {
 }"""
 
 
-def test_every_frame_of_a_file_is_tracked_though_the_browser_skips(live, film, astronaut):
+@pytest.mark.parametrize("n", [6, 12], ids=["to the end", "in the middle"])
+def test_every_frame_of_a_file_is_tracked_though_the_browser_skips(live, film, astronaut, n):
     live.page.evaluate(HICCUP)
-    live.drop("a.webm", film([astronaut[:240, 100 + 3 * i : 340 + 3 * i] for i in range(12)]))
+    live.drop("a.webm", film([astronaut[:240, 100 + 3 * i : 340 + 3 * i] for i in range(n)]))
     live.wait_for("Finished")
     rows = live.saved_rows()
-    assert column(rows, "timestamp") == pytest.approx(np.arange(12) / 30, abs=1e-3)
+    assert column(rows, "timestamp") == pytest.approx(np.arange(n) / 30, abs=1e-3)
     places = np.array([points_of(row)[:, 0].mean() for row in rows])
-    assert places - places[0] == pytest.approx(-3 * np.arange(12), abs=1.4)
+    assert places - places[0] == pytest.approx(-3 * np.arange(n), abs=1.4)
 
 
 def test_a_browser_that_cannot_go_back_for_frames_says_so(live, film, scene):
     live.page.evaluate("() => { window.VideoFrame = class { timestamp = 0; close() {} }; }")  # As in Firefox.
     live.page.evaluate(HICCUP)
-    live.drop("a.webm", film([scene] * 60))
+    live.drop("a.webm", film([scene] * 15))
     expect(live.alert).to_contain_text("skipped some of the video’s frames")
     expect(live.page.locator("#frames")).to_contain_text("dropped")
 
@@ -105,7 +107,7 @@ def test_runs_are_told_apart_counted_and_cleared(live, film, scene, pair):
     live.press("Clear")  # Saved rows need no question.
     expect(live.button("Save CSV")).to_be_disabled()
     live.press("Play")
-    live.wait_for_rows(3)
+    expect(live.button("Save CSV")).to_have_text("Save CSV 3 rows")
     live.press("Clear")
     live.press("Clear them")
     live.drop("b.webm", film([scene]))
@@ -123,3 +125,11 @@ def test_a_photo_gets_its_landmarks_as_a_viewer_shows_it(live, scene):
     (row,) = live.saved_rows()
     assert np.abs(points_of(row) - facefit.align(jpeg.getvalue()).points[0]).mean() < 0.5
     assert np.abs(live.marks("arc", (320, 240))[:68, :2] - points_of(row)).max() < 1
+
+
+def test_a_small_face_in_a_large_photo_is_fitted_as_by_align(live, scene):
+    wide = np.pad(scene, ((0, 0), (5000, 0), (0, 0)))
+    live.drop("wide.png", encode_photo(wide, ".png"))
+    live.wait_for("Finished")
+    (row,) = live.saved_rows()
+    assert np.abs(points_of(row) - facefit.align(wide).points[0]).mean() < 0.1

@@ -27,16 +27,19 @@ def test_a_suspended_server_is_named_and_a_file_waits_while_a_camera_drops_frame
     camera.press("Start the camera")
     for live in (file, camera):
         live.wait_for("Tracking")
+    file.drop("notes.txt", b"some notes")
+    expect(file.alert).to_contain_text("cannot open")
     with suspended(server):
         for live in (file, camera):
             expect(live.status).to_have_text("Waiting for the server")
             expect(live.alert).to_contain_text("nothing is being recorded")
-        assert file.page.evaluate("video.paused")
+        file.page.wait_for_function("() => video.paused")
     for live in (file, camera):
         live.wait_for_rows(4)
         live.wait_for("Tracking")
-        expect(live.alert).to_be_hidden()
         live.press("Pause")
+    expect(file.alert).to_contain_text("cannot open")
+    expect(camera.alert).to_be_hidden()
     expect(camera.page.locator("#frames")).to_contain_text("dropped")
     assert np.diff(column(camera.saved_rows(), "timestamp")).max() > 1
     assert np.diff(column(file.saved_rows(), "timestamp")) == pytest.approx(0.1)

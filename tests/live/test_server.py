@@ -90,7 +90,7 @@ def test_rows_are_the_default_trackers_and_the_other_view_differs_only_in_adapt(
         blank = track(page, np.zeros_like(grey), source="=1+1.mp4")
     *_, last, faceless = csv.DictReader([header, *(reply["rows"] for reply in [*replies, blank])])
     for name, adapt in {"unadapted": False, "default": True}.items():
-        tracker = facefit.Tracker(adapt=adapt)
+        tracker = facefit.Tracker(adapt=adapt, min_face=32 / 2)
         (expected,) = [tracker.update(frame, i / 30) for i, frame in enumerate(frames)][-1].scaled(2)
         (face,) = replies[-1][name]["faces"]
         assert face["points"] == pytest.approx(expected.points, abs=0.006)
@@ -100,12 +100,13 @@ def test_rows_are_the_default_trackers_and_the_other_view_differs_only_in_adapt(
     assert not faceless["source"].startswith("=")
 
 
-def test_a_shrunken_photo_keeps_its_small_faces_and_its_rows_can_be_read(port, astronaut, tmp_path):
+@pytest.mark.parametrize("photo", [True, False])
+def test_a_shrunken_picture_keeps_its_small_faces_and_its_rows_can_be_read(port, astronaut, tmp_path, photo):
     small = cv2.resize(cv2.cvtColor(astronaut, cv2.COLOR_RGB2GRAY), (90, 90), interpolation=cv2.INTER_AREA)
     assert not facefit.align(small)
     with connect(port) as page:
         header = json.loads(page.recv())["header"]
-        (tmp_path / "a.csv").write_text(header + track(page, small, photo=True, shrink=512 / 90)["rows"])
+        (tmp_path / "a.csv").write_text(header + track(page, small, photo=photo, shrink=512 / 90)["rows"])
     (face,) = facefit.read(tmp_path / "a.csv")
     assert np.abs(face.points - facefit.align(astronaut).points[0]).mean() < 6
 

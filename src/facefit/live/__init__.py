@@ -1,1 +1,1 @@
-"""A local page that tracks the browser's camera, or a video dropped on it."""
+"""A local page that tracks the browser's camera, or a video or photo dropped on it."""

@@ -19,7 +19,7 @@ from starlette.websockets import WebSocket, WebSocketClose, WebSocketDisconnect
 
 from facefit.errors import FacefitError
 from facefit.examples import example_photo
-from facefit.live.session import LONGEST_SIDE, Caption, Session
+from facefit.live.session import LONGEST_SIDES, Caption, Session
 
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]+)?")
 _HEADERS = [
@@ -74,8 +74,8 @@ def make_server(new_session: Callable[[], Session]) -> uvicorn.Server:
             lifespan="off",
             log_level="error",
             timeout_graceful_shutdown=2,
-            ws_max_size=LONGEST_SIDE**2,
-            ws_per_message_deflate=False,  # Packing a frame takes longer than tracking it.
+            ws_max_size=max(LONGEST_SIDES.values()) ** 2,
+            ws_per_message_deflate=False,  # Compressing a frame takes longer than tracking it.
         )
     )
 

@@ -4,6 +4,7 @@ import io
 import math
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,8 +22,8 @@ from facefit.results.rows import Blocks, Layout, Result
 from facefit.results.tables import write_csv
 from facefit.tracker import Tracker
 
-# The page shrinks larger frames to this many pixels on their longer side.
-LONGEST_SIDE = 1280
+# The page shrinks larger pictures to this many pixels on their longer side.
+LONGEST_SIDES = {"frame": 1280, "photo": 8192}
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Caption:
         if not (
             isinstance(self.source, str)
             and all(isinstance(count, int) and count > 0 for count in counts)
-            and max(self.width, self.height) <= LONGEST_SIDE
+            and max(self.width, self.height) <= LONGEST_SIDES["photo" if self.photo else "frame"]
             and math.isfinite(self.time)
             and 1 <= self.shrink <= limits.MAX_COORDINATE
         ):
@@ -61,12 +62,10 @@ class Session:
     """
 
     def __init__(self, model: Model) -> None:
-        self._model, self._aligner = model, Aligner(model, measure="all")
-        self._trackers = {
-            "default": Tracker(model, measure="all"),
-            "unadapted": Tracker(model, measure="all", adapt=False),
-        }
-        self._layout = Layout(model.scheme, model.name, timed=True, measures=self._aligner.collector.measures)
+        aligner = Aligner(model, measure="all")
+        self._model, self._default_min_face = model, aligner.min_face
+        self._layout = Layout(model.scheme, model.name, timed=True, measures=aligner.collector.measures)
+        self._trackers = self._new_trackers(shrink=1)
 
     def warm_up(self) -> None:
         """Load, or compile, all that tracking needs, which would otherwise hold up the first frames."""
@@ -75,7 +74,7 @@ class Session:
             tracker.update(picture)
 
     def greeting(self) -> dict[str, Any]:
-        return describe_model(self._model) | {"longestSide": LONGEST_SIDE, "header": self._csv([])}
+        return describe_model(self._model) | {"longestSides": LONGEST_SIDES, "header": self._csv([])}
 
     def answer(self, caption: Caption, pixels: bytes) -> dict[str, Any]:
         """The CSV's rows, and each tracker's faces and CPU time, in the video's or photo's own pixels."""
@@ -84,18 +83,26 @@ class Session:
         grey = np.frombuffer(pixels, np.uint8).reshape(caption.height, caption.width)
         return self._align(caption, grey) if caption.photo else self._track(caption, grey)
 
+    def _min_face(self, shrink: float) -> float:
+        """The commands' smallest face, in a shrunken picture's pixels."""
+        return max(self._default_min_face / shrink, limits.SMALLEST_MIN_FACE)
+
+    def _new_trackers(self, shrink: float) -> dict[str, Tracker]:
+        new = partial(Tracker, self._model, min_face=self._min_face(shrink), measure="all")
+        return {"default": new(), "unadapted": new(adapt=False)}
+
     def _align(self, caption: Caption, grey: Pixels) -> dict[str, Any]:
-        min_face = max(self._aligner.min_face / caption.shrink, limits.SMALLEST_MIN_FACE)
-        faces = Aligner(self._model, min_face=min_face, measure="all")(grey).scaled(caption.shrink)
+        aligner = Aligner(self._model, min_face=self._min_face(caption.shrink), measure="all")
+        faces = aligner(grey).scaled(caption.shrink)
         faces = replace(faces, person_ids=faces.ids)
         return {"rows": self._rows(caption, faces, shot=0), "default": {"faces": describe_faces(faces)}}
 
     def _track(self, caption: Caption, grey: Pixels) -> dict[str, Any]:
+        if caption.frame == 1:
+            self._trackers = self._new_trackers(caption.shrink)
         faces, ms = {}, {}
         # They take turns to go first, which costs more because the processor's caches are cold.
         for name, tracker in list(self._trackers.items())[:: 1 if caption.frame % 2 else -1]:
-            if caption.frame == 1:
-                tracker.reset()
             began = time.thread_time()
             faces[name] = tracker.update(grey, caption.time)
             ms[name] = 1000 * (time.thread_time() - began)

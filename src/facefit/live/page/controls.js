@@ -1,4 +1,4 @@
-// Brings the status and the controls into line with what is going on.
+// Updates the status and the controls.
 
 import { all, byId, count, write } from "./dom.js";
 

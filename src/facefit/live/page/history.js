@@ -17,7 +17,7 @@ export class History {
     return moments.map(({ time, reply }) => ({ time, face: reply[tracker]?.faces.find((face) => face.id === id) }));
   }
 
-  // Frames a second, by the clock on the wall.
+  // Frames a second, in real time.
   rate() {
     const { arrival: latest } = this.#moments.at(-1);
     const recent = this.#moments.filter(({ arrival }) => arrival > latest - RECENT_SECONDS);

@@ -1,11 +1,11 @@
-// The line to the server. Frames are answered in the order in which they were sent.
+// The connection to the server. Frames are answered in the order in which they were sent.
 
-const MOST_ON_THE_WAY = 2;
-const PATIENCE_MS = 2000;
+const MAX_IN_FLIGHT = 2;
+const STALL_MS = 2000;
 const RETRY_MS = 1500;
 
 export class Link {
-  greeting = null; // What the server says of its model; null while there is no line.
+  greeting = null; // What the server says of its model; null while there is no connection.
   isStalled = false; // An answer is overdue.
   #handlers;
   #socket;
@@ -24,7 +24,7 @@ export class Link {
   }
 
   get isBusy() {
-    return this.#waiting.length >= MOST_ON_THE_WAY;
+    return this.#waiting.length >= MAX_IN_FLIGHT;
   }
 
   get isIdle() {
@@ -60,7 +60,7 @@ export class Link {
     this.#handlers.onResult({ ...sent, reply });
   }
 
-  // Begin the wait for the next answer. A suspended server leaves its line open, so only time tells.
+  // Begin the wait for the next answer. A suspended server leaves its socket open, so only time tells.
   #watch() {
     clearTimeout(this.#watchdog);
     this.isStalled = false;
@@ -68,6 +68,6 @@ export class Link {
     this.#watchdog = setTimeout(() => {
       this.isStalled = true;
       this.#handlers.onStall();
-    }, PATIENCE_MS);
+    }, STALL_MS);
   }
 }

@@ -5,7 +5,7 @@ import { showControls } from "./controls.js";
 import { all, byId, count } from "./dom.js";
 import { openExample, openFile } from "./files.js";
 import { Link } from "./link.js";
-import { tell, withdraw } from "./notice.js";
+import { tell, withdraw, withdrawAll } from "./notice.js";
 import { Panels } from "./panels.js";
 import { Player } from "./player.js";
 import { Recording } from "./recording.js";
@@ -23,7 +23,7 @@ const player = new Player(link, {
   onFirstSkip: () => tell(SKIPPED),
   onFault: tell,
 });
-let nOpenings = 0;
+let nOpenRequests = 0;
 let hiddenAt = null;
 
 function onChange() {
@@ -55,6 +55,7 @@ function onStall() {
 
 // The next server knows none of this one's ids, so the run is over.
 function onClose(reason) {
+  withdraw(STALLED);
   tell(reason ? `The server refused a frame: ${reason}.` : STOPPED);
   if (player.source?.kind === "video") player.interrupt();
   else player.close();
@@ -70,14 +71,14 @@ function leaveWelcome() {
 // What is playing goes on until the new source has opened, and also if that fails.
 async function open(openSource) {
   if (!link.isOpen) return;
-  const turn = ++nOpenings;
-  withdraw();
+  const request = ++nOpenRequests;
+  withdrawAll();
   try {
     const source = await openSource();
-    if (turn === nOpenings && link.isOpen) player.open(source);
+    if (request === nOpenRequests && link.isOpen) player.open(source);
     else source.close();
   } catch (error) {
-    if (turn === nOpenings) tell(error.message);
+    if (request === nOpenRequests) tell(error.message);
   }
 }
 
@@ -92,7 +93,7 @@ function clear() {
   onChange();
 }
 
-// A hidden tab gets no frames. A file waits, but the world before the camera does not.
+// A hidden tab gets no frames. A file waits, but a camera cannot.
 function onVisibilityChange() {
   if (document.hidden) hiddenAt = performance.now();
   else if (player.isPlaying && player.source.kind === "camera") {

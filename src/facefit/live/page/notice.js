@@ -3,17 +3,25 @@
 import { byId, write } from "./dom.js";
 
 const notice = byId("notice");
-const text = notice.querySelector("p");
-notice.querySelector("button").onclick = () => withdraw();
+const messages = new Set(); // The newest is shown. When that is withdrawn, the one before comes back.
+notice.querySelector("button").onclick = () => withdrawAll();
 
 export function tell(message) {
-  notice.hidden = false;
-  write(text, message);
+  messages.delete(message);
+  messages.add(message);
+  show();
 }
 
-// Take away that message if it is showing, or whichever is.
-export function withdraw(message = text.textContent) {
-  if (message !== text.textContent) return;
-  notice.hidden = true;
-  write(text, "");
+export function withdraw(message) {
+  if (messages.delete(message)) show();
+}
+
+export function withdrawAll() {
+  messages.clear();
+  show();
+}
+
+function show() {
+  notice.hidden = messages.size === 0;
+  write(notice.querySelector("p"), [...messages].at(-1) ?? "");
 }

@@ -6,10 +6,10 @@ const spareCanvases = []; // A new one for each frame would keep the browser col
 
 export class Picture {
   // element: a video or an image. `shrink` is its own width over the picture's.
-  constructor(element, longestSide) {
+  constructor(element, longestSides) {
     const isPhoto = element instanceof HTMLImageElement;
     const size = isPhoto ? [element.naturalWidth, element.naturalHeight] : [element.videoWidth, element.videoHeight];
-    this.shrink = Math.max(Math.max(...size) / longestSide, 1);
+    this.shrink = Math.max(Math.max(...size) / longestSides[isPhoto ? "photo" : "frame"], 1);
     const [width, height] = size.map((side) => Math.round(side / this.shrink) || 1);
     const canvas = spareCanvases.pop() ?? make("canvas");
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });

@@ -82,7 +82,7 @@ export class Player {
     this.update();
   }
 
-  // Call this when the line or the page's visibility has changed. A file waits for a busy server; a camera cannot.
+  // Call this when the link or the page's visibility has changed. A file waits for a busy server; a camera cannot.
   update() {
     if (!this.#link.isBusy) this.#seekIfWanted();
     const mustWait = document.hidden || (this.#link.isBusy && this.source?.kind !== "camera");
@@ -96,7 +96,7 @@ export class Player {
   }
 
   #capture() {
-    return this.#link.isOpen ? new Picture(this.source.element, this.#link.greeting.longestSide) : null;
+    return this.#link.isOpen ? new Picture(this.source.element, this.#link.greeting.longestSides) : null;
   }
 
   #send(time, nMissed, picture) {

@@ -1,23 +1,24 @@
 // A frame with its faces drawn on it.
 
 const INK = "#10141a";
-const NAMELESS = "#c4ccd8";
+const NO_ID_COLOUR = "#c4ccd8";
 const WIDEST = 1920; // In pixels. A wider canvas is slow to draw.
 export const AXIS_COLOURS = ["#ff8a7a", "#2ef0be", "#60beff"]; // Of x, y and z, and so of pitch, yaw and roll.
 
 // A face has no id if only the unadapted tracker follows it.
-export const colourOf = ({ id }, { palette }) => (id === null ? NAMELESS : palette[id % palette.length]);
+export const colourOf = ({ id }, { palette }) => (id === null ? NO_ID_COLOUR : palette[id % palette.length]);
 export const nameOf = ({ id, person }) => (id === null ? "not saved" : `face ${id} · person ${person}`);
 const isKnown = (values) => values?.every(Number.isFinite);
 
 // The picture is the very one that was tracked, so the points never trail it.
-export function drawView(canvas, { picture, isMirrored }, faces, model) {
+export function drawView(canvas, { picture, isMirrored, photo }, faces, model) {
   const fit = Math.min(canvas.clientWidth / picture.width, canvas.clientHeight / picture.height);
   const zoom = Math.min(fit * devicePixelRatio, WIDEST / picture.width);
   const [width, height] = [picture.width, picture.height].map((side) => Math.round(side * zoom));
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   const pen = canvas.getContext("2d", { alpha: false });
   pen.setTransform(isMirrored ? -1 : 1, 0, 0, 1, isMirrored ? width : 0, 0);
+  pen.imageSmoothingQuality = photo ? "high" : "low";
   pen.drawImage(picture.canvas, 0, 0, width, height);
   pen.lineCap = pen.lineJoin = "round";
 
