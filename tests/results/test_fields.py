@@ -29,7 +29,7 @@ PAIR = Scheme("pair", 2)
 def edited(monkeypatch):
     """The modules that make results and tables, loaded afresh with `ENTRIES` in their source."""
     anchor, modules = "\n    scheme: Scheme\n", []
-    for name in ("facefit.results.faces", "facefit.results.rows", "facefit.results.tables"):
+    for name in ("facefit.results.faces", "facefit.results.rows", "facefit.results.table_writers"):
         source = Path(find_spec(name).origin).read_text(encoding="utf-8")
         modules.append(ModuleType(name))
         monkeypatch.setitem(sys.modules, name, modules[-1])

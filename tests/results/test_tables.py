@@ -10,7 +10,7 @@ from facefit import Faces, __version__
 from facefit.geometry.scheme import IBUG_68, Scheme
 from facefit.results.label_writers import pts_files, write_coco
 from facefit.results.rows import Layout, Result
-from facefit.results.tables import write_csv, write_json_lines, write_parquet
+from facefit.results.table_writers import write_csv, write_json_lines, write_parquet
 
 PAIR = Scheme("pair", 2, lines=((0, 1),))
 TIMED = Layout(PAIR, "100% :nan", timed=True)

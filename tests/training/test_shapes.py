@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from facefit import FacefitError, load_model
 from facefit.geometry.scheme import IBUG_68
-from facefit.training.shapes import impute_points
+from facefit.training.imputation import impute_points
 from facefit.training.split import choose_held_out, held_out
 from facefit.training.symmetry import learn_scheme, mirror_of
 

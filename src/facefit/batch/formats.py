@@ -9,7 +9,7 @@ from facefit.errors import FacefitError
 from facefit.io.atomic import is_device
 from facefit.results.label_writers import write_coco
 from facefit.results.rows import Blocks, Layout
-from facefit.results.tables import expect_pyarrow, write_csv, write_json_lines, write_parquet
+from facefit.results.table_writers import expect_pyarrow, write_csv, write_json_lines, write_parquet
 
 ENDINGS = {"csv": ".csv", "jsonl": ".jsonl", "parquet": ".parquet", "coco": ".json", "pts": ".pts"}
 

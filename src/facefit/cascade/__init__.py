@@ -1,1 +1,1 @@
-"""The fitting loop, and the methods that learn its steps."""
+"""The fitting loop, its steps, and the confidence in a fit."""

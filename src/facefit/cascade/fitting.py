@@ -14,16 +14,16 @@ from facefit.errors import FacefitError
 from facefit.geometry.similarity import Similarity, similarity_solver
 from facefit.picture import Picture
 
-# A fit that has run away must not blow up, collapse or fling the next crop.
-_WORST_MOVE = 2.0
-_SMALLEST_TURN = 0.25
+# A fit that moves its frame further than this, or shrinks it more, has diverged, and the next crop stays put.
+_MAX_MOVE = 2.0
+_MIN_SCALE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
 class Stage:
     """The steps that share one crop and its map.
 
-    guess: takes the place of the first start.
+    guess: replaces the first start.
     n_passes: the stage runs up to this often, until its crop proves to be placed to within `settled`.
     """
 
@@ -49,7 +49,7 @@ class Stage:
         return shapes, before
 
     def judge(self, view: View, shape: Points, before: Points) -> tuple[float, Floats]:
-        """See `Confidence`. A stage that has none doubts nothing."""
+        """See `Confidence`. Without one, every probability is 1."""
         if self.confidence is None:
             return 1.0, np.ones(len(shape), np.float32)
         return self.confidence(view, shape, before)
@@ -126,11 +126,11 @@ class Cascade:
         """Take `starts`, in pixels, through one stage."""
         shapes, before = stage.run(view, self.mean[None] if starts is None else view.frame.inverse()(starts))
         move = Similarity(*(shapes[0] if len(shapes) == 1 else _median(shapes)).dot(self._solver).tolist())
-        if not (move.departure() < _WORST_MOVE and move.size > _SMALLEST_TURN):
+        if not (move.departure() < _MAX_MOVE and move.size > _MIN_SCALE):
             move = Similarity(1, 0)
         return Fit(stage, view, shapes, before, move)
 
-    def judged_by(self, confidence: Confidence) -> "Cascade":
+    def with_confidence(self, confidence: Confidence) -> "Cascade":
         """The same cascade, with `confidence` for the shapes that it ends in."""
         *early, last = self.stages
         return Cascade(self.mean, (*early, replace(last, confidence=confidence)))

@@ -76,7 +76,7 @@ class View(NamedTuple):
 
     def sample(self, shapes: Points) -> Floats:
         """I(s): (..., n_points) in face coordinates -> (..., n_points, n_features), bilinearly."""
-        scale, grid = _placing(self.descriptor, len(self.map))
+        scale, grid = _scale_and_grid(self.descriptor, len(self.map))
         places = shapes.reshape(-1, 1) * scale + grid
         return self.descriptor.normalise(sample_map(self.map, places)).reshape(*shapes.shape, -1)
 
@@ -87,7 +87,7 @@ def check_crop(side: int, face: float) -> None:
 
 
 @lru_cache(maxsize=64)
-def _placing(descriptor: Descriptor, cells: int) -> tuple[np.complex64, Points]:
+def _scale_and_grid(descriptor: Descriptor, cells: int) -> tuple[np.complex64, Points]:
     """Cells to a face's size, and the grid of a landmark at the face's centre."""
     scale = np.complex64(descriptor.face * cells / descriptor.side)
     return scale, descriptor.offsets + (1 + 1j) * (cells - 1) / 2

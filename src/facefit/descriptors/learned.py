@@ -18,7 +18,7 @@ MEAN, SPREAD, SPREAD_FLOOR = 120.0, 36.0, 2.0
 
 @dataclass(frozen=True, eq=False)
 class Learned(Descriptor):
-    """Its summary holds the network's first guess of the shape, and its opinion of the crop.
+    """Its summary holds the network's first guess of the shape, and its evidence for confidence.
 
     batched: the network takes several crops, one below the other.
     """

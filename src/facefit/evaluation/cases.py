@@ -14,7 +14,7 @@ from facefit.geometry.similarity import Similarity
 from facefit.io.images.files import encode_photo
 from facefit.io.labels import Label
 from facefit.io.labels.pictures import with_frames
-from facefit.results.crops import cut_crop
+from facefit.results.crops import crop_to_picture, cut_crop
 
 _SIDE = 300
 _ZOOM_OUT = 1.5  # A crop's side, over the face's.
@@ -68,7 +68,7 @@ def draw_case(crop: Crop, truth: Floats, fitted: Floats) -> str:
 def _crop(rgb: Pixels, label: Label) -> Crop:
     x0, y0, x1, y1 = box_around(label.points)
     side, centre = _ZOOM_OUT * max(x1 - x0, y1 - y0), complex(x0 + x1, y0 + y1) / 2
-    crop = cut_crop(rgb, Similarity(side / _SIDE, centre), _SIDE, _SIDE)
-    jpeg = encode_photo(crop, ".jpg", cv2.IMWRITE_JPEG_QUALITY, 82)
-    to_crop = Similarity(_SIDE / side, (1 + 1j) * (_SIDE - 1) / 2 - _SIDE / side * centre)
+    cut = Similarity(side / _SIDE, centre)
+    jpeg = encode_photo(cut_crop(rgb, cut, _SIDE, _SIDE), ".jpg", cv2.IMWRITE_JPEG_QUALITY, 82)
+    to_crop = crop_to_picture(cut, _SIDE, _SIDE).inverse()
     return Crop("data:image/jpeg;base64," + base64.b64encode(jpeg).decode(), to_crop)

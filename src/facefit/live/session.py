@@ -19,7 +19,7 @@ from facefit.live.messages import describe_faces, describe_model, describe_unada
 from facefit.model import Model
 from facefit.results.faces import Faces
 from facefit.results.rows import Blocks, Layout, Result
-from facefit.results.tables import write_csv
+from facefit.results.table_writers import write_csv
 from facefit.tracker import Tracker
 
 # The page shrinks larger pictures to this many pixels on their longer side.

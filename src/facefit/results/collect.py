@@ -1,4 +1,4 @@
-"""Fitted faces on their way to the user, for the aligner and the tracker alike."""
+"""From fitted faces to `Faces`, for the aligner and the tracker alike."""
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -81,7 +81,7 @@ class Collector:
         for face, memory in zip(faces, memories, strict=True):
             x0, y0, x1, y1 = box = _box(face)
             if x0 < 0 or y0 < 0 or x1 > width - 1 or y1 > height - 1:
-                face = _within(face, camera.middle)
+                face = _hide_off_picture(face, camera.middle)
             measured: dict[str, Any] = {
                 "confidence": face.confidence,
                 "visibility": face.visibility,
@@ -122,7 +122,7 @@ def _box(face: FittedFace) -> tuple[float, float, float, float]:
     return min(x), min(y), max(x), max(y)
 
 
-def _within(face: FittedFace, middle: complex) -> FittedFace:
+def _hide_off_picture(face: FittedFace, middle: complex) -> FittedFace:
     offsets = face.points - middle
     inside = (np.abs(offsets.real) <= middle.real + 0.5) & (np.abs(offsets.imag) <= middle.imag + 0.5)
     return face._replace(visibility=face.visibility * inside)

@@ -45,28 +45,27 @@ class Cropper:
         margin: float | None = None,
         padding: str | None = None,
     ) -> None:
-        self._by_box = template is None and mean is None
-        if template is None:
-            usual = Template(lambda points, size: _fill(Similarity.between(mean, points), size))  # type: ignore[arg-type]
-        else:
-            usual = choose_template(template, scheme)
-        self.size = _check_size(usual.size if size is None else size)
+        self._mean = mean
+        chosen = Template(None) if template is None else choose_template(template, scheme)
+        self.size = _check_size(chosen.size if size is None else size)
         if (template is None or isinstance(template, str)) and self.size[0] != self.size[1]:
             raise FacefitError("size must be one number, unless the template is your own points")
         margin = _MARGIN * (template is None) if margin is None else margin
         if not -0.5 < margin <= 10:
             raise FacefitError(f"margin must be above -0.5 and at most 10, not {margin}")
-        self._cut, self._zoom, self._padding = usual.cut, 1 + 2 * margin, padding or usual.padding
+        self._cut, self._zoom, self._padding = chosen.cut, 1 + 2 * margin, padding or chosen.padding
         if self._padding not in PADDINGS:
             raise FacefitError(f"padding must be one of {', '.join(PADDINGS)}, not {padding!r}")
 
     def cuts(self, points: Floats, boxes: Floats) -> list[Similarity]:
         """points: (n, n_points, 2). boxes: (n, 4)."""
         size = complex(*self.size)
-        if self._by_box:
-            cuts = [_fill(Similarity.of_box(box), size) for box in boxes.tolist()]
-        else:
+        if self._cut is not None:
             cuts = [self._cut(shape, size) for shape in to_points(points)]
+        elif self._mean is not None:
+            cuts = [_fill(Similarity.between(self._mean, shape), size) for shape in to_points(points)]
+        else:
+            cuts = [_fill(Similarity.of_box(box), size) for box in boxes.tolist()]
         return [Similarity(turn * self._zoom, shift) for turn, shift in cuts]
 
     def crop(self, pixels: Pixels, cut: Similarity) -> Pixels:
@@ -74,7 +73,7 @@ class Cropper:
 
     def transform(self, cut: Similarity) -> Floats:
         """(2, 3): from the picture's pixels to the crop's."""
-        return _from_corner(cut, *self.size).inverse().matrix()
+        return crop_to_picture(cut, *self.size).inverse().matrix()
 
 
 def cut_crop(pixels: Any, cut: Similarity, width: int, height: int, padding: str = "black") -> Pixels:
@@ -85,7 +84,7 @@ def cut_crop(pixels: Any, cut: Similarity, width: int, height: int, padding: str
         pixels, cut = _shrunk(pixels, cut, math.hypot(width, height) / 2)
     fine = min(math.ceil(cut.size / _WIDEST_STEP), _MOST_SAMPLES)
     sides, flags = (width * fine, height * fine), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    matrix = _from_corner(Similarity(cut.turn / fine, cut.shift), *sides).matrix()
+    matrix = crop_to_picture(Similarity(cut.turn / fine, cut.shift), *sides).matrix()
     crop: Any = cv2.warpAffine(pixels, matrix, sides, flags=flags, borderMode=PADDINGS[padding])
     if fine > 1:
         crop = cv2.resize(crop, (width, height), interpolation=cv2.INTER_AREA)
@@ -109,7 +108,7 @@ def _shrunk(pixels: Any, cut: Similarity, radius: float) -> tuple[Pixels, Simila
 def _blur_outside(crop: Pixels, cut: Similarity, width: int, height: int) -> Pixels:
     """Blur what lies off a picture of that size, so that a reflection shows no second face."""
     rows, columns = crop.shape[:2]
-    (xx, xy, x0), (yx, yy, y0) = _from_corner(cut, columns, rows).matrix().astype(np.float32)
+    (xx, xy, x0), (yx, yy, y0) = crop_to_picture(cut, columns, rows).matrix().astype(np.float32)
 
     def beyond(u: Floats, v: Floats) -> Any:
         x, y = xx * u + (xy * v + x0)[:, None], yx * u + (yy * v + y0)[:, None]
@@ -119,10 +118,9 @@ def _blur_outside(crop: Pixels, cut: Similarity, width: int, height: int) -> Pix
     if beyond(u[[0, -1]], v[[0, -1]]).max() <= 0:
         return crop
     share = (beyond(u, v) / (_BLUR * columns * cut.size)).clip(0, 1).astype(np.float32)
-    window = (
-        int(2.45 * _BLUR * columns) | 1,
-    ) * 2  # Twice over, this has the spread of a Gaussian of `_BLUR`.
-    return np.asarray(cv2.blendLinear(cv2.blur(cv2.blur(crop, window), window), crop, share, 1 - share))
+    side = int(2.45 * _BLUR * columns) | 1  # Two box blurs of this side spread as a Gaussian of `_BLUR` does.
+    blurred = cv2.blur(cv2.blur(crop, (side, side)), (side, side))
+    return np.asarray(cv2.blendLinear(blurred, crop, share, 1 - share))
 
 
 def _fill(frame: Similarity, size: complex) -> Similarity:
@@ -130,7 +128,8 @@ def _fill(frame: Similarity, size: complex) -> Similarity:
     return Similarity(frame.turn / size.real, frame.shift)
 
 
-def _from_corner(cut: Similarity, width: int, height: int) -> Similarity:
+def crop_to_picture(cut: Similarity, width: int, height: int) -> Similarity:
+    """`cut`, for a crop's pixels as they are usually counted: from its corner."""
     return cut.after(Similarity(1, -complex(width - 1, height - 1) / 2))
 
 

@@ -50,8 +50,7 @@ def draw_face(
     """Draw one face on (height, width, 3) pixels. Points that are not `seen` are dimmed."""
     if not np.abs(points).max() <= limits.MAX_COORDINATE:
         return
-    x0, y0, x1, y1 = box.tolist()
-    size = abs((x1 - x0) * (y1 - y0)) ** 0.5
+    size = _face_size(box)
     radius = max(size / 110, 0.6) * (1.5 if len(points) < 20 else 1)
     known = irises[np.abs(irises).max(axis=1) <= limits.MAX_COORDINATE]
     shape = to_points(points)
@@ -70,12 +69,16 @@ def draw_face(
 
 def draw_gaze(canvas: Pixels, irises: Floats, gaze: Floats, box: Floats, colour: Colour) -> None:
     """An arrow from each iris, (2, 3), along its eye's `gaze`, (2, 3), foreshortened from the face's size."""
-    x0, y0, x1, y1 = box.tolist()
-    size = abs((x1 - x0) * (y1 - y0)) ** 0.5
+    size = _face_size(box)
     for arrow in np.stack([irises[:, :2], irises[:, :2] + size * gaze[:, :2]], axis=1):
         if np.abs(arrow).max() <= limits.MAX_COORDINATE:
             start, end = np.rint(arrow * 2**_SHIFT).astype(int).tolist()
             cv2.arrowedLine(canvas, start, end, colour, max(round(size / 90), 1), cv2.LINE_AA, _SHIFT, 0.2)
+
+
+def _face_size(box: Floats) -> float:
+    x0, y0, x1, y1 = box.tolist()
+    return abs((x1 - x0) * (y1 - y0)) ** 0.5
 
 
 def _seen_parts(curve: Points, seen: list[bool]) -> Iterator[Points]:

@@ -100,7 +100,8 @@ class _Landmarks:
         """(..., 2) in radians, of the eyes that are known: positive to the picture's right, and down."""
         if self.gaze is None:
             return None
-        both = np.fmax(*(eyes := self.gaze.swapaxes(0, -2))) + np.fmin(*eyes)  # These pass over NaN.
+        right, left = self.gaze.swapaxes(0, -2)
+        both = np.fmax(right, left) + np.fmin(right, left)  # Their sum, or twice the one that is not NaN.
         angles: Floats = np.arctan2(both[..., :2], -both[..., 2:])
         return angles
 

@@ -14,7 +14,7 @@ from facefit.arrays import Floats
 from facefit.cascade.confidence import FOUND
 from facefit.results.faces import FIELDS
 from facefit.results.rows import Blocks, Layout
-from facefit.results.tables import provenance
+from facefit.results.table_writers import provenance
 
 _MAX_BYTES_IN_MEMORY = 1024**2
 

@@ -33,16 +33,15 @@ def outline(points: Points, region: Indices, lines: Sequence[Indices]) -> Points
 
 
 def curves(points: Points, lines: Sequence[Indices]) -> list[Points]:
-    """(..., n_points) -> (..., m) for each line of two points or more: a smooth curve through them.
+    """(..., n_points) -> (..., m) for each line, which has two points or more: a smooth curve through them.
 
     A closed line, such as an eye, is two arcs that do not cross, with corners at its start and halfway.
     """
-    lines = tuple(line for line in lines if len(line) > 1)
     if not lines:
         return []
     # Each step is a cubic whose handles are a third of its own length, so that unevenly spaced points cause
     # no loops or overshoot, as they do with a spline that is linear in the points.
-    before, start, end, after = steps = _steps(lines)
+    before, start, end, after = steps = _steps(tuple(lines))
     around = points[..., steps].astype(np.complex128)
     first, last = around[..., 1, :], around[..., 2, :]
     along, leaving, arriving = (

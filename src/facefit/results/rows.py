@@ -78,9 +78,7 @@ class Layout:
         faces = concatenate([result.faces for result in results])
         for name, span in self.spans.items():
             if name not in FIELDS:
-                rows[:, span] = np.array([getattr(result, name) for result in pictures]).reshape(
-                    len(rows), -1
-                )
+                rows[:, span] = np.reshape([getattr(result, name) for result in pictures], (len(rows), -1))
             elif (values := getattr(faces, name)) is not None:
                 rows[has_face, span] = FIELDS[name].cells(values)
         rows[np.isinf(rows)] = np.nan

@@ -29,9 +29,8 @@ class Row(Face):
 class Table(Faces):
     """Every face of a table, in its order, as one `Faces` that also knows where each was seen."""
 
-    # The columns that describe a picture, with an entry for each, with or without faces; and each face's.
-    _pictures: dict[str, NDArray[Any]]
-    _picture: Integers
+    _pictures: dict[str, NDArray[Any]]  # The columns that describe a picture, faceless ones included.
+    _picture: Integers  # Each face's index in those.
 
     @property
     def sources(self) -> NDArray[Any]:
@@ -56,17 +55,13 @@ class Table(Faces):
 
     def pictures(self) -> Iterator[tuple[str, TrackedFrame]]:
         """Each photo or frame, with or without faces, after its source. A photo is frame 1, at time 0."""
-        faces, order = (
-            Faces(scheme=self.scheme, mean=self.mean, **self._arrays()),
-            self._picture.argsort(stable=True),
-        )
+        faces = Faces(scheme=self.scheme, mean=self.mean, **self._arrays())
+        order = self._picture.argsort(stable=True)
         bounds = np.searchsorted(self._picture[order], np.arange(len(self._pictures["source"]) + 1))
         for index, source in enumerate(self._pictures["source"]):
             about, own = self._about(index), faces[order[bounds[index] : bounds[index + 1]]]
-            yield (
-                source,
-                TrackedFrame(about.get("frame", 1), about.get("timestamp", 0.0), own, about.get("shot", 0)),
-            )
+            number, time = about.get("frame", 1), about.get("timestamp", 0.0)
+            yield source, TrackedFrame(number, time, own, about.get("shot", 0))
 
     def _about(self, picture: int) -> dict[str, Any]:
         return {name: values.item(picture) for name, values in self._pictures.items()}

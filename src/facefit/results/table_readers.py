@@ -1,4 +1,4 @@
-"""The cells of a CSV, JSON Lines or Parquet table, as they are written by `tables.py` or saved anew."""
+"""The cells of a CSV, JSON Lines or Parquet table, as facefit writes it or a spreadsheet saves it."""
 
 import json
 import math
@@ -14,7 +14,7 @@ from facefit import limits
 from facefit.arrays import Floats
 from facefit.errors import FacefitError
 from facefit.io.delimited import Table
-from facefit.results.tables import expect_pyarrow
+from facefit.results.table_writers import expect_pyarrow
 
 # From a table's header to the names of the columns that are wanted as numbers.
 Choose = Callable[[Sequence[str]], Sequence[str]]

@@ -1,8 +1,4 @@
-"""Where other models expect a face to lie in their input.
-
-A template turns a face's points into a *cut*: the similarity from a crop's pixels, counted from its centre,
-to the picture's.
-"""
+"""Where other models expect a face to lie in their input. `crops.py` says what a cut is."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -28,9 +24,12 @@ _LIP_READING = to_points([(128.87, 137.3), (92.52, 94.37), (112.77, 94.94), (145
 
 
 class Template(NamedTuple):
-    """cut: takes the points and the crop's width + i height. size, padding: those that are usual with it."""
+    """cut: takes the points and the crop's width + i height. With none, the whole face fills the crop.
 
-    cut: Callable[[Points, complex], Similarity]
+    size, padding: those that are usual with it.
+    """
+
+    cut: Callable[[Points, complex], Similarity] | None
     size: int = 112
     padding: str = "black"
 
@@ -74,17 +73,17 @@ TEMPLATES = {
 
 
 def choose_template(template: TemplateLike, scheme: Scheme) -> Template:
-    usual = scheme.name == IBUG_68.name
+    is_300w = scheme.name == IBUG_68.name
     if isinstance(template, str):
         if template not in TEMPLATES:
             raise FacefitError(f"there is no template {template!r}: choose from {', '.join(TEMPLATES)}")
-        if not usual:
+        if not is_300w:
             raise FacefitError(f"the template {template} needs 300-W's 68 points, and this model has others")
         return TEMPLATES[template]
     places = _places(template, scheme.n_points)
-    five, known = usual and len(places) == 5, np.isfinite(places)
+    five, known = is_300w and len(places) == 5, np.isfinite(places)
     if not (five or len(places) == scheme.n_points):
-        expected = f"({scheme.n_points}, 2)" + " or (5, 2)" * usual
+        expected = f"({scheme.n_points}, 2)" + " or (5, 2)" * is_300w
         raise FacefitError(f"a template must have shape {expected}, not ({len(places)}, 2)")
     if not (known.any() and np.abs(places[known] - places[known][0]).max() > 1.5):
         raise FacefitError("a template needs two places or more that lie apart, in the crop's pixels")

@@ -17,7 +17,7 @@ from facefit.picture import Picture
 from facefit.training.augmentation import cut
 
 N_BACKGROUNDS = 1500
-_FAINT = 0.02  # A detection this weak still looks more like a face than most places do.
+_MIN_SCORE = 0.02  # A detection this weak still looks more like a face than most places do.
 
 
 def crops_beside(
@@ -51,7 +51,7 @@ def crops_from(photos: Sequence[Path], detector: Detector | None, rng: np.random
     for index in rng.permutation(len(photos))[:N_BACKGROUNDS]:
         picture = as_picture(photos[index])
         min_face = max(24, min(picture.width, picture.height) / 20)
-        alarms = detector(picture, min_face, _FAINT)[:n_each] if detector else []
+        alarms = detector(picture, min_face, _MIN_SCORE)[:n_each] if detector else []
         crops += [cut(picture, frame)[0] for frame, _ in alarms]
         crops += crops_beside(picture, [], max(n_each - len(alarms), 1), rng)
     return crops

@@ -53,9 +53,8 @@ def _boost(pixels: Floats, residuals: Floats, rng: np.random.Generator) -> tuple
         pairs = _most_correlated((residuals[::every] @ directions).T @ compared.T, inverse_spreads)
         differences = columns[pairs[:, 0]] - columns[pairs[:, 1]]
         thresholds = np.array([np.quantile(row[:256], rng.uniform(0.3, 0.7)) for row in differences], "f4")
-        bins = (2 ** np.arange(_DEPTH, dtype=np.float32) @ (differences > thresholds[:, None])).astype(
-            np.intp
-        )
+        bits = differences > thresholds[:, None]
+        bins = (2 ** np.arange(_DEPTH, dtype=np.float32) @ bits).astype(np.intp)
         moves = to_half_precision(_bin_moves(bins, residuals))
         _subtract(residuals, moves, bins)
         ferns.append((pairs, thresholds, moves))

@@ -24,18 +24,19 @@ from facefit.training.backgrounds import crops_from, list_backgrounds
 from facefit.training.cascade import learn_cascade
 from facefit.training.confidence import learn_confidence
 from facefit.training.dataset import Dataset, HeldOut, cut_dataset
+from facefit.training.imputation import impute_points
 from facefit.training.perturbation import any_box
 from facefit.training.placement import Placement, place_by_detector, place_by_labels
 from facefit.training.pose import learn_rigid_pose
 from facefit.training.prior import learn_prior
 from facefit.training.schedules import DESCRIPTORS, METHODS, Schedule, choose_schedule
-from facefit.training.shapes import impute_points, shape_correlations
+from facefit.training.shapes import shape_correlations
 from facefit.training.symmetry import Pairs, learn_scheme
 
 # Told what is being done, and the share of all the work that is finished.
 Report = Callable[[str, float], None]
 
-_LEAST_CORRELATION = 0.4  # A face in profile has far more, and one with left for right far less.
+_LEAST_CORRELATION = 0.4  # With the typical shape. A profile has far more, and a mirrored face far less.
 _MOST_COPIES = 60  # Of one face. More add time, but no variety.
 # The chance that a copy is degraded in each way: low for the steps, and high for learning visibility.
 _MILD, _HARSH = 0.1, 0.35
@@ -152,7 +153,7 @@ def _learn(
     )
     progress("Learning confidence", 0.75)
     degraded = augment(examples, min(n_samples, _N_FOR_CONFIDENCE), scheme.mirror, _HARSH, rng)
-    cascade = cascade.judged_by(learn_confidence(cascade, degraded, dataset.backgrounds, rng))
+    cascade = cascade.with_confidence(learn_confidence(cascade, degraded, dataset.backgrounds, rng))
     progress("Learning to track", 0.95)
     faces = [(example.picture, example.points) for example in examples]
     return Model("", scheme, cascade, prior=learn_prior(cascade, faces, int(rng.integers(2**31))))

@@ -15,7 +15,7 @@ from facefit.picture import Picture
 from facefit.training.shapes import tight_frame
 
 _N_DETECTED = 200  # Labels that the detector is tried on.
-_SURE = 0.95  # Clear faces score over this. Other things in the middle of a crop often score over 0.5.
+_MIN_SCORE = 0.95  # Clear faces score over this. Other things in the middle of a crop often score over 0.5.
 _SIDE, _POINTS = 480, 44.0  # The detector looks at a crop of this side, with the points this large in it.
 _REACH = 0.56  # From the centre of a face's box, its points lie within this along each axis.
 
@@ -66,7 +66,7 @@ def _detection_of(detector: Detector, picture: Picture, shape: Points) -> Simila
     """The detected face that the points lie on. They may cover as little as one eye, or the whole head."""
     around = tight_frame(shape)
     from_crop = around.after(Similarity(_POINTS, (1 + 1j) * (_SIDE - 1) / 2).inverse())
-    found = detector(Picture(picture.crop(around, _SIDE, _POINTS)), _POINTS / 2, _SURE)
+    found = detector(Picture(picture.crop(around, _SIDE, _POINTS)), _POINTS / 2, _MIN_SCORE)
     frames = (from_crop.after(frame) for frame, _ in found)
     return next((frame for frame in frames if abs(frame.shift - around.shift) < 0.5 * frame.size), None)
 
@@ -86,6 +86,6 @@ def _place(
         cmath.rect(np.median(np.abs(turns)), roll), complex(np.median(shifts.real), np.median(shifts.imag))
     )
     errors = [usual.after(place.inverse()) for place in inside]
-    # A box that is nowhere near its points is a slip, and would rule the least squares.
+    # A box that is nowhere near its points is a labelling error, and would dominate the least squares.
     likely = [error for error in errors if abs(error.shift) < 1 and 0.4 < error.size < 2.5]
     return Placement(usual(mean), likely or [Similarity(1, 0)], detector)

@@ -50,9 +50,8 @@ class Regression:
         # Each fold's squared error, less a constant, under the weights that the other folds gave.
         unseen = candidates[:, :N_FOLDS]
         errors = (unseen * (self._grams @ unseen - 2 * self._moments)).sum(axis=(1, 2))
-        return np.take_along_axis(candidates, errors.argmin(axis=0)[None, None, None], 0)[0].astype(
-            np.float32
-        )
+        best = errors.argmin(axis=0)[None, None, None]
+        return np.take_along_axis(candidates, best, 0)[0].astype(np.float32)
 
 
 def regress_odds(inputs: Floats, targets: Floats, penalty: float) -> tuple[Floats, float]:

@@ -55,6 +55,6 @@ def choose_schedule(method: str, descriptor: str, n_points: int, zoom: float) ->
 
 
 def _sift_stages(n_points: int) -> Stages:
-    """Crops and weights take most of a fit's time: so two crops, and fewer cells for more points."""
+    """Crops and weights take most of a fit's time, so there are two stages, and many points get few cells."""
     grid = 4 if n_points <= 20 else 3 if n_points <= 40 else 2
     return (Sift(20 + 4 * grid, 18, grid, 2.0), (8, 14, 22)), (Sift(84 + 6 * grid, 82, grid, 3.0), (28, 52))
