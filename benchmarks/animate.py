@@ -154,7 +154,7 @@ def write_clip(folder, frames):
     covered = []
     with av.open(str(folder / "vid.avi"), "w") as video:
         stream = video.add_stream("libx264", RATE, {"crf": "25", "preset": "veryfast", "bf": "0"})
-        stream.width, stream.height = WIDTH, HEIGHT
+        stream.codec_context.width, stream.codec_context.height = WIDTH, HEIGHT
         for number, (frame, points, hidden) in enumerate(frames, 1):
             video.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "gray")))
             header = f"version: 1\nn_points: {len(points)}\n{{"

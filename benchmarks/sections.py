@@ -6,6 +6,8 @@ section's name. One with several returns a dict, and the manual holds each as NA
 
 from benchmarks import pocr_paper, summaries, training
 from benchmarks.accuracy import confidence, detection, photos, pose, regions, video
+from benchmarks.identity import ids, load
+from benchmarks.measures import depth, expression, gaze
 from benchmarks.piefa import footage, paper, personal
 from benchmarks.speed import commands, library
 
@@ -13,6 +15,8 @@ GROUPS = {
     # These give no wall-clock times, so they may run side by side. The longest come first.
     "untimed": {
         "trainers": training.against_dlib,
+        "kept-ids": ids.kept,
+        "coverage": ids.coverage,
         "aligners": paper.aligners,
         "particles": paper.particles,
         "personal": personal.gain,
@@ -32,6 +36,14 @@ GROUPS = {
         "length": paper.length,
         "blinks": footage.blinks,
         "rests": footage.rests,
+        "links": ids.links,
+        "delays": ids.delays,
+        "gaze": gaze.against_known,
+        "depth": depth.shapes,
+        "depth-video": depth.steadiness,
+        "blendshapes": expression.agreement,
+        "blendshape-noise": expression.noise,
+        "units": expression.presence,
     },
     # These are long, and change only with the training code.
     "slow": {
@@ -47,6 +59,8 @@ GROUPS = {
         "commands": commands.against_peers,
         "options": commands.options,
         "features": library.features,
+        "crowd": load.crowd,
+        "memory": load.memory,
         "first-runs": commands.first_runs,
         "training": training.command,
     },

@@ -17,6 +17,7 @@ from facefit.cascade.confidence import sigmoid
 from facefit.geometry.scheme import IBUG_68
 from facefit.geometry.similarity import Similarity
 from facefit.heads.action_units import ActionUnits
+from facefit.heads.expression import lid_gaps
 from facefit.heads.names import BLENDSHAPES, UNITS, UPPER_UNITS
 from facefit.heads.perceptron import Linear, run_layers
 from facefit.model import Model
@@ -33,12 +34,12 @@ _EXPRESSIVE = (
 )
 # A blink is present from this share of the way from open to shut, over which its log odds rise by so much.
 _BLINK, _BLINK_ODDS = 2 / 3, 9.0
-_FALSE_ALARMS = 0.05  # The first regression may find a unit in this share of calm faces.
+_FALSE_ALARMS = 0.03  # The first regression may find a unit in this share of calm faces.
 _N_FOLDS, _N_OTHERS, _FIRST_PENALTY, _PENALTY = 5, 600, 0.003, 0.01
 
 
 class _Group(NamedTuple):
-    """Some units, and all that they see. blocks: 1 or 0, for each eye's features, the mouth's and brows'."""
+    """Some units, and all that they see. blocks: 1 or 0, for each of `BLOCKS` after the shape."""
 
     units: Sequence[int]
     points: Integers
@@ -49,14 +50,14 @@ class _Group(NamedTuple):
 # Were each to see the whole face, an open mouth would raise the brows, as it does in CK+'s poses.
 _OF_EYES, _OF_BROWS = (np.char.startswith(BLENDSHAPES, part) for part in ("eye", "brow"))
 _GROUPS = (
-    _Group(UPPER_UNITS, np.r_[17:27, 36:48], (1, 1, 0, 1), _OF_EYES | _OF_BROWS),
+    _Group(UPPER_UNITS, np.r_[17:27, 36:48], (1, 1, 0, 1, 0, 0), _OF_EYES | _OF_BROWS),
     _Group(
         np.setdiff1d(UNITS, (*UPPER_UNITS, 6)),
         np.r_[4:13, 31:36, 48:68],
-        (0, 0, 1, 0),
+        (0, 0, 1, 0, 0, 0),
         ~_OF_EYES & ~_OF_BROWS,
     ),
-    _Group([6], np.r_[31:68], (1, 1, 1, 0), ~_OF_EYES & ~_OF_BROWS),
+    _Group([6], np.r_[31:68], (1, 1, 1, 0, 0, 0), ~_OF_EYES & ~_OF_BROWS),
 )
 
 
@@ -103,24 +104,25 @@ class Seen(NamedTuple):
     """Faces as the units see them.
 
     inputs: (n, 2, n_inputs), plain and mirrored. They end in the blendshapes' log odds.
-    openings: (n, 3), of the eyes and the mouth. angles: (n, 2), pitch and yaw.
+    shapes: (n, 72), aligned. angles: (n, 2), pitch and yaw.
     bases: for each of `_GROUPS`, (n_inputs, n): to what its units see, which also ends in blendshapes.
     """
 
     inputs: Floats
-    openings: Floats
+    shapes: Points
     angles: Floats
     bases: list[Floats]
+
+    def take(self, chosen: Integers) -> "Seen":
+        return Seen(self.inputs[chosen], self.shapes[chosen], self.angles[chosen], self.bases)
 
 
 def see(model: Model, projections: Sequence[Linear], layers: tuple[Linear, ...], table: Table) -> Seen:
     """projections, layers: the expression head's."""
-    values, shapes = project(projections, table), table.shapes[:, 0]
+    values, shapes = project(projections, table.blocks), table.shapes[:, 0]
     odds = run_layers(layers, values.reshape(2 * len(values), -1)).reshape(len(values), 2, -1)
     inputs = np.concatenate([values, odds], axis=-1)
-    return Seen(
-        inputs, _openings(shapes), angles_of(model, shapes), [_basis(projections, group) for group in _GROUPS]
-    )
+    return Seen(inputs, shapes, angles_of(model, shapes), [_basis(projections, group) for group in _GROUPS])
 
 
 def _basis(projections: Sequence[Linear], group: _Group) -> Floats:
@@ -135,17 +137,13 @@ def learn_units(inputs: Floats, posed: Posed, others: Seen, shut: Table) -> Acti
     """inputs: of `posed`. others: ordinary faces. shut: faces whose eyes are shut."""
     layer, quiet = learn_odds(inputs, posed.labels, others), calm(others)
     closed, opened = (
-        values[:, :2].max(axis=1) for values in (_openings(shut.shapes[:, 0]), others.openings[quiet])
+        np.median([max(lid_gaps(shape)) for shape in shapes])
+        for shapes in (shut.shapes[:, 0], others.shapes[quiet])
     )
-    closed, opened = np.median(closed), np.median(opened)
     blink = _BLINK_ODDS * (np.array([-1, opened]) / (opened - closed) - (0, _BLINK))
     usual = np.r_[layer(others.inputs[quiet, 0]).mean(axis=0), -_BLINK_ODDS * _BLINK]
     personal = np.array([unit not in _ABSOLUTE for unit in UNITS], np.float32)
     return ActionUnits(layer, blink, usual.astype(np.float32), _BLINK_ODDS * (1 - _BLINK), personal)
-
-
-def _openings(shapes: Points) -> Floats:
-    return IBUG_68.measure_openings(to_pairs(shapes[:, :68]))
 
 
 def calm(seen: Seen) -> NDArray[np.bool_]:
@@ -153,7 +151,8 @@ def calm(seen: Seen) -> NDArray[np.bool_]:
     odds = seen.inputs[:, 0, -len(BLENDSHAPES) :]
     moved = odds[:, [name.startswith(_EXPRESSIVE) for name in BLENDSHAPES]]
     unsmiling = odds[:, [name.startswith("mouthSmile") for name in BLENDSHAPES]].max(axis=1) < -2
-    return unsmiling & (seen.openings[:, 2] < 0.03) & (moved < np.quantile(moved, 0.97, axis=0)).all(axis=1)
+    shut = IBUG_68.measure_openings(to_pairs(seen.shapes[:, :68]))[:, 2] < 0.03
+    return unsmiling & shut & (moved < np.quantile(moved, 0.97, axis=0)).all(axis=1)
 
 
 def learn_odds(inputs: Floats, labels: Floats, others: Seen) -> Linear:

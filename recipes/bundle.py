@@ -19,10 +19,12 @@ from facefit.heads.irises import IrisHead
 from facefit.heads.pose import RegressedPose
 from facefit.model import Model, load_model
 from facefit.picture import Picture
+from facefit.tracking.embedding import Embedding
 from facefit.training.prior import learn_prior
 from facefit.training.regression import solve_ridge
 from recipes.crops import EYE, FACE, LIPS, Crop, Crops, centred, read_backgrounds
 from recipes.descriptor import mean_face
+from recipes.embedding import learn_embedding
 from recipes.export import export_stage
 from recipes.faces import EYES, MOUTH, Face, load_faces
 from recipes.fitter import Fitter
@@ -37,7 +39,7 @@ LARGE = FACE._replace(side=288, face=176.0)
 _N_POSE_MODES = 6
 
 
-def read_model(runs: Path, start: Model) -> Model:
+def read_model(runs: Path, start: Model, identity: Embedding) -> Model:
     face, eye, mouth = (
         export_stage(Fitter.load(part, runs / f"{part.name}-polished.pt")) for part in (FACE, EYE, LIPS)
     )
@@ -46,7 +48,7 @@ def read_model(runs: Path, start: Model) -> Model:
         Region("left_eye", tuple(EYES[1][:6]), eye.guess.shape.mean, eye, mirrored=True, smallest=SMALLEST),
         Region("mouth", tuple(MOUTH), mouth.guess.shape.mean, mouth, smallest=SMALLEST),
     )
-    detector = read_detector(runs / "detector.onnx")
+    detector = replace(read_detector(runs / "detector.onnx"), gate=read_detector(runs / "gate.onnx").network)
     cascade = Cascade(start.cascade.mean, (replace(face, n_passes=N_PASSES, settled=SETTLED),))
     info = {"descriptor": "learned", "method": "pocr", "licence": "non-commercial use only"}
     return Model(
@@ -57,7 +59,7 @@ def read_model(runs: Path, start: Model) -> Model:
         detector=detector,
         regions=regions,
         heads=(IrisHead(("right_eye", "left_eye")),),
-        identity=read_encoder(runs),
+        identity=identity,
     )
 
 
@@ -93,7 +95,8 @@ def calibrate_shares(model: Model, crops: Sequence[Crop]) -> tuple[Region, ...]:
 
         gain, shift = line = minimize(error, [1, 0], method="Nelder-Mead").x
         print(f"Face {error([0, -99]):.3f}, region {error([0, 99]):.3f}, blend {error(line):.3f}")
-        weights, bias = stage.confidence.weights * float(gain), float(gain * stage.confidence.bias + shift)
+        weights, bias = stage.confidence.weights.copy(), stage.confidence.bias.copy()
+        weights[0], bias[0] = gain * weights[0], gain * bias[0] + shift
         stages[stage] = replace(stage, confidence=replace(stage.confidence, weights=weights, bias=bias))
     return tuple(replace(region, stage=stages[region.stage]) for region in model.regions)
 
@@ -131,12 +134,10 @@ def main() -> None:
         "--runs", type=Path, default=Path("runs"), help="where the labels and checkpoints are"
     )
     options = parser.parse_args()
-    faces, model, rng = (
-        load_faces(options.runs),
-        read_model(options.runs, load_model("default")),
-        np.random.default_rng(0),
-    )
-    mean, backgrounds = mean_face(faces, model.cascade.mean), read_backgrounds(options.data)
+    faces, backgrounds = load_faces(options.runs), read_backgrounds(options.data)
+    identity = learn_embedding(read_encoder(options.runs), faces, backgrounds)
+    model, rng = read_model(options.runs, load_model("default"), identity), np.random.default_rng(0)
+    mean = mean_face(faces, model.cascade.mean)
 
     def cut(chosen: Sequence[Face], shares: dict[str, float], n: int) -> list[Crop]:
         crops = Crops(LARGE._replace(shares=shares), chosen, mean, backgrounds)

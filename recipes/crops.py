@@ -17,8 +17,8 @@ from facefit.geometry.scheme import IBUG_68
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
 from recipes import augment, networks, solid
-from recipes.blinks import close_eyes
 from recipes.faces import EYES, MIRROR, MOUTH, Face, mirrored
+from recipes.grimaces import close_eyes, drop_jaw
 from recipes.sets import faceless_photos
 
 
@@ -32,6 +32,7 @@ class Part(NamedTuple):
     gaps: pairs of its own points whose gap is how far something is open.
     bend: the most that its crops are warped, as a share of their side.
     blinks: the share of 300-W's faces whose lids are drawn down.
+    screams: the share of open mouths whose jaw is dropped further.
     """
 
     name: str
@@ -45,6 +46,7 @@ class Part(NamedTuple):
     gaps: tuple[tuple[int, int], ...] = ()
     bend: float = 0.014
     blinks: float = 0.0
+    screams: float = 0.0
 
     @property
     def whole(self) -> bool:
@@ -57,6 +59,7 @@ FACE = Part(
     | {"wider": 0.09, "mtfl": 0.05, "shut": 0.04, "footage": 0.03},
     gaps=((37, 41), (38, 40), (43, 47), (44, 46), (61, 67), (62, 66), (63, 65)),
     blinks=0.06,
+    screams=0.45,
 )
 EYE = Part(
     *("eye", networks.REGION, EYES[0], 6, 48, 168.0, (0.12, 0.2, 0.026)),
@@ -68,7 +71,9 @@ LIPS = Part(
     *("mouth", networks.REGION, MOUTH, 20, 64, 106.0, (0.12, 0.2, 0.034)),
     {"300w": 0.47, "fairface": 0.35, "merl": 0.05, "footage": 0.06, "aflw": 0.04, "ck": 0.03},
     gaps=((13, 19), (14, 18), (15, 17)),
+    screams=0.3,
 )
+_OPEN = 0.13  # The gap between the lips of an open mouth, in face sizes. A smile shows only teeth.
 PARTS = {part.name: part for part in (FACE, EYE, LIPS)}
 
 
@@ -122,7 +127,7 @@ class Crops:
     def __init__(
         self, part: Part, faces: Sequence[Face], mean: Points, backgrounds: Sequence[Pixels]
     ) -> None:
-        self.part, self.backgrounds = part, backgrounds
+        self.part, self.backgrounds, self._whole_mean = part, backgrounds, mean[:68]
         self.faces = [face for face in faces if face.kind in part.shares]
         self._placing = part.points[: part.n_placing]
         self._mean, self._radius = mean[self._placing], radius(mean[self._placing].tolist())
@@ -147,6 +152,8 @@ class Crops:
         """slack: how badly the crop is placed; 1 is as by another detector's box. harshness: from 0 to 1."""
         part = self.part
         face = _trimmed(mirrored_face(face) if rng.random() < 0.5 else face, rng)
+        if abs(face.points[66] - face.points[62]) > _OPEN and rng.random() < part.screams * harshness:
+            face = self._screaming(face, rng)
         size, roll, x, y = (rng.standard_normal(4) * slack * (*part.error, part.error[2])).tolist()
         error = Similarity(cmath.exp(complex(min(max(size, -0.8), 0.8), roll)), complex(x, y))
         frame = self.own_frame(face.points).after(error)
@@ -179,6 +186,16 @@ class Crops:
             face.visible[self.part.points],
             place,
             face,
+        )
+
+    def _screaming(self, face: Face, rng: Generator) -> Face:
+        amount = rng.uniform(0.03, 0.16) / abs(face.points[66] - face.points[62])
+        pixels, points = drop_jaw(face.pixels, face.frame(face.points), min(amount, 1))
+        points = face.frame.inverse()(points)
+        own = Similarity.between(self._whole_mean, points[:68])
+        place = solid.relative(face.place, *own)
+        return face._replace(
+            pixels=pixels, frame=face.frame.after(own), points=own.inverse()(points), place=place
         )
 
     def _spoil(self, crop: Floats, points: Points, visible: Floats, size: float, rng: Generator) -> Pixels:

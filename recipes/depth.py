@@ -10,7 +10,7 @@ from facefit.cascade.regions import FittedFace, refine
 from facefit.geometry.pose import Camera
 from facefit.geometry.similarity import Similarity
 from facefit.heads.base import ALWAYS, Subject
-from facefit.heads.depth import N_ANGLE_TERMS, DepthHead
+from facefit.heads.depth import N_ANGLE_TERMS, DepthHead, Sight
 from facefit.io.images.files import as_picture
 from facefit.model import Model
 from facefit.picture import Picture
@@ -38,7 +38,7 @@ def learn_depth(model: Model, data: Path) -> DepthHead:
     weights = np.zeros((mean.size + N_ANGLE_TERMS, mean.size), np.float32)
     head = DepthHead(mean.astype(np.float32), weights, mobility, JAW)
     subjects = [_fit(model, as_picture(photo), points) for photo, (_, points) in labels.items()]
-    inputs = np.array([head.inputs(subject)[2] for subject in subjects], float)
+    inputs = np.array([head.inputs(Sight.of(subject)) for subject in subjects], float)
     points, angles = inputs[:, : mean.size].reshape(-1, 68, 3), inputs[:, mean.size :]
     # Each face counts in a mirror too, which makes the head exactly symmetric.
     design = np.r_[inputs, np.c_[_mirrored(points).reshape(len(points), -1), angles * _ANGLE_SIGNS]]
@@ -58,7 +58,7 @@ def _fit(model: Model, picture: Picture, points: Floats) -> Subject:
     for head in model.heads:
         if head.measure == ALWAYS:
             measured.update(head(subject))
-    return subject._replace(face=face._replace(view=None, regions={}))  # The maps would fill the memory.
+    return replace(subject, face=face._replace(view=None, regions={}))  # The maps would fill the memory.
 
 
 def _solve_robustly(design: Floats, wanted: Floats) -> Floats:

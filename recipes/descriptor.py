@@ -24,7 +24,7 @@ from recipes.layers import Eager
 from recipes.non_faces import NonFaces
 from recipes.restore import restore_fitter, stage_of
 
-SIZES = {FACE.name: (24, 40, 84), EYE.name: (16, 16), LIPS.name: (32, 32)}
+SIZES = {FACE.name: (24, 40, 84), EYE.name: (16,), LIPS.name: (32,)}
 # Where the models' fits of a face differ by more than this, its label is rough, and no fit of it is exact.
 ROUGH_SPREAD = 0.013
 MILLIMETRES = 150  # To a face's size, roughly.
@@ -166,6 +166,7 @@ def held_out_batches(crops: Crops, faces: Sequence[Face]) -> dict[str, Batch]:
     groups["turned"] = [
         face for face in faces if face.kind == "aflw" and abs(face.points[45] - face.points[36]) < 0.5
     ]
+    groups["screams"] = [face for face in faces if abs(face.points[66] - face.points[62]) > 0.17]
     for kind, group in groups.items():
         if both := group + [mirrored_face(face) for face in group]:
             batches[kind] = Batch(

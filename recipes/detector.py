@@ -3,6 +3,7 @@
 from argparse import Namespace
 from collections.abc import Sequence
 from copy import deepcopy
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -10,7 +11,6 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-import facefit.detector
 from facefit.geometry.similarity import Similarity
 from facefit.model import load_model
 from recipes import loop
@@ -34,8 +34,8 @@ _MIXES = {
 Places = dict[str, list[tuple[Scene, Similarity]]]
 
 
-def find_places(options: Namespace, start: facefit.detector.Detector, held_out: bool) -> Places:
-    """By kind, the places that squares are cut around."""
+def find_places(options: Namespace, held_out: bool, alarms: Sequence[tuple[Path, Similarity]] = ()) -> Places:
+    """By kind, the places that squares are cut around. alarms: false ones, each with its photo."""
     scenes, rng = (
         read_scenes(options.data, options.runs, load_model("default").cascade.mean),
         np.random.default_rng(0),
@@ -48,11 +48,7 @@ def find_places(options: Namespace, start: facefit.detector.Detector, held_out: 
         for x, y, size in rng.uniform((0.1, 0.1, 2.8), (0.9, 0.9, 5.2), (12, 3)).tolist():
             height, width = scene.pixels.shape
             places["anywhere"].append((scene, Similarity(np.exp(size), complex(x * width, y * height))))
-    places["alarm"] = [
-        (scenes[photo], frame)
-        for photo, frame in false_alarms(options.data, options.runs, start)
-        if photo in scenes
-    ]
+    places["alarm"] = [(scenes[photo], frame) for photo, frame in alarms if photo in scenes]
     for face in load_faces(options.runs):
         if face.held_out == held_out and face.kind not in ("wider", "footage", "ck"):
             places["turned" if abs(face.points[45] - face.points[36]) < 0.45 else "face"].append(
@@ -92,7 +88,8 @@ def main() -> None:
             for side, mix in _MIXES.items()
         ]
 
-    training, unseen = (find_places(options, start, held_out) for held_out in (False, True))
+    alarms = false_alarms(options.data, options.runs, start)
+    training, unseen = (find_places(options, held_out, alarms) for held_out in (False, True))
     held_out = [draw(unseen, np.random.default_rng(seed)) for seed in range(16)]
 
     def validate() -> str:

@@ -7,7 +7,7 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import nn
 
-from facefit.cascade.confidence import Confidence
+from facefit.cascade.confidence import Confidence, SummaryConfidence
 from facefit.cascade.fitting import Stage
 from facefit.cascade.steps import Guess, LinearStep
 from facefit.descriptors.learned import Learned
@@ -145,10 +145,17 @@ def export_stage(fitter: Fitter) -> Stage:
         )
         for step in fitter.steps
     )
-    seen = (weights.numpy() for weights in (fitter.seen, fitter.seen_summary, fitter.seen_bias))
     return Stage(
         Learned(part.side, part.face, GRID, SPACING, export_network(fitter.network), batched=True),
         steps,
         Guess(shape, fitter.guess.numpy(), fitter.guess_bias.numpy()),
-        Confidence(fitter.trust.numpy(), fitter.trust_bias().item(), *seen),
+        _export_confidence(fitter),
     )
+
+
+def _export_confidence(fitter: Fitter) -> Confidence | SummaryConfidence:
+    weights, bias = fitter.trust.numpy(), fitter.trust_bias.numpy()
+    summary_weights, point_bias = fitter.seen_summary.numpy(), fitter.seen_bias.numpy()
+    if fitter.part.whole:
+        return Confidence(weights, bias.item(), fitter.seen.numpy(), summary_weights, point_bias)
+    return SummaryConfidence(np.vstack([weights, summary_weights]), np.hstack([bias, point_bias]))

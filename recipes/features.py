@@ -1,76 +1,85 @@
 """A model's own view of many faces, for the heads of gaze and expression to learn from."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
+from scipy.linalg import block_diag
 
 from facefit.arrays import Floats, Pixels, Points
-from facefit.cascade.regions import FittedFace, middle, refine
+from facefit.cascade.regions import FittedFace, refine
 from facefit.geometry.pose import Camera
-from facefit.geometry.scheme import IBUG_68
 from facefit.geometry.similarity import Similarity
 from facefit.heads.base import Subject
-from facefit.heads.features import Features, has_regions
+from facefit.heads.features import BLOCKS, REGIONS, Features, has_regions
 from facefit.heads.perceptron import Linear
 from facefit.model import Model
 from facefit.picture import Picture
 from facefit.training.regression import to_half_precision
 
-_BROW_ZOOM, _BROW_DROP = 1.45, 0.05j  # This fits both brows into the mouth's crop.
+_CAMERA = Camera(0, 1e4)  # So long a lens that a face's place in the picture makes no difference.
 _SLACK = 0.02  # How far off a fit starts, in face sizes.
 _MOST_FOR_AXES = 8000
 
 
 class Table(NamedTuple):
-    """Each face, and then its mirror image: every array starts with (n_faces, 2). Small faces are NaN.
+    """Many faces' features. Those of small faces are NaN.
 
-    blocks: as `Features.blocks` gives them. turns: of their frames.
+    blocks: as `Features.blocks` gives them, (n_faces, 2, n): of each face, and of its mirror image.
+    turns: (n_faces,), of their frames.
+    n_summaries: the length of the summary that starts each region's block.
     """
 
     blocks: list[Floats]
     turns: Points
+    n_summaries: list[int]
 
     @property
     def known(self) -> np.ndarray:
-        return np.isfinite(self.turns[:, 0])
+        return np.isfinite(self.turns)
 
     @property
     def shapes(self) -> Points:
         """(n_faces, 2, 72), aligned."""
         return self.blocks[0].view(np.complex64)
 
+    @property
+    def quick_blocks(self) -> list[Floats]:
+        """What a quick reading sees: the shape, and the regions' summaries."""
+        shape, *regions = self.blocks
+        return [shape, *(block[..., :n] for block, n in zip(regions, self.n_summaries, strict=False))]
+
     def take(self, chosen: np.ndarray) -> "Table":
-        return Table([block[chosen] for block in self.blocks], self.turns[chosen])
+        return Table([block[chosen] for block in self.blocks], self.turns[chosen], self.n_summaries)
 
 
 def features_of(model: Model) -> Features:
-    mean, mouth = model.cascade.mean, next(region for region in model.regions if region.name == "mouth")
-    brow_frame = np.array([_BROW_ZOOM, middle(mean[17:27]).imag * 1j + _BROW_DROP], np.complex64)
-    return Features(mean, mouth.stage.descriptor, brow_frame)
+    return Features(model.cascade.mean, model.cascade.stages[-1].descriptor)
 
 
 def describe(model: Model, faces: Iterable[tuple[Pixels, Similarity]], n_faces: int) -> Table:
     """faces: each one's grey pixels and rough frame."""
     features, rng = features_of(model), np.random.default_rng(0)
     blocks: list[Floats] = []
-    turns = np.full((n_faces, 2), np.nan, np.complex64)
+    turns, n_summaries = np.full(n_faces, np.nan, np.complex64), []
     for index, (pixels, frame) in enumerate(faces):
-        turn, shift = rng.normal(0, _SLACK, 4).view(complex).tolist()
-        for side, (picture, face) in enumerate(
-            _both_ways(model, pixels, frame.after(Similarity(1 + turn, shift)))
-        ):
-            if has_regions(face):
-                values = features.blocks(face, picture)
-                blocks = blocks or [
-                    np.full((n_faces, 2, len(value)), np.nan, np.float16 if number else np.float32)
-                    for number, value in enumerate(values)
-                ]
-                for block, value in zip(blocks, values, strict=True):
-                    block[index, side] = value
-                turns[index, side] = features.shape(face)[0].turn
-    return Table(blocks, turns)
+        picture, (turn, shift) = Picture(pixels), rng.normal(0, _SLACK, 4).view(complex).tolist()
+        fit = model.cascade.fit(picture, frame.after(Similarity(1 + turn, shift)))
+        face = refine(FittedFace.of(fit), model.regions, picture)
+        if not has_regions(face):
+            continue
+        subject = Subject(face, picture, _CAMERA, {})
+        values = list(zip(features.blocks(subject), features.blocks(subject, mirrored=True), strict=True))
+        if not blocks:
+            n_summaries = [len(face.regions[name].view.summary) for name in REGIONS]
+            blocks = [
+                np.full((n_faces, 2, len(plain)), np.nan, np.float32 if name == "shape" else np.float16)
+                for name, (plain, _) in zip(BLOCKS, values, strict=True)
+            ]
+        for block, both in zip(blocks, values, strict=True):
+            block[index] = both
+        turns[index] = features.align(subject).frame.turn
+    return Table(blocks, turns, n_summaries)
 
 
 def whitening(values: Floats, n_axes: int, floor: float) -> Linear:
@@ -84,27 +93,23 @@ def whitening(values: Floats, n_axes: int, floor: float) -> Linear:
     return Linear(weights, -centre @ weights)
 
 
-def project(projections: Sequence[Linear], table: Table) -> Floats:
+def project(projections: Sequence[Linear], blocks: Sequence[Floats]) -> Floats:
     """(n_faces, 2, n_inputs)."""
     parts = [
         layer(block.reshape(-1, block.shape[-1]).astype(np.float32))
-        for layer, block in zip(projections, table.blocks, strict=True)
+        for layer, block in zip(projections, blocks, strict=True)
     ]
-    return np.concatenate(parts, axis=1).reshape(len(table.turns), 2, -1)
+    return np.concatenate(parts, axis=1).reshape(len(blocks[0]), 2, -1)
 
 
-def _both_ways(model: Model, pixels: Pixels, frame: Similarity) -> Iterator[tuple[Picture, FittedFace]]:
-    """The cascade's fit serves the mirror image too, but the regions look at each."""
-    picture, edge = Picture(pixels), pixels.shape[1] - 1
-    face = FittedFace.of(model.cascade.fit(picture, frame))
-    yield picture, refine(face, model.regions, picture)
-    picture, (turn, shift) = Picture(cv2.flip(pixels, 1)), face.frame
-    points = edge - face.points[list(IBUG_68.mirror)].conj()
-    face = face._replace(points=points, frame=Similarity(turn.conjugate(), edge - shift.conjugate()))
-    yield picture, refine(face, model.regions, picture)
+def absorb(projections: Sequence[Linear], layers: tuple[Linear, ...]) -> tuple[Linear, ...]:
+    """The perceptron that does to joined blocks what `layers` do to their projections."""
+    weights = block_diag(*(projection.weights for projection in projections))
+    bias, first = np.concatenate([projection.bias for projection in projections]), layers[0]
+    return Linear(weights @ first.weights, first(bias)), *layers[1:]
 
 
 def angles_of(model: Model, shapes: Points) -> Floats:
     """(n, 72), aligned -> (n, 2): pitch and yaw along the line of sight, by the model's first head."""
     faces = (FittedFace(shape[:68], *[None] * 4) for shape in shapes)
-    return np.array([model.heads[0](Subject(face, None, Camera(0, 1e4), {}))["view"][:2] for face in faces])
+    return np.array([model.heads[0](Subject(face, None, _CAMERA, {}))["view"][:2] for face in faces])

@@ -76,6 +76,7 @@ class Fitter(nn.Module):
         self.guess_bias = Scaled(torch.zeros(len(spread)), self.spread)
         self.steps = nn.ModuleList(Step(self.spread[:size], n_points * N_FEATURES) for size in sizes)
         units = torch.cat([torch.full((n_points * N_FEATURES,), 1.4 / n_points), torch.ones(n_summary + 1)])
+        units = units if part.whole else torch.ones(n_summary)
         self.trust, self.trust_bias = Scaled(torch.zeros_like(units), units), Scaled(torch.zeros(()), 1.0)
         self.seen = Scaled(torch.zeros(n_points, N_FEATURES), 0.7)
         self.seen_summary = Scaled(torch.zeros(n_points, n_summary), 1.0)
@@ -109,13 +110,14 @@ class Fitter(nn.Module):
             kept = functional.pad(parameters, (0, size - parameters.shape[1]))
             parameters = kept @ step.carry() + features @ step.weights().T + step.bias()
             shapes.append(self._decode(parameters))
-        features = self._sample(dense, shapes[-1].detach())
-        length = ((shapes[-1] - shapes[-2]).detach().norm(dim=-1).mean(-1, keepdim=True) + STEP_FLOOR).log()
-        trust = torch.cat([features.flatten(1), summary, length], -1) @ self.trust() + self.trust_bias()
-        seen = (features * self.seen()).sum(-1) + summary @ self.seen_summary().T + self.seen_bias()
-        return Output(
-            shapes, trust, seen, (functional.pad(summary, (0, 1), value=1) @ self.axes().T).view(-1, 3, 2)
-        )
+        evidence, seen = summary, summary @ self.seen_summary().T + self.seen_bias()
+        if self.part.whole:  # A region is judged by its summary alone, which saves sampling it again.
+            features, step = self._sample(dense, shapes[-1].detach()), (shapes[-1] - shapes[-2]).detach()
+            length = (step.norm(dim=-1).mean(-1, keepdim=True) + STEP_FLOOR).log()
+            evidence = torch.cat([features.flatten(1), summary, length], -1)
+            seen = seen + (features * self.seen()).sum(-1)
+        axes = (functional.pad(summary, (0, 1), value=1) @ self.axes().T).view(-1, 3, 2)
+        return Output(shapes, evidence @ self.trust() + self.trust_bias(), seen, axes)
 
     def _decode(self, parameters: Tensor) -> Tensor:
         return self.mean + (parameters @ self.basis[: parameters.shape[1]]).view(len(parameters), -1, 2)

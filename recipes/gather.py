@@ -30,7 +30,7 @@ def averaged_fit(model: Model, picture: Picture, frame: Similarity) -> tuple[Poi
             fit = next(
                 model.cascade.passes(Picture(crop[:, ::-1].copy() if mirrored else crop), _CENTRE.after(move))
             )
-            (confidence, visible), shape = fit.judge(), _CENTRE.inverse()(fit.points[0])
+            (confidence, visible), shape = fit.confidence_and_visibility(), _CENTRE.inverse()(fit.points[0])
             fits.append(
                 (-shape[MIRROR].conj(), visible[MIRROR], confidence)
                 if mirrored

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from scipy.linalg import block_diag
 
 from facefit.arrays import Floats, Points, to_pairs
 from facefit.heads.gaze import GazeHead, inputs
 from facefit.heads.perceptron import Linear, run_layers
 from facefit.model import Model
 from recipes.faces import Face
-from recipes.features import Table, angles_of, features_of, whitening
+from recipes.features import Table, absorb, angles_of, features_of, project, whitening
 from recipes.perceptron import train_layers
 
 _N_SHAPE_AXES, _N_EYE_AXES, _HIDDEN, _N_EPOCHS = 70, 96, (64, 64), 30
+# The sets of sharp photos. In FairFace's small ones, the commonest gaze lies 1.5° from theirs.
+_POSED = "300w", "aflw", "merl"
 _LENS = 0.06  # In radians: how closely the estimates of those who look into the lens gather.
 
 
@@ -22,21 +23,20 @@ def learn_gaze(model: Model, faces: Sequence[Face], table: Table) -> GazeHead:
     """table: of `faces`."""
     looks = np.array([face.gaze * face.frame.turn / face.frame.size for face in faces])
     chosen = np.isfinite(looks)
-    posing = np.array([face.kind != "footage" for face in faces])[chosen]
+    posing = np.array([face.kind in _POSED for face in faces])[chosen]
     table = table.take(chosen)
-    looks = looks[chosen] * np.abs(table.turns[:, 0]) / table.turns[:, 0]
+    looks = looks[chosen] * np.abs(table.turns) / table.turns
     raw = inputs(table.shapes[:, 0], np.stack([eye[:, 0] for eye in table.blocks[1:3]], axis=1))
-    shape, eye = whitening(raw[..., :140], _N_SHAPE_AXES, 1e-3), whitening(raw[..., 140:], _N_EYE_AXES, 0.01)
-    whiten = Linear(block_diag(shape.weights, eye.weights), np.r_[shape.bias, eye.bias])
-    values = whiten(raw)
+    shapes, eyes = np.split(raw, [-table.blocks[1].shape[-1]], axis=-1)
+    projections = whitening(shapes, _N_SHAPE_AXES, 1e-3), whitening(eyes, _N_EYE_AXES, 0.01)
+    values = project(projections, (shapes, eyes))
 
     right, left = run_layers(_train(values, looks), values).view(np.complex64)[..., 0].T
     pitch, yaw = angles_of(model, table.shapes[:, 0]).T
     heads = -np.sin(yaw) + 1j * np.sin(pitch) * np.cos(yaw)
     pull, bias = _bias_at_the_lens((right - left.conj())[posing] / 2, heads[posing])
     looks = (to_pairs(looks) - pull * to_pairs(heads) - bias) / (1 - pull) @ (1, 1j)
-    first, *rest = _train(values, looks)
-    return GazeHead(features_of(model), (Linear(whiten.weights @ first.weights, first(whiten.bias)), *rest))
+    return GazeHead(features_of(model), absorb(projections, _train(values, looks)))
 
 
 def _train(values: Floats, looks: Points) -> tuple[Linear, ...]:

@@ -67,11 +67,7 @@ def main() -> None:
         if face.frame.size >= _SMALLEST_FOR_IDENTITY and face.kind not in ("footage", "ck"):
             identities[index] = identity_of(face, recogniser)
         open_eyed = np.isfinite(face.points[68]) and face.visible[68:].min() > 0.5
-        if (
-            face.frame.size >= _SMALLEST_FOR_GAZE
-            and open_eyed
-            and (face.kind != "fairface" or index % 3 == 0)
-        ):
+        if face.frame.size >= _SMALLEST_FOR_GAZE and open_eyed:
             plain, mirrored = (gaze_of(one, poser, gazer) for one in (face, mirrored_face(face)))
             gazes[index] = (plain - mirrored.conjugate()) / 2
     identities -= np.nanmean(identities, axis=0)

@@ -28,7 +28,7 @@ def train_layers(
     torch.manual_seed(0)
     layers = [nn.Linear(*sizes) for sizes in pairwise([inputs.shape[-1], *hidden, len(start)])]
     layers[-1].bias.data = torch.tensor(start, dtype=torch.float32)
-    network = nn.Sequential(*[part for layer in layers for part in (layer, nn.ReLU())][:-1])
+    network = nn.Sequential(*[part for layer in layers for part in (layer, nn.Softplus())][:-1])
     values, n_steps = torch.from_numpy(inputs), max(n_epochs * len(inputs) // _BATCH, 10)
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _RATE, total_steps=n_steps, pct_start=0.15)

@@ -46,7 +46,7 @@ def main() -> None:
             picture = read(photo)
             fit = max(
                 (model.cascade.fit(picture, given.after(start)) for start in _STARTS),
-                key=lambda fit: fit.judge()[0],
+                key=lambda fit: fit.confidence_and_visibility()[0],
             )
             points, visible, confidence, spread = averaged_fit(model, picture, fit.frame)
             axes = (

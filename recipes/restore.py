@@ -79,8 +79,11 @@ def restore_fitter(fitter: Fitter, stage: Stage) -> None:
         step.weights.set(matrix.T @ old.weights)
         step.carry.set(matrix.T @ old.carry @ matrix)
         step.bias.set((start @ old.carry + old.bias) @ matrix + zero)
-    fitter.trust.set(confidence.weights)
-    fitter.trust_bias.set(confidence.bias)
-    fitter.seen.set(confidence.point_weights)
-    fitter.seen_summary.set(confidence.summary_weights)
-    fitter.seen_bias.set(confidence.point_bias)
+    if fitter.part.whole:
+        fitter.seen.set(confidence.point_weights)
+        values = confidence.weights, confidence.bias, confidence.summary_weights, confidence.point_bias
+    else:
+        values = confidence.weights[0], confidence.bias[0], confidence.weights[1:], confidence.bias[1:]
+    targets = fitter.trust, fitter.trust_bias, fitter.seen_summary, fitter.seen_bias
+    for target, value in zip(targets, values, strict=True):
+        target.set(value)

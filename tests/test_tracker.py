@@ -252,13 +252,13 @@ def test_with_one_face_allowed_a_lost_one_is_not_waited_for(people):
 
 
 def test_with_one_face_allowed_a_weak_one_gives_way_to_a_clear_one(people, monkeypatch):
-    judge = Stage.judge
+    plain = Stage.confidence_and_visibility
 
     def doubting_the_left(stage, view, *shapes):
-        confidence, visibility = judge(stage, view, *shapes)
+        confidence, visibility = plain(stage, view, *shapes)
         return confidence * (0.7 if view.frame.shift.real < WIDTH / 2 else 1), visibility
 
-    monkeypatch.setattr(Stage, "judge", doubting_the_left)
+    monkeypatch.setattr(Stage, "confidence_and_visibility", doubting_the_left)
     small = np.pad(cv2.resize(people[1], (120, 120)), 20, "edge")
     alone, both = scene((people[0], 20)), scene((people[0], 20), (small, 300))
     assert ids([alone] * 3, max_faces=1, particles=1) == [[0]] * 3

@@ -42,7 +42,9 @@ def finding(bench):
         for name, least in thresholds.items():
             boxes[name] = {photo: every[scores >= least] for photo, (every, scores) in found.items()}
             precisions[name] = _precision(truth, found)
-    hits = [np.hstack([judge(found[photo], *truth[photo]) for photo in truth]) for found in boxes.values()]
+    hits = [
+        np.hstack([match_boxes(found[photo], *truth[photo]) for photo in truth]) for found in boxes.values()
+    ]
     false = (100 * np.mean([len(found[photo]) for photo in empty]) for found in boxes.values())
     return [
         ["", *boxes],
@@ -89,12 +91,12 @@ def detector_precision(truth):
 
 def _precision(truth, found):
     """found: for each photo, its boxes and their scores, the surest first."""
-    hits = np.hstack([judge(found[photo][0], *truth[photo]) for photo in truth])
+    hits = np.hstack([match_boxes(found[photo][0], *truth[photo]) for photo in truth])
     order = np.argsort(np.hstack([found[photo][1] for photo in truth]))[::-1]
     return average_precision(hits[order], _count(truth))
 
 
-def judge(boxes, faces, counted):
+def match_boxes(boxes, faces, counted):
     """For each box, the surest first: 1 if it is the first on a face, 0 if false, -1 if ignored."""
     low, high = np.maximum(boxes[:, None, :2], faces[:, :2]), np.minimum(boxes[:, None, 2:], faces[:, 2:])
     shared = (high - low).clip(0).prod(axis=2)

@@ -1,6 +1,5 @@
 """Whether `track` reports the faces that `align` finds, and how whole its tracks are."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,35 +11,22 @@ IN_PLACE = 0.1
 
 
 class Coverage(NamedTuple):
-    """sure: the faces that `align` is sure of. missed: the frame numbers of those that are not in place.
-
-    reported: all the faces in all frames. splits: how often a face that stays in place changes its id.
-    """
+    """sure: the faces that `align` is sure of. missed: the frame numbers of those that are not in place."""
 
     sure: int
     missed: list[int]
-    reported: int
-    splits: int
     face_ids: int
     person_ids: int
     cuts: int
 
     @classmethod
-    def of(cls, clip, causal=False):
-        results = tracked(clip.read(), causal)
+    def of(cls, clip):
+        results = tracked(clip.read())
         faces = [frame.faces for frame in results]
         sure = [(n, face) for n, found in clip.aligned.items() for face in found if face.confidence >= SURE]
-        splits = sum(
-            bool(len(same := _in_place(face, before))) and face.id not in same
-            for before, now in pairwise(faces)
-            for face in now
-            if face.id not in before.ids
-        )
         return cls(
             len(sure),
             [n + 1 for n, face in sure if not len(_in_place(face, faces[n]))],
-            sum(map(len, faces)),
-            splits,
             len({number for here in faces for number in here.ids}),
             len({number for here in faces for number in here.person_ids}),
             results[-1].shot,

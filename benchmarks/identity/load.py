@@ -12,19 +12,19 @@ import numpy as np
 
 import facefit
 from benchmarks.harness.processes import FACEFIT, measure
+from benchmarks.speed import inputs
 from facefit.io.images.files import read_rgb
 
 HEAD = 64
 IN_PYTHON = "import sys, facefit\nfor frame in facefit.track(sys.argv[1]): pass"
-# Made in another process, because a child's peak memory starts from its parent's.
-MAKE_LARGE = "import sys\nfrom benchmarks.identity.load import write_large\nwrite_large(*sys.argv[1:])"
+LENGTHS = 150, 600
 
 
-def crowd(data):
+def crowd(bench):
     """Portraits in a grid, each another person while they last, with one black frame in the third place."""
-    heads = list(_heads(data / "portraits/test"))
+    heads = list(_heads(bench.data / "portraits/test"))
     rows = [["Faces", "First frame, s", "Second", "Black", "The next", "Faces back in it", "With their ids"]]
-    for count in (60, 240, 485):
+    for count in bench.some((60, 485)):
         frame, tracker, seconds, results = _grid(list(islice(cycle(heads), count))), facefit.Tracker(), [], []
         tracker.update(heads[0]), tracker.update(heads[0]), tracker.reset()  # It compiles on first use.
         for grey in (frame, frame, 0 * frame, frame):
@@ -38,35 +38,19 @@ def crowd(data):
     return rows
 
 
-def memory(data):
-    rows = [["1920x1080, three faces", "150 frames, MB", "600 frames"]]
+def memory(bench):
+    rows = [["Peak MB, for three faces at 1920x1080", *(f"{length} frames" for length in LENGTHS)]]
+    clips = [inputs.video(bench, ["three_people"] * 2, inputs.FULL_HD, length) for length in LENGTHS]
     with tempfile.TemporaryDirectory() as folder:
-        clips = [Path(folder, f"{length}.mp4") for length in (150, 600)]
-        for clip in clips:
-            measure([sys.executable, "-c", MAKE_LARGE, data / "clips/three_people.mp4", clip, clip.stem])
+        to_csv = ["-o", Path(folder, "rows.csv"), "--overwrite"]
         commands = {
-            "`facefit.track`": lambda clip: [sys.executable, "-c", IN_PYTHON, clip],
-            "`facefit track`": lambda clip: [*FACEFIT, "track", clip, "-o", clip.with_suffix(".csv")],
-            "`facefit track --draw`, MP4": lambda clip: [
-                *(*FACEFIT, "track", clip, "-o", clip.with_suffix(".jsonl")),
-                *("--draw", clip.with_suffix(".drawn.mp4")),
-            ],
+            "`facefit.track`": [sys.executable, "-c", IN_PYTHON],
+            "`facefit track`": [*FACEFIT, "track", *to_csv],
+            "With `--draw`, to MP4": [*FACEFIT, "track", *to_csv, "--draw", Path(folder, "drawn.mp4")],
         }
         for name, command in commands.items():
-            rows.append([name, *(f"{measure(command(clip)).megabytes:.0f}" for clip in clips)])
+            rows.append([name, *(f"{measure([*command, clip]).megabytes:.0f}" for clip in clips)])
     return rows
-
-
-def write_large(source, target, length):
-    import av
-
-    with av.open(source) as small, av.open(target, "w") as large:
-        stream = large.add_stream("libx264", 30, options={"preset": "superfast"})
-        stream.width, stream.height = 1920, 1080
-        for frame in islice(cycle(small.decode(video=0)), int(length)):
-            frame = frame.reformat(1920, 1080, "yuv420p")
-            large.mux(stream.encode(av.VideoFrame.from_ndarray(frame.to_ndarray(), "yuv420p")))
-        large.mux(stream.encode())
 
 
 def _heads(folder):

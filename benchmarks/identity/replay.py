@@ -8,13 +8,11 @@ import facefit
 from facefit.cascade.confidence import FOUND
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
-from facefit.tracking import identity
 from facefit.tracking.identity import Identity
-from facefit.tracking.sighting import Sighting
+from facefit.tracking.sighting import Glimpse, Sighting
 from facefit.tracking.track import Track
 
-_first_sighting = cache(Sighting.of)
-_patch = cache(identity.patch_of)
+_first_glimpse = cache(Glimpse.of)
 
 
 class Step(NamedTuple):
@@ -44,17 +42,26 @@ def record(frames):
     return steps
 
 
-def _sighting(encoder, picture, frame, time):
-    return _first_sighting(encoder, picture, frame, 0)._replace(time=time)
+def _glimpse(picture, frame, time):
+    return _first_glimpse(picture, frame)._replace(time=time)
 
 
-def tracks(steps, settings):
+@cache
+def _vector(embedding, picture, frame):
+    return embedding(picture, frame, _first_glimpse(picture, frame).head)
+
+
+def _sighting(embedding, picture, glimpse):
+    return Sighting(glimpse, _vector(embedding, picture, glimpse.frame))
+
+
+def tracks(steps, settings, embedding):
     """The identities into which the checks divide `steps`."""
-    encoder, identities = facefit.load_model("default").identity, []
-    with patch.object(Sighting, "of", _sighting), patch.object(identity, "patch_of", _patch):
+    identities = []
+    with patch.object(Sighting, "of", _sighting), patch.object(Glimpse, "of", _glimpse):
         for step in steps:
             if not (identities and identities[-1].confirm(step.picture, step, step.time)):
-                first = Sighting.of(encoder, step.picture, step.frame, step.time)
+                first = Sighting.at(embedding, step.picture, step.frame, step.time)
                 origin = identities[-1] if identities and identities[-1].faded else None
-                identities.append(Identity(encoder, settings, first, step.confidence, origin))
+                identities.append(Identity(embedding, settings, first, step.confidence, origin))
     return identities

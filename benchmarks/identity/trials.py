@@ -58,7 +58,7 @@ def alternating(clips, rng):
     return [cv2.resize(grey, (288, 240), interpolation=cv2.INTER_AREA) for grey in greys]
 
 
-def kept_ids(make, clips, count, causal):
+def kept_ids(make, clips, count):
     """(count, 2): whether a face id, and a person id, from before the change is seen after it.
 
     A trial counts only if a face is followed on both sides of the change.
@@ -67,7 +67,7 @@ def kept_ids(make, clips, count, causal):
     def outcomes(rng):
         while True:
             greys, first = make(clips, rng)
-            results = [frame.faces for frame in tracked(as_frames(greys, RATE), causal)]
+            results = [frame.faces for frame in tracked(as_frames(greys, RATE))]
             old, new = _middle_ids(results[:BEFORE]), _middle_ids(results[first:])
             if len(old) and len(new):
                 yield [np.isin(old[:, column], new[:, column]).any() for column in (0, 1)]
@@ -75,7 +75,7 @@ def kept_ids(make, clips, count, causal):
     return np.array(list(islice(outcomes(np.random.default_rng(0)), count)))
 
 
-def links(clips, count, causal):
+def links(clips, count, causal=False):
     """(count, 3): whether all is right; whether two people share an id; whether the five cuts are found.
 
     All is right if each person has one person id of their own, in every frame of both their shots that has

@@ -17,10 +17,9 @@ import cv2
 import numpy as np
 
 import facefit
-from benchmarks.identity import trials
+from benchmarks.identity import replay, trials
 from benchmarks.identity.coverage import Coverage
 from benchmarks.identity.footage import as_frames, clips_in
-from benchmarks.identity.replay import record, tracks
 from facefit.tracking.people import People
 from facefit.tracking.settings import Settings
 
@@ -40,8 +39,9 @@ COSTS = {
 }
 
 
-def identity_errors(natural, changes, settings):
+def identity_errors(natural, changes, embedding, settings):
     rng, n = np.random.default_rng(0), trials.SHOT
+    tracks = partial(replay.tracks, settings=settings, embedding=embedding)
 
     def piece(steps, start, length, time):
         part = steps[start : start + length]
@@ -49,7 +49,7 @@ def identity_errors(natural, changes, settings):
         return [part[0]._replace(unbroken=False), *part[1:]]
 
     def is_one(steps):
-        return len(tracks(steps, settings)) == 1
+        return len(tracks(steps)) == 1
 
     def all_linked(clips):
         starts = [rng.integers(len(steps) - 2 * (n + trials.RATE)) for steps in clips]
@@ -59,7 +59,7 @@ def identity_errors(natural, changes, settings):
         ]
         people, ids = People(settings), [set(), set(), set()]
         for shot, start in enumerate(starts):
-            for identity in tracks(piece(clips[shot % 3], start, n, shot), settings):
+            for identity in tracks(piece(clips[shot % 3], start, n, shot)):
                 people.number([identity], shot)
                 ids[shot % 3].add(identity.person_id)
         merged = len(set().union(*ids)) < sum(map(len, ids))
@@ -71,7 +71,7 @@ def identity_errors(natural, changes, settings):
         start = rng.integers(len(one) - 3 * n)
         before, stranger = piece(one, start, n, 0), piece(other, rng.integers(len(other)), 1, 1)
         kept = [
-            len(tracks(before + after, settings)) == len(tracks(before, settings))
+            len(tracks(before + after)) == len(tracks(before))
             for after in (stranger, piece(one, start + n + trials.COVERED, 1, 1))
         ]
         outcomes.append([kept[0], not kept[1], *all_linked([one, other, third])])
@@ -118,13 +118,17 @@ def main():
     cv2.setNumThreads(1)
     clips = clips_in(options.data / "footage/tune", 4)
     if "identity" in options.only:
-        natural = [record(islice(clip.read(), N_FRAMES)) for clip in clips]
+        natural = [replay.record(islice(clip.read(), N_FRAMES)) for clip in clips]
         natural = [steps for steps in natural if len(steps) > 2 * (trials.SHOT + trials.RATE)]
         changed = (trials.stranger("dissolve" if n % 4 else "wipe", clips, rng) for n in range(N_CHANGES))
-        changes = [record(as_frames(greys[: first + 1], trials.RATE)) for greys, first in changed]
+        changes = [replay.record(as_frames(greys[: first + 1], trials.RATE)) for greys, first in changed]
         steps = dict.fromkeys(("keep", "resume", "link"), (0, -0.06, -0.03, 0.03, 0.06))
         steps |= {"recheck": (0, -0.05, 0.03), "abrupt": (0, -0.1, 0.1), "sure": (0, -0.05, 0.05)}
-        settings = tune(settings, partial(identity_errors, natural, changes), steps)
+        settings = tune(
+            settings,
+            partial(identity_errors, natural, changes, facefit.load_model("default").identity),
+            steps,
+        )
     if "search" in options.only:
         steps = {"least_change": (0, -3, 4), "quick_search": (0, -32, 48), "same_shot": (0, -0.05, 0.05)}
         settings = tune(settings, partial(search_errors, clips[::4]), steps)

@@ -30,9 +30,10 @@ from facefit.evaluation import measures
 from facefit.geometry.similarity import Similarity
 from facefit.io.video.reader import read_frames
 from facefit.picture import Picture
+from facefit.tracking.method import Method
 from facefit.tracking.parts import Parts
 from facefit.tracking.settings import Settings
-from facefit.tracking.track import Method, Track
+from facefit.tracking.track import Track
 
 N_CLEAN, N_FRAMES = 55, 100
 SEARCHED = Settings._fields[Settings._fields.index("surprising") : Settings._fields.index("least_change")]

@@ -81,10 +81,10 @@ def video(bench, names, size, n_frames):
     def write(path):
         with av.open(str(path), "w") as container:
             stream = container.add_stream("libx264", 30, options={"preset": "veryfast"})
-            stream.width, stream.height = size
+            stream.codec_context.width, stream.codec_context.height = size
             pictures = (frame.rgb() for name in names for frame in read_frames(bench.clip(name)))
             for rgb in islice(pictures, n_frames):
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(cv2.resize(rgb, size), "rgb24")))
             container.mux(stream.encode())
 
-    return bench.file(f"{size[1]}p-{n_frames}.mp4", write)
+    return bench.file(f"{names[0]}-{size[1]}p-{n_frames}.mp4", write)

@@ -37,6 +37,6 @@ def expect_shape(name: str, array: NDArray[Any], *shape: int | None) -> None:
         raise FacefitError(f"{name} must have shape ({expected}), not {array.shape}")
 
 
-def chance(log_odds: float) -> float:
+def probability(log_odds: float) -> float:
     """The sigmoid of one number, without NumPy's cost."""
     return 0.5 + 0.5 * math.tanh(log_odds / 2)

@@ -9,18 +9,18 @@ from typing import NamedTuple, Protocol, TypeVar
 import cv2
 import numpy as np
 
-from facefit.arrays import Pixels, chance
+from facefit.arrays import probability
 from facefit.descriptors.learned import standardise
+from facefit.gate import narrow
 from facefit.geometry.similarity import Similarity
 from facefit.network import Network
-from facefit.picture import Picture, halve
+from facefit.picture import Picture
+from facefit.pyramid import Window, pyramid
 
 STRIDE = 8  # Pixels from one of the network's cells to the next.
 SMALLEST = 24.0  # The first level of the pyramid shows `min_face` at this size.
 USUAL = 26.0  # The size that the network's sizes are relative to.
 
-# A large level is scanned in tiles, which bounds memory. The margin covers the network's receptive field.
-_TILE, _MARGIN = 1536, 48
 # A proposal under this score is verified: upright, on a crop of this side, with the face at this size.
 _SURE, _CLOSE_SIDE, _CLOSE_FACE = 0.85, 64, 32.0
 _LENIENCE = 0.4  # A proposal needs this share of the score that a face does.
@@ -48,35 +48,42 @@ Found = TypeVar("Found", bound=Located)
 
 @dataclass(frozen=True, eq=False)
 class Detector:
-    """network: gives for each cell a face's log odds, its offset, log size, and roll's cosine and sine."""
+    """network: gives for each cell a face's log odds, its offset, log size, and roll's cosine and sine.
+
+    gate: spares the network most of a picture. Without one, all of it is scanned.
+    """
 
     network: Network
+    gate: Network | None = None
 
     def __call__(
         self, picture: Picture, min_face: float, threshold: float, threads: int = 1
     ) -> list[Detection]:
         """The faces of about `min_face` pixels and more, at any roll, the surest first."""
-        proposals = distinct(list(self._scan_pyramid(picture, min_face, _LENIENCE * threshold, threads)))
+        windows = self.windows(picture, min_face, threads)
+        proposals = distinct(list(self._scan(windows, _LENIENCE * threshold, threads)))
         found = (place if place.confidence >= _SURE else self._verify(picture, place) for place in proposals)
         return distinct([place for place in found if place.confidence >= threshold])
 
-    def _scan_pyramid(
-        self, picture: Picture, min_face: float, threshold: float, threads: int
-    ) -> Iterator[Detection]:
-        width = round(picture.width * SMALLEST / min_face)
-        height = round(picture.height * SMALLEST / min_face)
+    def windows(self, picture: Picture, min_face: float, threads: int = 1) -> list[Window]:
+        """What there is to scan."""
+        width, height = (round(side * SMALLEST / min_face) for side in (picture.width, picture.height))
         if min(width, height) < STRIDE:
-            return
-        level = picture.resize(width, height)
-        x_step, y_step = picture.width / width, picture.height / height
-        while True:
-            for (turn, centre), confidence in self._scan(level, threshold, threads):
-                centre = complex(centre.real * x_step - 0.5, centre.imag * y_step - 0.5)
-                yield Detection(Similarity(turn * x_step, centre), confidence)
-            # A face may be larger than the picture, so the last level is smaller than its faces.
-            if min(level.shape) < 1.5 * SMALLEST:
-                return
-            level, x_step, y_step = halve(level), 2 * x_step, 2 * y_step
+            return []
+        # A face may be larger than the picture, so the last level is smaller than its faces.
+        tiles = list(pyramid(picture, width, height, last_side=1.5 * SMALLEST))
+        return list(narrow(tiles, self.gate, self.network, threads)) if self.gate else tiles
+
+    def _scan(self, windows: Sequence[Window], threshold: float, threads: int) -> Iterator[Detection]:
+        """The peaks of each window's scores."""
+        least_odds = _log_odds(threshold)
+        for window in windows:
+            cells = self.network(np.ascontiguousarray(window.pixels), threads)["cells"]
+            odds = np.ascontiguousarray(cells[..., 0])
+            peaks = odds >= np.maximum(cv2.dilate(odds, None), least_odds)  # type: ignore[call-overload]
+            for row, column in zip(*(indices.tolist() for indices in peaks.nonzero()), strict=True):
+                (turn, centre), confidence = _decode(cells[row, column].tolist(), column, row)
+                yield Detection(Similarity(turn * window.x_step, window.locate(centre)), confidence)
 
     def _verify(self, picture: Picture, place: Detection) -> Detection:
         """The place as the best of a close crop's middle four cells has it."""
@@ -85,28 +92,9 @@ class Detector:
         cell, row, column = max(
             (cells[half + row, half + column].tolist(), row, column) for row in (-1, 0) for column in (-1, 0)
         )
-        frame = _decode(cell, STRIDE * complex(column, row)).frame
+        frame = _decode(cell, column, row).frame
         odds = cell[0] + _SCAN_SHARE * (_log_odds(place.confidence) - cell[0])
-        return Detection(place.frame.after(Similarity(1 / _CLOSE_FACE, 0)).after(frame), chance(odds))
-
-    def _scan(self, level: Pixels, threshold: float, threads: int) -> Iterator[Detection]:
-        """The peaks of one level's score map, measured from the level's top-left corner."""
-        least_odds = _log_odds(threshold)
-        below, beside = (
-            -length % (2 * STRIDE) for length in level.shape
-        )  # The network halves its cells once.
-        padded = cv2.copyMakeBorder(level, 0, below, 0, beside, cv2.BORDER_REPLICATE)
-        for top in range(0, level.shape[0], _TILE):
-            for left in range(0, level.shape[1], _TILE):
-                y0, x0 = max(top - _MARGIN, 0), max(left - _MARGIN, 0)
-                tile = padded[y0 : top + _TILE + _MARGIN, x0 : left + _TILE + _MARGIN]
-                cells = self.network(np.ascontiguousarray(tile, np.uint8), threads)["cells"]
-                odds = np.ascontiguousarray(cells[..., 0])
-                peaks = odds >= np.maximum(cv2.dilate(odds, None), least_odds)  # type: ignore[call-overload]
-                for row, column in zip(*(indices.tolist() for indices in peaks.nonzero()), strict=True):
-                    x, y = x0 + column * STRIDE, y0 + row * STRIDE
-                    if left <= x < left + _TILE and top <= y < top + _TILE:
-                        yield _decode(cells[row, column].tolist(), complex(x, y))
+        return Detection(place.frame.after(Similarity(1 / _CLOSE_FACE, 0)).after(frame), probability(odds))
 
 
 def same_face(one: Similarity, other: Similarity) -> bool:
@@ -128,13 +116,13 @@ def distinct(found: Sequence[Found]) -> list[Found]:
     return kept
 
 
-def _decode(cell: list[float], corner: complex) -> Detection:
+def _decode(cell: list[float], column: int, row: int) -> Detection:
     odds, dx, dy, log_size, cos, sin = cell[:6]
     roll = math.atan2(sin, cos)
     turn = USUAL * math.exp(log_size) * complex(math.cos(roll), math.sin(roll))
-    centre = corner + STRIDE * complex(0.5 + dx, 0.5 + dy)
-    return Detection(Similarity(turn, centre), chance(odds))
+    centre = STRIDE * complex(column + 0.5 + dx, row + 0.5 + dy)
+    return Detection(Similarity(turn, centre), probability(odds))
 
 
-def _log_odds(chance: float) -> float:
-    return math.log(chance / (1 - chance))
+def _log_odds(probability: float) -> float:
+    return math.log(probability / (1 - probability))

@@ -12,7 +12,6 @@ from facefit import vocabulary
 from facefit.arrays import expect_shape
 from facefit.cascade.fitting import Cascade
 from facefit.cascade.regions import FittedFace, Region, refine
-from facefit.descriptors.learned import Encoder
 from facefit.detector import Detector
 from facefit.errors import FacefitError
 from facefit.geometry.scheme import Scheme
@@ -21,6 +20,7 @@ from facefit.heads.base import Head
 from facefit.io.model_file import read_model_file, write_model_file
 from facefit.picture import Picture
 from facefit.results.collect import Collector, MeasureLike
+from facefit.tracking.embedding import Embedding, cut_head
 from facefit.tracking.piefa.prior import Prior
 
 BUNDLED = ("default", "sift")
@@ -46,7 +46,7 @@ class Model:
     detector: Detector | None = None
     regions: tuple[Region, ...] = ()
     heads: tuple[Head, ...] = ()
-    identity: Encoder | None = None
+    identity: Embedding | None = None
 
     def __post_init__(self) -> None:
         expect_shape("the mean shape", self.cascade.mean, self.scheme.n_points)
@@ -105,7 +105,7 @@ def _try_out(model: Model) -> None:
     if model.detector is not None:
         model.detector(picture, 32, 0.5)
     if model.identity is not None:
-        expect_shape("an identity vector", model.identity(picture, frame), None)
+        expect_shape("an identity vector", model.identity(picture, frame, cut_head(picture, frame)), None)
     if model.prior is not None:
         n_points, n_features = fit.view.sample(fit.shapes[0]).shape
         expect_shape("the prior's axes", model.prior.axes, n_points, None, n_features)

@@ -25,9 +25,10 @@ from facefit.picture import Picture
 from facefit.results.collect import MeasureLike
 from facefit.results.faces import Faces
 from facefit.results.frames import TrackedFrame
-from facefit.tracking.scene import Moment, Scene
+from facefit.tracking.method import Method
+from facefit.tracking.moment import Moment
+from facefit.tracking.scene import Scene
 from facefit.tracking.settings import Settings
-from facefit.tracking.track import Method
 
 _SHORTEST_INTERVAL, _USUAL_INTERVAL, _LONGEST_INTERVAL = 1e-6, 1 / 30, 60.0  # Between frames, in seconds.
 
@@ -72,9 +73,9 @@ class Tracker:
 
     def reset(self) -> None:
         """Forget every face, as before the first frame."""
-        aligner, encoder = self._aligner, self.model.identity or load_model("default").identity
-        assert encoder is not None
-        self._scene = Scene(self._method, encoder, aligner, self._max_faces, self._settings)
+        aligner, embedding = self._aligner, self.model.identity or load_model("default").identity
+        assert embedding is not None
+        self._scene = Scene(self._method, embedding, aligner, self._max_faces, self._settings)
         self._stamp, self.shot = -_USUAL_INTERVAL, 0
         self._collector.reset()
 
@@ -117,7 +118,7 @@ def track(
     start, end: in seconds. every: take one frame in this many. options: those of `Tracker`.
     """
     followed = follow(Tracker(**options), read_frames(source, start, end, every), source)
-    return (lent for frame, result in followed for lent in result.lent(frame.rgb))
+    return (whole for frame, result in followed for whole in result.with_pixels(frame.rgb))
 
 
 def follow(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks.accuracy.confidence import calibration_error, roc_area
-from benchmarks.accuracy.detection import average_precision, judge
+from benchmarks.accuracy.detection import average_precision, match_boxes
 
 
 def square(x, side):
@@ -14,7 +14,7 @@ def square(x, side):
 def test_a_face_counts_once_and_small_things_not_at_all():
     faces, counted = np.array([square(0, 50), square(100, 30)]), np.array([True, False])
     boxes = np.array([square(5, 50), square(0, 50), square(100, 30), square(200, 20), square(300, 40)])
-    assert judge(boxes, faces, counted).tolist() == [1, 0, -1, -1, 0]
+    assert match_boxes(boxes, faces, counted).tolist() == [1, 0, -1, -1, 0]
 
 
 def test_average_precision():

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 import facefit
 from benchmarks.measures import depth as measures
 from facefit.cascade.regions import FittedFace
-from facefit.geometry.pose import Camera, rotation_of
+from facefit.geometry.pose import Camera, facing, rotation_of
 from facefit.geometry.scheme import IBUG_68
 from facefit.heads.base import Subject
 
@@ -27,8 +27,9 @@ def project(points, camera=CAMERA):
 
 def measure(head, shape, pose, memory=None):
     points = project(shape @ rotation_of(*pose[3:]).T + pose[:3])
+    view = Rotation.from_matrix(facing(*pose[:3]).T @ rotation_of(*pose[3:])).as_euler("XYZ")
     face = FittedFace(points, None, 1.0, np.ones(68), None)
-    return head(Subject(face, None, CAMERA, {"pose": pose}, memory))["points3d"]
+    return head(Subject(face, None, CAMERA, {"pose": pose, "view": view}, memory))["points3d"]
 
 
 @given(ANGLES)
@@ -84,6 +85,6 @@ def test_a_mirrored_photo_gives_the_mirrored_head(astronaut):
 
 
 def test_accuracy(data):
-    errors, _ = measures.shape_errors(data)
+    errors = measures.shape_errors(data)
     assert errors["The mean shape"] == pytest.approx(4.0, abs=0.1)
-    assert errors["A long lens"] <= 3.65 and errors["The default lens"] <= 4.2
+    assert errors["A long lens"] <= 3.65 and errors["The default lens"] <= 3.8

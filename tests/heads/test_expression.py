@@ -1,15 +1,12 @@
-from dataclasses import replace
-
 import cv2
 import numpy as np
 import pytest
 
 import facefit
 from benchmarks.measures.expression import calm_units
-from facefit.heads.base import Subject
+from facefit.heads.action_units import Rest
 from facefit.heads.expression import _Filter
 from facefit.heads.names import ACTION_UNITS, BLENDSHAPES, MIRRORED_BLENDSHAPES, UNITS
-from facefit.heads.perceptron import Linear
 from recipes import action_units
 
 UNTAUGHT = "cheekPuff cheekSquintLeft cheekSquintRight jawForward noseSneerLeft noseSneerRight tongueOut"
@@ -32,15 +29,13 @@ def head():
 @pytest.fixture
 def follow(head):
     """Gives one track so many frames with one unit's log odds raised, and returns the last frame's values."""
-    n = len(UNITS) - 1
-    units = replace(head.units, layer=Linear(np.eye(n), head.units.usual[:-1]))
-    memory, frames = {}, iter(range(10**6))
+    units, rest, frames = head.units, Rest(), iter(range(10**6))
 
-    def run(n_frames, unit=4, raised=0.0, opening=0.33):
+    def run(n_frames, unit=4, raised=0.0, gap=0.05):
+        odds = units.with_blink(units.usual[:-1] + raised * np.equal(UNITS[:-1], unit), gap)
         for _ in range(n_frames):
-            subject = Subject(None, None, None, {}, memory, next(frames) / 30)
-            values = units(subject, raised * np.equal(UNITS[:-1], unit), opening, np.ones(n + 1))
-        return dict(zip(ACTION_UNITS, values, strict=True))
+            rest.learn(units, np.array(odds), np.ones(len(UNITS)), next(frames) / 30)
+        return dict(zip(ACTION_UNITS, units(odds, rest), strict=True))
 
     return run
 
@@ -96,8 +91,8 @@ def test_parted_lips_never_become_the_rest(follow):
 
 
 def test_narrow_eyes_are_no_blink_but_can_still_blink(follow):
-    assert follow(1, opening=0.17)["AU45_r"] > 2 > 0.5 > follow(60, opening=0.17)["AU45_r"]
-    blink = follow(1, opening=0.05)
+    assert follow(1, gap=0.026)["AU45_r"] > 2 > 0.5 > follow(60, gap=0.026)["AU45_r"]
+    blink = follow(1, gap=0.008)
     assert blink["AU45_c"] == 1 and blink["AU45_r"] > 4.5
 
 
@@ -116,7 +111,7 @@ def test_left_is_the_persons_own_and_a_wink_is_no_blink(data):
 
 
 def test_calm_faces_have_few_units(data):
-    assert max(calm_units(data).values()) <= 1
+    assert np.nansum(calm_units(data.glob("pupils/test/*.jpg")), axis=1).mean() <= 1
 
 
 def test_the_units_fit_the_models_networks(data):

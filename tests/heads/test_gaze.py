@@ -37,5 +37,5 @@ def test_shut_and_hidden_eyes_have_no_gaze(data):
 
 
 def test_accuracy(data):
-    portraits, head, side, lens = gaze_errors(data).values()
+    portraits, head, side, lens = gaze_errors(data)
     assert portraits <= 5.2 < head and side <= 9 < lens == pytest.approx(13, abs=2)

@@ -52,7 +52,7 @@ def test_the_recipes_cascade_gives_the_packages_points(part, astronaut):
     frame = frame if part.whole else frame._replace(shift=points[part.points[: part.n_placing]].mean())
     view = stage.descriptor.look(Picture(astronaut), frame.after(Similarity(1.03 + 0.02j, 0.01)))
     (shape,), (before,) = stage.run(view, stage.guess.shape.mean[None])
-    confidence, visibility = stage.judge(view, shape, before)
+    confidence, visibility = stage.confidence_and_visibility(view, shape, before)
     output = fitter(torch.tensor(view.crop)[None])
     # PyTorch's activations are not rounded to 8 bits. A face's size is 1.
     assert np.abs(to_points(output.shapes[-1][0].numpy()) - shape).mean() < 0.002

@@ -4,16 +4,17 @@ import numpy as np
 
 from facefit import limits
 from facefit.geometry.similarity import Similarity
+from facefit.tracking.embedding import unit
 from facefit.tracking.identity import Identity
 from facefit.tracking.people import People
 from facefit.tracking.settings import Settings
-from facefit.tracking.sighting import Sighting, unit
+from facefit.tracking.sighting import Glimpse, Sighting
 
 SETTINGS, AXES = Settings(), np.eye(8, dtype=np.float32)
 
 
 def sighting(vector, time):
-    return Sighting(Similarity(1, 0), time, unit(vector), None, None)
+    return Sighting(Glimpse(Similarity(1, 0), time, None, None), unit(vector))
 
 
 def person_ids(*shots):

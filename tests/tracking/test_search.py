@@ -41,6 +41,15 @@ def test_small_faces_are_sought_soon_once_and_only_where_pixels_have_changed(lev
     assert 540 < fine.top < 595 < 645 < fine.bottom < 700
 
 
+def test_a_face_that_has_just_vanished_is_sought_at_once_wherever_pixels_have_changed():
+    first, later = texture(0, levels=128), texture(0, levels=128)
+    later[600:660, 1500:1560] += 128
+    schedule = SearchSchedule(Picture(first), 0, 32, Settings())
+    assert schedule.due(Picture(later), 1 / 30, [FACE]) == []
+    (search,) = schedule.due(Picture(later), 2 / 30, [FACE], vanished=[60])
+    assert search.left < 1500 < 1560 < search.right and 30 < search.min_face <= 60
+
+
 def test_what_only_sways_is_searched_late_but_is_searched():
     stripes = np.tile(np.repeat(np.uint8([50, 200]), 10), (480, 32))
     assert not searches([stripes, np.roll(stripes, 10, 1)], seconds=3)

@@ -14,7 +14,8 @@ from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
 from facefit.tracking import track as tracking
 from facefit.tracking.looks import Looks
-from facefit.tracking.track import Method, Track
+from facefit.tracking.method import Method
+from facefit.tracking.track import Track
 
 MODEL = facefit.load_model("default")
 N_CLEAN, LIPS, EYES = 12, np.s_[48:], np.s_[36:48]

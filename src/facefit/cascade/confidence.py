@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facefit.arrays import Floats, Points, chance, expect_shape
+from facefit.arrays import Floats, Points, expect_shape, probability
 from facefit.descriptors.base import View
 
 # A face counts as found, and a point as visible, from this probability up.
@@ -38,7 +38,7 @@ class Confidence:
         features = view.sample(shape)
         odds = float(self.weights.dot(evidence(view, features, shape - before))) + self.bias
         point_odds = np.vecdot(self.point_weights, features) + self.summary_weights.dot(view.summary)
-        return chance(odds), sigmoid(point_odds + self.point_bias)
+        return probability(odds), sigmoid(point_odds + self.point_bias)
 
 
 @dataclass(frozen=True, eq=False)

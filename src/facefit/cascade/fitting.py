@@ -48,7 +48,7 @@ class Stage:
             before, shapes = shapes, step(view, shapes)
         return shapes, before
 
-    def judge(self, view: View, shape: Points, before: Points) -> tuple[float, Floats]:
+    def confidence_and_visibility(self, view: View, shape: Points, before: Points) -> tuple[float, Floats]:
         """See `Confidence`. Without one, every probability is 1."""
         if self.confidence is None:
             return 1.0, np.ones(len(shape), np.float32)
@@ -80,9 +80,9 @@ class Fit:
         """The face's own frame: where the next crop belongs."""
         return self.view.frame.after(self.move)
 
-    def judge(self) -> tuple[float, Floats]:
+    def confidence_and_visibility(self) -> tuple[float, Floats]:
         """The confidence in the first shape, and its points' visibility, (n_points,)."""
-        return self.stage.judge(self.view, self.shapes[0], self.before[0])
+        return self.stage.confidence_and_visibility(self.view, self.shapes[0], self.before[0])
 
 
 @dataclass(frozen=True, eq=False)

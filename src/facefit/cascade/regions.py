@@ -45,7 +45,7 @@ class FittedFace(NamedTuple):
 
     @classmethod
     def of(cls, fit: Fit) -> "FittedFace":
-        return cls(fit.points[0], fit.frame, *fit.judge(), fit.view)
+        return cls(fit.points[0], fit.frame, *fit.confidence_and_visibility(), fit.view)
 
     def moved(self, move: Similarity) -> "FittedFace":
         """The same face, not yet refined, in the picture that `move` leads to."""
@@ -83,7 +83,7 @@ class Region:
         (turn, shift), shape = view.frame, shapes[0]
         own = [-point.conjugate() for point in shape.tolist()] if self.mirrored else shape.tolist()
         points = [turn * point + shift for point in own]
-        return RegionShape(self, view, points, *self.stage.judge(view, shape, before[0]))
+        return RegionShape(self, view, points, *self.stage.confidence_and_visibility(view, shape, before[0]))
 
     @cached_property
     def indices(self) -> NDArray[np.intp]:
@@ -150,7 +150,7 @@ def merge(face: FittedFace, shapes: Sequence[RegionShape], blend: Blend = by_sha
 
 
 def refine(face: FittedFace, regions: Sequence[Region], picture: Picture) -> FittedFace:
-    return merge(face, fit_regions(face, regions, picture))
+    return merge(face, fit_regions(face, regions, picture)) if regions else face
 
 
 def region_frame(usual_radius: float, face: Similarity, points: Sequence[complex]) -> Similarity:

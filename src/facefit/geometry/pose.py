@@ -14,15 +14,17 @@ from facefit.arrays import Floats
 
 
 class Camera(NamedTuple):
-    """The point that the lens looks at, and its focal length, in pixels."""
+    """The point that the lens looks at, and its focal length, in pixels. guessed: nobody gave the length."""
 
     middle: complex
     focal: float
+    guessed: bool = False
 
     @classmethod
     def of(cls, width: int, height: int, focal: float | None = None) -> "Camera":
         """By default the focal length is OpenFace's guess: 500 at 640x480, which is a view 65° wide."""
-        return cls(complex(width - 1, height - 1) / 2, focal or 500 * (width / 640 + height / 480) / 2)
+        usual = 500 * (width / 640 + height / 480) / 2
+        return cls(complex(width - 1, height - 1) / 2, focal or usual, focal is None)
 
 
 class Pose(NamedTuple):
@@ -71,6 +73,14 @@ def rotation_of(pitch: float, yaw: float, roll: float) -> Floats:
             [sx * sz - cx * sy * cz, sx * cz + cx * sy * sz, cx * cy],
         ]
     )
+
+
+def facing(x: float, y: float, z: float) -> Floats:
+    """(3, 3): the least rotation that turns the camera to look at a point. Its columns are the new axes."""
+    length = math.hypot(x, y, z)
+    x, y, z = x / length, y / length, z / length
+    skew = -x * y / (1 + z)
+    return np.array([[1 - x * x / (1 + z), skew, x], [skew, 1 - y * y / (1 + z), y], [-x, -y, z]])
 
 
 def _angles(axes: Sequence[complex], last: float) -> tuple[float, float, float]:

@@ -1,13 +1,12 @@
 """Action units, against the person's own resting face."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from facefit.arrays import Floats, expect_shape
-from facefit.cascade.confidence import FOUND, sigmoid
-from facefit.heads.base import Subject
+from facefit.arrays import Floats, expect_shape, probability
+from facefit.cascade.confidence import FOUND
 from facefit.heads.names import UNITS, UPPER_UNITS
 from facefit.heads.perceptron import Linear
 
@@ -17,17 +16,23 @@ _SAME_HALF = np.equal.outer(_UPPER, _UPPER) * np.where(_UPPER, 0.5, 1)
 # The usual resting face counts as this many seconds of the person's own. People's brows differ by as much as
 # they move, but a mouth that smiles throughout is more often a smile.
 _PRIOR = np.where(_UPPER, 0.003, 0.1)
-_LONGEST_STEP = 0.2  # In seconds. A frame after an absence stands for no more.
+_LONGEST_STEP = 0.5  # In seconds. A frame after an absence stands for no more.
 _MOST_INTENSE = 5
 
 
-@dataclass
-class _Rest:
-    """A track's mean odds, less the usual. In each half of the face, a frame counts as far as it is calm."""
+class Rest:
+    """A person's resting face. shifts: (n_units,), of its log odds from the usual ones."""
 
-    sums: Floats | float = 0.0
-    weights: Floats = field(default_factory=_PRIOR.copy)
-    time: float = math.inf
+    def __init__(self) -> None:
+        self.shifts = [0.0] * len(UNITS)
+        self._sums, self._weights, self._time = np.zeros(len(UNITS)), _PRIOR.copy(), math.inf
+
+    def learn(self, units: "ActionUnits", odds: Floats, known: Floats, time: float) -> None:
+        step, self._time = min(max(time - self._time, 0), _LONGEST_STEP), time
+        weights = step * known * np.exp(-_SAME_HALF.dot(known * np.logaddexp(0, odds)))
+        self._sums += weights * (odds - units.usual)
+        self._weights += weights
+        self.shifts = (units.personal * self._sums / self._weights).tolist()
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +40,7 @@ class ActionUnits:
     """Logistic regressions. The last of `UNITS`, the blink, is read from how far the eyes are open.
 
     layer: to the log odds of the others.
-    blink: the slope and bias of the blink's log odds, in the wider eye's opening.
+    blink: the slope and bias of the blink's log odds, in the gap between the wider eye's lids.
     usual: (n_units,), the log odds of an average calm face. shut: the blink's, for shut eyes.
     personal: (n_units,), 1 for a unit that is judged against the person's rest, and 0 for one that is not.
     """
@@ -49,23 +54,19 @@ class ActionUnits:
     def __post_init__(self) -> None:
         expect_shape("the action units' bias", self.layer.bias, len(UNITS) - 1)
 
-    def __call__(self, subject: Subject, inputs: Floats, opening: float, known: Floats) -> Floats:
-        """The values of `ACTION_UNITS`. known: (n_units,), 1 for each unit that can be seen, and else 0."""
+    def with_blink(self, odds: Floats, gap: float) -> list[float]:
+        """The log odds of all `UNITS`, given those of `layer`."""
         slope, bias = self.blink.tolist()
-        odds = np.concatenate([self.layer(inputs), (slope * opening + bias,)])
-        rest = subject.recall(_Rest)
-        shift = self.personal * rest.sums / rest.weights
-        # Narrow eyes shut no further than others, so the blink is rescaled, and not shifted.
-        usual = float(self.usual[-1])
-        closure = (odds[-1] - usual - shift[-1]) / max(self.shut - usual - shift[-1], 1)
-        own = odds - shift
+        return [*odds.tolist(), slope * gap + bias]
+
+    def __call__(self, odds: list[float], rest: Rest) -> list[float]:
+        """The values of `ACTION_UNITS`."""
+        own, usual = (
+            [value - shift for value, shift in zip(odds, rest.shifts, strict=True)],
+            self.usual.item(-1),
+        )
+        # Narrow eyes shut no further than others, so the blink is rescaled, and not only shifted.
+        closure = (own[-1] - usual) / max(self.shut - usual - rest.shifts[-1], 1)
         own[-1] = usual + closure * (self.shut - usual)
-
-        step, rest.time = min(max(subject.time - rest.time, 0), _LONGEST_STEP), subject.time
-        calm = np.exp(-_SAME_HALF.dot(known * np.logaddexp(0, odds)))
-        weights = step * known * calm
-        rest.sums, rest.weights = rest.sums + weights * (odds - self.usual), rest.weights + weights
-
-        chances = sigmoid(own)
-        values = np.concatenate([chances, chances >= FOUND, (_MOST_INTENSE * min(max(closure, 0), 1),)])
-        return np.where(np.concatenate([known, known, known[-1:]]), values, np.nan)
+        chances = list(map(probability, own))
+        return [*chances, *[value >= FOUND for value in chances], _MOST_INTENSE * min(max(closure, 0), 1)]

@@ -1,7 +1,8 @@
 """What every head is, and what it is given."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar, runtime_checkable
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Protocol, TypeVar, runtime_checkable
 
 from numpy.typing import ArrayLike
 
@@ -16,13 +17,15 @@ ALWAYS = ""
 State = TypeVar("State")
 
 
-class Subject(NamedTuple):
+@dataclass(slots=True)
+class Subject:
     """One face in one picture.
 
     face: in video, its `view` may be some frames old. Its points and `regions` are this frame's.
     measured: what the heads before this one have given, by name.
     memory: the track's own, for `recall`. A photo has none.
     time: in seconds. It only rises, and jumps where the face was out of sight.
+    shared: what one head has worked out that the next needs too, by its type.
     """
 
     face: FittedFace
@@ -31,6 +34,7 @@ class Subject(NamedTuple):
     measured: Mapping[str, Any]
     memory: dict[Any, Any] | None = None
     time: float = 0.0
+    shared: dict[type, Any] = field(default_factory=dict)
 
     def recall(self, start: Callable[[], State]) -> State:
         """The object that `start`, a class, made for this track. In a photo it is always a new one."""

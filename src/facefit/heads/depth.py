@@ -3,21 +3,42 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from facefit.arrays import Floats, expect_shape
-from facefit.geometry.pose import rotation_of
+from facefit.arrays import Floats, Points, expect_shape, to_pairs
+from facefit.geometry.pose import facing, rotation_of
 from facefit.heads.base import Subject
 
 N_ANGLE_TERMS = 7
 _MOBILE_WEIGHT = 0.3  # In placing the head. Lips that counted in full would bring a smile nearer.
-_SUM = np.ones((3, 3))  # Gives each coordinate the sum of all three, faster than broadcasting does.
-# A rigid body's six small motions: three shifts, and three turns, as cross products.
-_SHIFTS = np.eye(6, 3)[:, None]
-_TURNS = np.cross(np.eye(6, 3, -3)[:, None], np.eye(3))
+# In millimetres. A face that a guessed lens puts nearer than this has more often been cropped or zoomed in
+# on, and undoing a perspective that it never had would bend it.
+NEAREST = 600.0
+_TO_COMPLEX = np.array([1, 1j, 0])
+
+
+class Sight(NamedTuple):
+    """A face, as a camera would see it that turned to look at it.
+
+    axes: (3, 3), that camera's, as columns. rotation: (3, 3), from the head's axes to those.
+    distance: the pose's. points: (n_points,), in millimetres on a plane at that distance.
+    """
+
+    axes: Floats
+    rotation: Floats
+    distance: float
+    points: Points
+
+    @classmethod
+    def of(cls, subject: Subject) -> "Sight":
+        place, camera = subject.measured["pose"][:3], subject.camera
+        axes, distance = facing(*place), math.hypot(*place)
+        rays = to_pairs(subject.face.points - camera.middle).dot(axes[:2]) + camera.focal * axes[2]
+        points = rays.dot(_TO_COMPLEX) * distance / rays[:, 2]
+        return cls(axes, rotation_of(*subject.measured["view"]), distance, points)
 
 
 @dataclass
@@ -27,10 +48,12 @@ class _Proportions:
     head: Floats | float = 0.0
     n: int = 0
 
-    def add(self, head: Floats) -> Floats:
+    def steady(self, head: Floats, mobility: Floats) -> Floats:
+        """Add `head`, and return the mean, moved towards it as far as each point is mobile."""
         self.n += 1
-        self.head = mean = self.head + (head - self.head) / self.n
-        return mean
+        change = head - self.head
+        self.head = self.head + change / self.n
+        return self.head + change * (mobility * (1 - 1 / self.n))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,50 +80,48 @@ class DepthHead:
     def __call__(self, subject: Subject) -> dict[str, Floats]:
         if not math.isfinite(sum(subject.measured["pose"])):
             return {"points3d": np.full(self.mean.shape, np.nan)}
-        rotation, rays, inputs = self.inputs(subject)
-        head = self.mean + inputs.dot(self.weights).reshape(-1, 3)
-        usual = subject.recall(_Proportions).add(head)
-        turned = (usual + self.mobility[:, None] * (head - usual)).dot(rotation.T)
-        placed = _place(turned, np.array(subject.measured["pose"][:3]), rays, self._anchors)
-        return {"points3d": np.where(self._inner, _onto(rays, placed), placed)}
+        sight = Sight.of(subject)
+        head = self.mean + self.inputs(sight).dot(self.weights).reshape(-1, 3)
+        head = subject.recall(_Proportions).steady(head, self._mobility)
+        return {"points3d": self._place(head, sight, NEAREST if subject.camera.guessed else 0.0)}
 
-    def inputs(self, subject: Subject) -> tuple[Floats, Floats, Floats]:
-        """The pose's rotation; (n_points, 3), each point's direction; and the terms of the regression.
+    def inputs(self, sight: Sight) -> Floats:
+        """How far the points lie from the mean head's, along its axes; and the side from which it is seen.
 
-        Those are the side from which the head is seen, and how far its points lie from the mean head's,
-        across the line of sight. They leave out perspective, as the lens is seldom known.
+        They leave out perspective, as the lens is seldom known.
         """
-        pose, (middle, focal) = subject.measured["pose"], subject.camera
-        rotation, centre = rotation_of(*pose[3:]), np.array(pose[:3])
-        rays = np.full(self.mean.shape, focal, float)
-        rays[:, 0], rays[:, 1] = (offsets := subject.face.points - middle).real, offsets.imag
-        rays /= np.sqrt((rays * rays).dot(_SUM))
-        distance = math.hypot(*pose[:3])
-        x, y, z = (sight := centre.dot(rotation) / distance).tolist()
-        seen = (rays * (distance**2 / rays.dot(centre))[:, None] - centre).dot(rotation)
-        expected = self.mean - self.mean.dot(sight)[:, None] * sight
-        terms = [(seen - expected).ravel(), (x, x * y, x * z, y, z, x * x, 1)]
-        return rotation, rays, np.concatenate(terms, dtype=np.float32)
+        across, (x, y, z) = sight.rotation[:2], sight.rotation[2].tolist()
+        offsets = (to_pairs(sight.points) - self.mean.dot(across.T)).dot(across)
+        return np.concatenate([offsets.ravel(), (x, x * y, x * z, y, z, x * x, 1)], dtype=np.float32)
+
+    def _place(self, head: Floats, sight: Sight, nearest: float) -> Floats:
+        """Move `head` to where its image best matches the face's, and give its inner points the face's own.
+
+        nearest: its perspective is at most that of this distance.
+        """
+        turned, middle = head.dot(sight.rotation.T), complex(self._anchors.dot(sight.points))
+        depths = turned[:, 2]
+        depths -= self._anchors.dot(depths)
+        image = turned.dot(_TO_COMPLEX) / (1 + depths / max(sight.distance, nearest))
+        image -= self._anchors.dot(image)
+        weighted = self._anchors * image
+        turn = complex(np.vdot(weighted, sight.points) / np.vdot(weighted, image))
+        distance = sight.distance / abs(turn)
+        image = np.where(self._inner, sight.points, turn * image + middle)
+        turned[:, :2] = to_pairs(image * ((1 + depths / max(distance, nearest)) / abs(turn)))
+        depths += distance
+        return turned.dot(sight.axes.T)
 
     @cached_property
     def _inner(self) -> NDArray[np.bool_]:
-        return ~np.isin(np.arange(len(self.mean)), self.outline)[:, None]
+        return ~np.isin(np.arange(len(self.mean)), self.outline)
+
+    @cached_property
+    def _mobility(self) -> Floats:
+        return self.mobility[:, None].repeat(3, axis=1)  # Broadcasting is slower.
 
     @cached_property
     def _anchors(self) -> Floats:
-        return self._inner * np.interp(self.mobility, (0, 1), (1, _MOBILE_WEIGHT))[:, None].repeat(3, axis=1)
-
-
-def _onto(rays: Floats, points: Floats) -> Floats:
-    """(..., n, 3): the nearest place to each point along its unit ray from the camera."""
-    return rays * ((rays * points) @ _SUM)
-
-
-def _place(head: Floats, centre: Floats, rays: Floats, weights: Floats) -> Floats:
-    """Shift `head`, (n, 3) from `centre`, and turn it a little, to lie nearest to `rays` by least squares."""
-    points = head + centre
-    moves = _SHIFTS + head @ _TURNS  # (6, n, 3)
-    across = moves - _onto(rays, moves)
-    weighted, across = (across * weights).reshape(6, -1), across.reshape(6, -1)
-    amounts = np.linalg.solve(weighted.dot(across.T), weighted.dot(points.ravel()))
-    return points - amounts.dot(moves.reshape(6, -1)).reshape(-1, 3)
+        """Each point's weight in placing the head."""
+        weights = self._inner * np.interp(self.mobility, (0, 1), (1, _MOBILE_WEIGHT))
+        return weights / weights.sum()

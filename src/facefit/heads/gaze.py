@@ -7,10 +7,9 @@ from typing import ClassVar
 import numpy as np
 
 from facefit.arrays import Floats, Points
-from facefit.cascade.regions import middle
 from facefit.geometry.pose import Camera
 from facefit.heads.base import Subject
-from facefit.heads.features import MIRROR, Features, has_regions
+from facefit.heads.features import MIRROR, Features, has_regions, read_eyes
 from facefit.heads.perceptron import Linear, run_layers
 
 _UNKNOWN = (math.nan,) * 3
@@ -32,10 +31,10 @@ class GazeHead:
         face = subject.face
         if not has_regions(face):
             return {"gaze": [_UNKNOWN, _UNKNOWN]}
-        frame, points = self.features.shape(face)
-        values = inputs(frame.inverse()(points), np.array(self.features.eyes(face, points)))
+        frame, shape = self.features.align(subject)
+        values = inputs(shape, np.array(read_eyes(face)))
         right, left = run_layers(self.layers, values).view(np.complex64).ravel().tolist()
-        roll, place = frame.turn / frame.size, middle(face.points)
+        roll, place = frame.turn / frame.size, frame.shift
         return {
             "gaze": [
                 to_camera(roll * look, place, subject.camera) if math.isfinite(iris[0]) else _UNKNOWN

@@ -28,7 +28,8 @@ MIRRORED_BLENDSHAPES = [
 ]
 
 # By their numbers in the Facial Action Coding System: those of which CK+ has 20 examples, and the blink.
-UNITS = (1, 2, 4, 6, 7, 12, 14, 15, 17, 23, 24, 25, 27, 45)
+# It has enough of 14 too, but speech sets that off.
+UNITS = (1, 2, 4, 6, 7, 12, 15, 17, 23, 24, 25, 27, 45)
 UPPER_UNITS = (1, 2, 4, 7, 45)  # Of the brows and eyelids.
 # Each one's probability, then its presence; then how far the eyes have shut in a blink, from 0 to 5.
 ACTION_UNITS = (*(f"AU{unit:02}_{kind}" for kind in "pc" for unit in UNITS), "AU45_r")

@@ -22,7 +22,7 @@ class Linear:
 
 
 def run_layers(layers: tuple[Linear, ...], inputs: Floats) -> Floats:
-    """A perceptron: (..., n_inputs) -> (..., n_outputs), with a rectifier between each layer and the next."""
+    """A perceptron: (..., n_inputs) -> (..., n_outputs), with a softplus between each layer and the next."""
     for layer in layers[:-1]:
-        inputs = np.maximum(layer(inputs), 0)
+        inputs = np.logaddexp(layer(inputs), 0)
     return layers[-1](inputs)

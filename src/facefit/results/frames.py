@@ -40,7 +40,7 @@ class TrackedFrame(_Unpacked):
             )
         return self._rgb()
 
-    def lent(self, rgb: Callable[[], Pixels]) -> Iterator["TrackedFrame"]:
+    def with_pixels(self, rgb: Callable[[], Pixels]) -> Iterator["TrackedFrame"]:
         """For `yield from`: this frame, which has `rgb` until the next one is asked for."""
         self._rgb = rgb
         yield self

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from facefit import limits
-from facefit.arrays import Floats
 from facefit.cascade.confidence import FOUND
 from facefit.cascade.regions import FittedFace
 from facefit.detector import Detection, same_face
@@ -13,7 +12,7 @@ from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
 from facefit.tracking.search import Search
 from facefit.tracking.settings import Settings
-from facefit.tracking.sighting import patch_of
+from facefit.tracking.sighting import Glimpse
 from facefit.tracking.track import Track
 
 Candidate = FittedFace | Track
@@ -35,8 +34,8 @@ class Finder:
     """It remembers the last false alarms, and passes over them for as long as they look the same."""
 
     def __init__(self, aligner: Searcher, settings: Settings) -> None:
-        self._aligner, self._settings = aligner, settings
-        self._alarms: deque[tuple[Similarity, Floats]] = deque(maxlen=limits.MAX_FALSE_ALARMS)
+        self._aligner, self._settings, self.min_face = aligner, settings, aligner.min_face
+        self._alarms: deque[Glimpse] = deque(maxlen=limits.MAX_FALSE_ALARMS)
 
     def find(
         self,
@@ -68,11 +67,11 @@ class Finder:
         return [Detection(outward.after(frame), score) for frame, score in places]
 
     def _fit(self, picture: Picture, place: Detection) -> FittedFace | None:
-        alarms = (alarm for alarm in self._alarms if same_face(alarm[0], place.frame))
-        if any(patch.dot(patch_of(picture, frame)) >= self._settings.recheck for frame, patch in alarms):
+        alarms = (alarm for alarm in self._alarms if same_face(alarm.frame, place.frame))
+        if any(old.correlation(Glimpse.of(picture, old.frame)) >= self._settings.recheck for old in alarms):
             return None
         if not (face := self._aligner.fit_detection(picture, place, turning=False)):
-            self._alarms.append((place.frame, patch_of(picture, place.frame)))
+            self._alarms.append(Glimpse.of(picture, place.frame))
         return face
 
 

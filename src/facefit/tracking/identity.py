@@ -5,22 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from facefit.arrays import Floats
-from facefit.descriptors.learned import Encoder
 from facefit.detector import same_face
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
+from facefit.tracking.embedding import HEAD_FACE, Embedding, unit
 from facefit.tracking.search import REACH, TURNS
 from facefit.tracking.settings import Settings
-from facefit.tracking.sighting import (
-    FACE_ALONE,
-    SIDE,
-    Sighting,
-    likeness,
-    most_varied,
-    patch_of,
-    unit,
-    vectors_of,
-)
+from facefit.tracking.sighting import Glimpse, Sighting, likeness, most_varied, vectors_of
 from facefit.tracking.track import Track
 
 UNNUMBERED = -1
@@ -41,13 +32,13 @@ class Identity:
 
     def __init__(
         self,
-        encoder: Encoder,
+        embedding: Embedding,
         settings: Settings,
         first: Sighting,
         confidence: float,
         origin: "Identity | None",
     ) -> None:
-        self._encoder, self._settings, self._born = encoder, settings, first.time
+        self._embedding, self._settings, self._born = embedding, settings, first.time
         self.began, self.likeness, self.calm, self.origin = first.time, 1.0, False, origin
         self._confidence, self.clear = confidence, confidence >= settings.sure
         self.face_id = self.person_id = UNNUMBERED
@@ -63,7 +54,7 @@ class Identity:
 
     def accept(self, sighting: Sighting) -> None:
         self.frame, self.time, self.latest = sighting.frame, sighting.time, sighting
-        self._patch, self.faded, wait = sighting.patch, False, self._settings.longest_wait
+        self._glimpse, self.faded, wait = sighting.glimpse, False, self._settings.longest_wait
         self.origin = self.origin if abs(self.time - self._born) < wait else None
         if self.origin or not self.sightings:
             self.sightings = [sighting]
@@ -83,24 +74,24 @@ class Identity:
         if trusted and track.unbroken and not track.fitted:  # It is so like the person that it needed no fit.
             self.frame, self.time, self.calm = frame, time, True
             return True
-        patch = patch_of(picture, frame)
+        glimpse = Glimpse.of(picture, frame, time)
         # Fast motion changes a patch too. It goes on as it began, which no change of person does.
-        moving = abs(self._move) - abs(self._move - before) > frame.size / SIDE
-        self.calm = track.unbroken and (moving or patch.dot(self._patch) >= settings.abrupt)
+        moving = abs(self._move) - abs(self._move - before) > frame.size / HEAD_FACE
+        self.calm = track.unbroken and (moving or glimpse.correlation(self._glimpse) >= settings.abrupt)
         wait = settings.longest_wait / (TURNS if len(self.sightings) < TURNS else 1)  # Learn a new face soon.
         recent = abs(time - self.latest.time) < wait
-        unchanged = trusted and recent and patch.dot(self.latest.patch) >= settings.recheck
+        unchanged = trusted and recent and glimpse.correlation(self.latest.glimpse) >= settings.recheck
         # A face that is turning away or being covered says little. It is checked when it is sure again.
         if self.calm and (unchanged or (self.clear and track.confidence < settings.sure)):
-            self.frame, self.time, self._patch = frame, time, patch
+            self.frame, self.time, self._glimpse = frame, time, glimpse
             return True
-        sighting = Sighting.of(self._encoder, picture, frame, time)
+        sighting = Sighting.of(self._embedding, picture, glimpse)
         if self.calm:
             alike = self._has_lasted(picture, sighting) or self._has_travelled(frame)
         else:
             alike = self.margin(picture, sighting) >= 0
         if not alike:
-            self.faded = self.calm
+            self.faded = self.calm or self.likeness < settings.keep
             return False
         self.accept(sighting)
         return True
@@ -123,8 +114,8 @@ class Identity:
         self.likeness = _likeness(settled, sighting)
         if self.likeness >= keep:
             return True
-        changed = settled[-1].changed_share(picture, self._settings)
-        return min(self.likeness, _likeness(settled, sighting, FACE_ALONE)) >= keep * changed
+        changed = settled[-1].glimpse.changed_share(picture, self._settings)
+        return min(self.likeness, _likeness(settled, sighting, self._embedding.face_part)) >= keep * changed
 
     def _has_travelled(self, frame: Similarity) -> bool:
         """A dissolve or a wipe happens in one place. A face that leaves it has other surroundings."""

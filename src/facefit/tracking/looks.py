@@ -41,7 +41,7 @@ class Looks:
         self.vectors, self._settings = vectors, settings
         n_parts, n_looks, _ = vectors.shape
         # Each part's inner products. The last row and column are those of the patch being decomposed.
-        self.grams = np.empty((n_parts, n_looks + 1, n_looks + 1), np.float32)
+        self.grams = np.zeros((n_parts, n_looks + 1, n_looks + 1), np.float32)
         self.grams[:, :-1, :-1] = vectors @ vectors.transpose(0, 2, 1)
 
     def decompose(self, patches: Floats, seen: Floats) -> Match:
@@ -64,9 +64,7 @@ class Looks:
         system, settings = np.zeros((size, size + 1), np.float32), self._settings
         model = self.vectors, self.grams, settings.ridge, parts.site_modes, settings.face
         _add_pixels(match.patches, match.codes, match.weights, *model, system)
-        system[n_looks:, n_looks:-1] += precision
-        system[n_looks:, -1] -= precision.dot(parameters)
-        sweep(system, size)  # Eliminating the codes, which come first, is what projects them out.
+        _solve_with_prior(precision, parameters, system)
         return system[n_looks:, -1], system[n_looks:, n_looks:-1]
 
 
@@ -175,3 +173,15 @@ def _add_pixels(
         system[look, last] -= ridge * codes[look]
         for other in range(n_looks, last):
             system[other, look] = system[look, other]
+
+
+@kernel
+def _solve_with_prior(precision: Floats, parameters: Floats, system: Floats) -> None:
+    """Eliminating the codes, which come first, is what projects them out."""
+    last = len(system)
+    first = last - len(parameters)
+    for mode in range(len(parameters)):
+        for other in range(len(parameters)):
+            system[first + mode, first + other] += precision[mode, other]
+            system[first + mode, last] -= precision[mode, other] * parameters[other]
+    sweep(system, last)

@@ -7,9 +7,10 @@ import numpy as np
 
 from facefit import limits
 from facefit.arrays import Floats
+from facefit.tracking.embedding import unit
 from facefit.tracking.identity import Identity
 from facefit.tracking.settings import Settings
-from facefit.tracking.sighting import likeness, most_varied, unit, vectors_of
+from facefit.tracking.sighting import likeness, most_varied, vectors_of
 
 
 class _Person(NamedTuple):

@@ -1,49 +1,29 @@
 """All the faces of a video: which are followed, which are lost, and which are new."""
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
-from copy import copy
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from facefit.cascade.confidence import FOUND
 from facefit.cascade.regions import FittedFace
-from facefit.descriptors.learned import Encoder
 from facefit.detector import distinct, same_face
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
+from facefit.tracking.embedding import Embedding
 from facefit.tracking.finder import Candidate, Finder, Searcher
 from facefit.tracking.identity import UNNUMBERED, Identity, recognise
+from facefit.tracking.look_back import LookBack
+from facefit.tracking.method import Method
+from facefit.tracking.moment import Moment
 from facefit.tracking.people import People
 from facefit.tracking.search import SearchSchedule, around
 from facefit.tracking.settings import Settings
 from facefit.tracking.shots import ShotDetector
 from facefit.tracking.sighting import Sighting
-from facefit.tracking.track import Method, Track
+from facefit.tracking.track import Track
 
 # The faces that a user points at, other than those at the known frames.
 Given = Callable[[Picture, Sequence[Similarity]], list[FittedFace]]
-
-
-class Moment(NamedTuple):
-    """One frame's faces. arrivals: the tracks that began in it, or came back."""
-
-    picture: Picture
-    time: float
-    shot: int
-    blank: bool
-    faces: dict[Identity, FittedFace]
-    arrivals: list[Identity]
-
-    @property
-    def view(self) -> tuple[int, ...]:
-        """No face is followed from one view into another."""
-        return self.shot, self.blank, self.picture.width, self.picture.height
-
-    @property
-    def n_bytes(self) -> int:
-        """About how much memory it holds: a frame with its colour, and each face's maps."""
-        maps = sum(face.view.map.nbytes for face in self.faces.values())
-        return 3 * self.picture.pixels.nbytes // 2 + 2 * maps
 
 
 class _Claim(NamedTuple):
@@ -60,16 +40,17 @@ class Scene:
     def __init__(
         self,
         method: Method,
-        encoder: Encoder,
+        embedding: Embedding,
         aligner: Searcher,
         max_faces: int,
         settings: Settings,
     ) -> None:
-        self._method, self._encoder, self._min_face = method, encoder, aligner.min_face
+        self._method, self._embedding, self._min_face = method, embedding, aligner.min_face
         self._max_faces, self.settings = max_faces, settings
         self._tracks: dict[Identity, Track] = {}
         self._lost: list[Identity] = []
         self._shots, self._finder = ShotDetector(settings), Finder(aligner, settings)
+        self.look_back = LookBack(method, embedding, self._finder, max_faces, settings)
         self._schedule: SearchSchedule | None = None  # None until the picture has been searched whole.
         self._people = People(settings)
         self._size, self._time, self.shot = (0, 0), 0.0, 0
@@ -81,7 +62,7 @@ class Scene:
         strays = self._advance(picture, elapsed, rewound)
         followed = set(self._tracks)
         if given is not None:
-            self._start(picture, [*given(picture, self._frames()), *filter(self._is_credible, strays)])
+            self._start(picture, [*given(picture, self._frames()), *_credible(strays)])
         elif not self._shots.blank:
             self._search(picture, before, strays)
         for identity, track in self._tracks.items():
@@ -89,47 +70,6 @@ class Scene:
         faces = {identity: track.face for identity, track in self._tracks.items()}
         arrivals = [identity for identity in faces if identity not in followed]
         return Moment(picture, self._time, self.shot, self._shots.blank, faces, arrivals)
-
-    def look_back(self, latest: Moment, earlier: Sequence[Moment]) -> None:
-        """Add `latest`'s arrivals to the `earlier` frames, nearest first, as far as each can be followed."""
-        for identity in latest.arrivals:
-            checker = copy(identity)  # It moves back in time, which the track's own must not.
-            for moment, track in self._retrace(identity, latest, earlier):
-                if not checker.confirm(moment.picture, track, moment.time):
-                    sighting = Sighting.of(self._encoder, moment.picture, track.frame, moment.time)
-                    identity = Identity(self._encoder, self.settings, sighting, track.confidence, None)
-                    checker = copy(identity)
-                moment.faces[identity] = track.face
-                identity.began, identity.sightings = min(identity.began, moment.time), checker.sightings
-
-    def _retrace(
-        self, identity: Identity, latest: Moment, earlier: Sequence[Moment]
-    ) -> Iterator[tuple[Moment, Track]]:
-        """Follow a face backwards, until it is lost or meets one that has been followed."""
-        track, later, place = None, latest, identity.frame
-        for moment in earlier:
-            present = any(identity in (other, other.continues) for other in moment.faces)
-            if present or moment.view != latest.view or len(moment.faces) >= self._max_faces:
-                return
-            track = track or Track(self._method, latest.picture, latest.faces[identity])
-            track.advance(moment.picture, later.time - moment.time)
-            # A face that has never been clear may be a poor fit of this one.
-            known = [face.frame for other, face in moment.faces.items() if other.clear or not identity.clear]
-            if not self._is_credible(track):
-                searches = around(moment.picture, [(place, True)], self._min_face)
-                if not (found := self._finder.find(moment.picture, searches, known, [track])):
-                    return
-                track = self._follow(
-                    moment.picture, min(found, key=lambda face: abs(face.frame.shift - place.shift))
-                )
-            if any(same_face(track.frame, other) for other in known):
-                return
-            for other in [
-                other for other, face in moment.faces.items() if same_face(track.frame, face.frame)
-            ]:
-                del moment.faces[other]
-            yield moment, track
-            later, place = moment, track.frame
 
     def number(
         self, moment: Moment, later: Sequence[Moment]
@@ -171,7 +111,7 @@ class Scene:
         moved = {} if rewound or resized or self._shots.blank else before
         for track in moved.values():
             track.advance(picture, elapsed)
-        credible = {identity: track for identity, track in moved.items() if self._is_credible(track)}
+        credible = {identity: track for identity, track in moved.items() if track.credible}
         kept = [
             identity
             for identity, track in credible.items()
@@ -211,10 +151,6 @@ class Scene:
                 old.accept(young.latest)
                 self._tracks[old], young.continues = self._tracks.pop(young), old
 
-    def _is_credible(self, track: Track) -> bool:
-        """A fit with neither the last frame nor the detector behind it must be sure."""
-        return track.confidence >= (FOUND if track.unbroken else self.settings.sure)
-
     def _missed(self, followed: Collection[Identity]) -> list[tuple[Similarity, bool]]:
         """Where to look for lost faces. followed: those of the frame before.
 
@@ -246,7 +182,7 @@ class Scene:
             broken = [track for track in strays if not track.unbroken]
             searches = around(picture, self._missed(before), self._min_face)
             found = self._finder.find(picture, searches, self._frames(), broken)
-            self._start(picture, [*found, *filter(self._is_credible, broken)])
+            self._start(picture, [*found, *_credible(broken)])
         if len(self._tracks) < self._max_faces == len(before):
             self._schedule = None  # Faces may have been turned away.
         if not self._has_room():
@@ -254,11 +190,10 @@ class Scene:
         if self._schedule is None:
             self._schedule = SearchSchedule(picture, self._time, self._min_face, self.settings)
             self._start(picture, self._finder.find_all(picture, self._frames()))
-        elif searches := self._schedule.due(picture, self._time, self._frames()):
+            return
+        vanished = [frame.size for frame, jumped in self._missed(before) if jumped]
+        if searches := self._schedule.due(picture, self._time, self._frames(), vanished):
             self._start(picture, self._finder.find(picture, searches, self._frames()))
-
-    def _follow(self, picture: Picture, face: Candidate) -> Track:
-        return face if isinstance(face, Track) else Track(self._method, picture, face)
 
     def _start(self, picture: Picture, faces: Sequence[Candidate]) -> None:
         """Follow the faces that have come back, and new ones. Of two in one place, the first is taken."""
@@ -268,7 +203,7 @@ class Scene:
         claims += [_Claim(face.frame, -number, number) for number, face in enumerate(faces)]
         faces = [faces[claim.number] for claim in distinct(claims) if claim.number >= 0]
         sure, room = self.settings.sure, self._max_faces - len(self._tracks)
-        sightings = [Sighting.of(self._encoder, picture, face.frame, self._time) for face in faces]
+        sightings = [Sighting.at(self._embedding, picture, face.frame, self._time) for face in faces]
         known, weak = recognise(self._lost, picture, sightings, self.settings), self._weak()
         faded = [lost for lost in self._lost if lost.faded and self._is_recent(lost)]
 
@@ -287,9 +222,13 @@ class Scene:
             face, identity = faces[index], known.get(index)
             if identity is None:
                 origin = next((lost for lost in faded if same_face(face.frame, lost.frame)), None)
-                identity = Identity(self._encoder, self.settings, sightings[index], face.confidence, origin)
+                identity = Identity(self._embedding, self.settings, sightings[index], face.confidence, origin)
             else:
                 identity.accept(sightings[index])
                 identity.clear = is_clear(index)
-            self._tracks[identity] = self._follow(picture, face)
+            self._tracks[identity] = Track.of(self._method, picture, face)
         self._lost = [lost for lost in self._lost if lost not in self._tracks]
+
+
+def _credible(tracks: Sequence[Track]) -> list[Track]:
+    return [track for track in tracks if track.credible]

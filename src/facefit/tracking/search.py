@@ -59,14 +59,22 @@ class SearchSchedule:
             for n, size in enumerate(sizes)
         ]
 
-    def due(self, picture: Picture, time: float, known: Sequence[Similarity]) -> list[Search]:
-        """The searches to make now. known: the faces that are followed, whose own changes do not count."""
+    def due(
+        self, picture: Picture, time: float, known: Sequence[Similarity], vanished: Sequence[float] = ()
+    ) -> list[Search]:
+        """The searches to make now. known: the faces that are followed, whose own changes do not count.
+
+        vanished: the sizes of faces that have just been lost, and may have jumped anywhere.
+        """
         # With no face to follow, there is time to look for large ones in every frame.
-        eager = None if known else self._octaves[0]
-        octaves = [octave for octave in self._octaves if octave is eager or time >= octave.next_turn]
+        eager = [self._octave_of(size) for size in vanished] + ([] if known else self._octaves[:1])
+        octaves = [octave for octave in self._octaves if octave in eager or time >= octave.next_turn]
         return [
-            search for octave in octaves if (search := octave.choose(picture, time, known, octave is eager))
+            search for octave in octaves if (search := octave.choose(picture, time, known, octave in eager))
         ]
+
+    def _octave_of(self, size: float) -> "_Octave":
+        return next((octave for octave in self._octaves if octave.min_face <= size), self._octaves[-1])
 
 
 class _Octave:
@@ -75,7 +83,7 @@ class _Octave:
     def __init__(
         self, picture: Picture, time: float, min_face: float, next_turn: float, settings: Settings
     ) -> None:
-        self._min_face, self.next_turn, self._settings = min_face, next_turn, settings
+        self.min_face, self.next_turn, self._settings = min_face, next_turn, settings
         self._grid = [math.ceil(side * _CELLS / min_face) for side in (picture.width, picture.height)]
         self._cell = picture.width / self._grid[0], picture.height / self._grid[1]
         self._seen = picture.resize(*self._grid)
@@ -103,7 +111,7 @@ class _Octave:
         self._seen[searched], self._seen_at[searched] = cells[searched], time
         across, down = self._cell
         corners = left * across, top * down, right * across, bottom * down
-        return Search._make([*map(round, corners), self._min_face])
+        return Search._make([*map(round, corners), self.min_face])
 
     def _news(self, cells: Pixels, known: Sequence[Similarity]) -> Floats:
         """For a face's square around each cell: 1 if all of it has changed, and far less if only part has.

@@ -76,9 +76,9 @@ class Settings(NamedTuple):
     absence: float = 3.5
     recheck: float = 0.93
     abrupt: float = 0.65
-    keep: float = 0.45
-    resume: float = 0.55
-    link: float = 0.49
+    keep: float = 0.4
+    resume: float = 0.48
+    link: float = 0.44
 
     @property
     def margin(self) -> float:

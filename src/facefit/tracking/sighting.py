@@ -2,66 +2,69 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from facefit import limits
 from facefit.arrays import Floats, Pixels
-from facefit.descriptors.learned import SPREAD_FLOOR, Encoder
 from facefit.geometry.similarity import Similarity
-from facefit.picture import Picture
+from facefit.picture import Picture, halve
+from facefit.tracking.embedding import HEAD_FACE, Embedding, cut_head, unit
 from facefit.tracking.search import changes, least_change
 from facefit.tracking.settings import Settings
 
-SIDE = 16  # Of a face, in the pixels of the small crops that are compared.
-FACE_ALONE = slice(SIDE**2, None)  # The encoder's part of a vector.
+_INNER = (slice(HEAD_FACE // 4, -HEAD_FACE // 4),) * 2  # Of a head: the face, and a quarter more all round.
 
 
-class Sighting(NamedTuple):
-    """vector: of unit length. Two vectors' dot product is their likeness, in which the face and the head
-    around it count equally. Within one video, hair and clothes say as much of a person as the face does.
-    """
+class Glimpse(NamedTuple):
+    """The pixels of a head, which show cheaply when it changes. patch: the face's, with a mean of 0."""
 
     frame: Similarity
     time: float
-    vector: Floats
     head: Pixels
     patch: Floats
 
     @classmethod
-    def of(cls, encoder: Encoder, picture: Picture, frame: Similarity, time: float) -> "Sighting":
-        head = _head(picture, frame)
-        vector = np.concatenate([unit(_edges(head)), unit(encoder(picture, frame))])
-        return cls(frame, time, unit(vector), head, patch_of(picture, frame))
+    def of(cls, picture: Picture, frame: Similarity, time: float = 0.0) -> "Glimpse":
+        head = cut_head(picture, frame)
+        inner = halve(head[_INNER])
+        mean, spread = cv2.meanStdDev(inner)
+        gain = 1 / (len(inner) * spread.item() or math.inf)
+        patch = cv2.addWeighted(inner, gain, inner, 0, -gain * mean.item(), dtype=cv2.CV_32F)
+        return cls(frame, time, head, patch.ravel())
+
+    def correlation(self, other: "Glimpse") -> float:
+        return float(self.patch.dot(other.patch))
 
     def changed_share(self, picture: Picture, settings: Settings) -> float:
         """How much of the place where this head was looks different in `picture`."""
-        changed = changes(self.head, _head(picture, self.frame), least_change(self.head, settings))
+        changed = changes(self.head, cut_head(picture, self.frame), least_change(self.head, settings))
         return cv2.countNonZero(changed) / self.head.size
 
 
-def patch_of(picture: Picture, frame: Similarity) -> Floats:
-    """A cheap copy of a head, to show when it changes. Two patches' dot product is their correlation."""
-    crop = picture.crop(frame, SIDE, SIDE / math.sqrt(2))
-    mean, spread = cv2.meanStdDev(crop)
-    gain = 1 / (SIDE * spread.item() or math.inf)
-    return cv2.addWeighted(crop, gain, crop, 0, -gain * mean.item(), dtype=cv2.CV_32F).ravel()  # type: ignore[return-value]
+class Sighting(NamedTuple):
+    """A glimpse, and the vector that says who it shows."""
 
+    glimpse: Glimpse
+    vector: Floats
 
-def _head(picture: Picture, frame: Similarity) -> Pixels:
-    return picture.crop(frame, 2 * SIDE, SIDE)
+    @classmethod
+    def of(cls, embedding: Embedding, picture: Picture, glimpse: Glimpse) -> "Sighting":
+        return cls(glimpse, embedding(picture, glimpse.frame, glimpse.head))
 
+    @classmethod
+    def at(cls, embedding: Embedding, picture: Picture, frame: Similarity, time: float) -> "Sighting":
+        return cls.of(embedding, picture, Glimpse.of(picture, frame, time))
 
-def _edges(head: Pixels) -> Any:
-    """The directions of a head's edges, with and without their sign, pooled on an 8x8 grid."""
-    slopes = cv2.merge([cv2.Sobel(head, cv2.CV_32F, *order, scale=1 / 4) for order in ((1, 0), (0, 1))])
-    signed = slopes.view(np.complex64)
-    signed /= np.abs(signed) + SPREAD_FLOOR
-    return cv2.pyrDown(
-        cv2.pyrDown(np.concatenate([signed, signed * signed], axis=2).view(np.float32))
-    ).ravel()
+    @property
+    def frame(self) -> Similarity:
+        return self.glimpse.frame
+
+    @property
+    def time(self) -> float:
+        return self.glimpse.time
 
 
 def vectors_of(sightings: Sequence[Sighting]) -> Floats:
@@ -82,8 +85,3 @@ def most_varied(vectors: Floats, spared: int = 0) -> list[int]:
     redundancy = np.tril(vectors.dot(vectors.T), -1).max(axis=1)
     redundancy[len(vectors) - spared :] = 0
     return sorted(redundancy.argsort(kind="stable")[: limits.MAX_SIGHTINGS].tolist())
-
-
-def unit(vectors: Floats) -> Any:
-    """Along the last axis. Zero stays zero."""
-    return vectors / np.sqrt(np.vecdot(vectors, vectors) + np.finfo(np.float32).tiny)[..., None]

@@ -23,8 +23,6 @@ from facefit.tracking.piefa.ensemble import Ensemble
 from facefit.tracking.piefa.recovery import recover
 from facefit.tracking.rest import Rest
 
-__all__ = ["Method", "Track"]
-
 
 class Track:
     """A face as of the last frame.
@@ -41,6 +39,11 @@ class Track:
         self._method, self._parts, self._settings = method, method.parts, method.parts.settings
         self.unbroken, self.fitted, self.surprise = False, True, 1.0
         self._start(picture, face)
+
+    @classmethod
+    def of(cls, method: Method, picture: Picture, face: "FittedFace | Track") -> "Track":
+        """A new track, unless the face has one."""
+        return face if isinstance(face, Track) else cls(method, picture, face)
 
     def _start(self, picture: Picture, face: FittedFace) -> None:
         """Begin from a fit, with nothing known of the person."""
@@ -72,6 +75,11 @@ class Track:
     @property
     def visibility(self) -> Floats:
         return self.face.visibility
+
+    @property
+    def credible(self) -> bool:
+        """A fit with neither the last frame nor the detector behind it must be sure."""
+        return self.confidence >= (FOUND if self.unbroken else self._settings.sure)
 
     def advance(self, picture: Picture, elapsed: float) -> None:
         """Follow the face into the next frame, `elapsed` seconds later."""

@@ -13,7 +13,6 @@ const UNIT_NAMES = {
   6: "cheek raiser",
   7: "lid tightener",
   12: "lip corner puller",
-  14: "dimpler",
   15: "lip corner depressor",
   17: "chin raiser",
   23: "lip tightener",
