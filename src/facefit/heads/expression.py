@@ -125,10 +125,8 @@ class ExpressionHead:
         photo = subject.memory is None
         odds, corrected = (self._photo(subject, seen), False) if photo else self._follow(subject, seen)
         right, left = lid_gaps(self.features.align(subject).shape)
-        units, rest = (
-            self.units.with_blink(odds[_N_SHAPES:], max(right * seen[0], left * seen[1])),
-            subject.recall(Rest),
-        )
+        units = self.units.with_blink(odds[_N_SHAPES:], max(right * seen[0], left * seen[1]))
+        rest = subject.recall(Rest)
         if corrected:
             rest.learn(self.units, np.array(units), known.units, subject.time)
         shapes = subject.recall(_Filter).add(sigmoid(odds[:_N_SHAPES]), subject.time)

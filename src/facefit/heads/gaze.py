@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from facefit.arrays import Floats, Points
-from facefit.geometry.pose import Camera
+from facefit.geometry.pose import Camera, facing
 from facefit.heads.base import Subject
 from facefit.heads.features import MIRROR, Features, has_regions, read_eyes
 from facefit.heads.perceptron import Linear, run_layers
@@ -53,9 +53,6 @@ def inputs(shape: Points, eyes: Floats) -> Floats:
 def to_camera(look: complex, place: complex, camera: Camera) -> tuple[float, float, float]:
     """The unit vector, along the camera's axes, whose part across the line of sight to `place` is `look`."""
     look /= max(abs(look), 1)
-    back, centre = -math.sqrt(max(1 - abs(look) ** 2, 0)), (place - camera.middle) / camera.focal
-    cos = 1 / math.sqrt(1 + abs(centre) ** 2)
-    lean = cos * centre  # The line of sight is (lean, cos).
-    along = (lean.conjugate() * look).real
-    across = look + lean * (back - along / (1 + cos))
-    return across.real, across.imag, cos * back - along
+    back, centre = -math.sqrt(max(1 - abs(look) ** 2, 0)), place - camera.middle
+    x, y, z = facing(centre.real, centre.imag, camera.focal).dot((look.real, look.imag, back)).tolist()
+    return x, y, z

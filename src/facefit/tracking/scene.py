@@ -45,7 +45,7 @@ class Scene:
         max_faces: int,
         settings: Settings,
     ) -> None:
-        self._method, self._embedding, self._min_face = method, embedding, aligner.min_face
+        self._method, self._embedding = method, embedding
         self._max_faces, self.settings = max_faces, settings
         self._tracks: dict[Identity, Track] = {}
         self._lost: list[Identity] = []
@@ -180,7 +180,7 @@ class Scene:
         self._start(picture, [track for track in strays if track.unbroken])
         if self._has_room():
             broken = [track for track in strays if not track.unbroken]
-            searches = around(picture, self._missed(before), self._min_face)
+            searches = around(picture, self._missed(before), self._finder.min_face)
             found = self._finder.find(picture, searches, self._frames(), broken)
             self._start(picture, [*found, *_credible(broken)])
         if len(self._tracks) < self._max_faces == len(before):
@@ -188,7 +188,7 @@ class Scene:
         if not self._has_room():
             return
         if self._schedule is None:
-            self._schedule = SearchSchedule(picture, self._time, self._min_face, self.settings)
+            self._schedule = SearchSchedule(picture, self._time, self._finder.min_face, self.settings)
             self._start(picture, self._finder.find_all(picture, self._frames()))
             return
         vanished = [frame.size for frame, jumped in self._missed(before) if jumped]
