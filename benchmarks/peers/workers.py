@@ -56,7 +56,7 @@ def worker(bench, chosen, timed=False):
                 pickle.dump(request, process.stdin, protocol=4)
                 process.stdin.flush()
                 return pickle.load(process.stdout)
-            except (EOFError, BrokenPipeError):
+            except EOFError, BrokenPipeError:
                 log.seek(0)
                 raise BenchmarkError(f"{chosen.tool} failed:\n{log.read()[-2000:]}") from None
 
@@ -79,8 +79,7 @@ def peers_python(bench):
     with wanted.open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # Sections may run side by side.
         if not done.exists() or done.read_text() != wanted.read_text():
-            if sys.version_info >= (3, 13):
-                raise BenchmarkError(f"MediaPipe needs Python 3.12 or older: install {wanted}, and use --env")
+            raise BenchmarkError(f"MediaPipe needs Python 3.12 or older: install {wanted}, and use --env")
             print(f"Installing the peers in {folder}", file=sys.stderr)
             venv.create(folder, with_pip=True)
             install = [python, "-m", "pip", "install", "-q", "-r", wanted]

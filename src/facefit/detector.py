@@ -103,7 +103,7 @@ def same_face(one: Similarity, other: Similarity) -> bool:
     return (apart < _NEAR * size or apart < _NEAR * other_size) and 1 / _UNLIKE < size / other_size < _UNLIKE
 
 
-def distinct(found: Sequence[Found]) -> list[Found]:
+def distinct[Found: Located](found: Sequence[Found]) -> list[Found]:
     """The surest of each group that lies on the same face, the surest first."""
     kept: list[Found] = []
     by_x: list[tuple[float, int]] = []  # In a crowd, only faces in nearby columns need comparing.

@@ -24,7 +24,7 @@ class Window(NamedTuple):
     left: int = 0
     top: int = 0
 
-    def part(self, left: int, top: int, right: int, bottom: int) -> "Window":
+    def part(self, left: int, top: int, right: int, bottom: int) -> Window:
         pixels = self.pixels[top:bottom, left:right]
         return Window(pixels, self.x_step, self.y_step, self.left + left, self.top + top)
 

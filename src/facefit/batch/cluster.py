@@ -33,7 +33,7 @@ class Cluster:
         self.n_threads = sum(self._client.nthreads().values())
         self.capacity = max(4 * self.n_threads, 64)  # More workers may join.
 
-    def submit(self, context: Context, batch: Sequence[Task]) -> "Future[list[Outcome]]":
+    def submit(self, context: Context, batch: Sequence[Task]) -> Future[list[Outcome]]:
         # Workers have a working directory of their own.
         batch = [task._replace(input=task.input._replace(place=task.input.path.absolute())) for task in batch]
         try:
@@ -41,14 +41,14 @@ class Cluster:
         except Exception as error:
             raise self._failure(error) from error
 
-    def outcomes(self, future: "Future[list[Outcome]]") -> list[Outcome]:
+    def outcomes(self, future: Future[list[Outcome]]) -> list[Outcome]:
         try:
             return future.result()
         except KilledWorker as error:
             raise WorkerDied from error
         except CommClosedError as error:
             raise self._failure(error) from error
-        except (FacefitError, OSError, Stopped):
+        except FacefitError, OSError, Stopped:
             raise
         except Exception as error:  # Dask has many errors for a lost scheduler or an unfit worker.
             raise self._failure(error) from error

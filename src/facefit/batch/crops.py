@@ -77,7 +77,7 @@ class _Track:
     path: Path
     first: VideoFrame
     cut: SteadyCut
-    writer: "VideoWriter | None"
+    writer: VideoWriter | None
 
     def write(self, time: float, crop: Pixels) -> None:
         if self.writer:
@@ -153,7 +153,7 @@ class TrackVideos:
         if track.path.exists():  # One that failed has been reported.
             self._paths.append(track.path)
 
-    def _writer(self, path: Path) -> "VideoWriter":
+    def _writer(self, path: Path) -> VideoWriter:
         from facefit.io.video.writer import VideoWriter
 
         return VideoWriter(path, self._source, _CRF)

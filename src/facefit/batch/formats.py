@@ -30,7 +30,7 @@ class Output(NamedTuple):
     is_folder: bool = False
 
     @classmethod
-    def parse(cls, text: str | None, format: str | None) -> "Output":
+    def parse(cls, text: str | None, format: str | None) -> Output:
         """From -o and --format. A name without an ending is a folder."""
         path = None if text is None or text in ("-", "/dev/stdout") else Path(text)
         if path is None or is_device(path):

@@ -23,7 +23,7 @@ class Stamp(NamedTuple):
     times: tuple[int, int]
 
     @classmethod
-    def of(cls, path: Path) -> "Stamp":
+    def of(cls, path: Path) -> Stamp:
         stat = path.stat()
         return cls((stat.st_dev, stat.st_ino), stat.st_size, (stat.st_mtime_ns, stat.st_ctime_ns))
 

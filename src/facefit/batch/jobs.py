@@ -93,7 +93,7 @@ class Job:
     @classmethod
     def checked(
         cls, model: str, options: dict[str, Any], picks: Picks | None = None, cropping: Cropping | None = None
-    ) -> "Job":
+    ) -> Job:
         """A job whose model and options are known to work, so that a fault is not reported for each input."""
         if model not in BUNDLED and not Path(model).is_file():
             load_model(model)  # It says what is wrong.
@@ -127,7 +127,7 @@ class Job:
 
     def rows(
         self, place: Path | str | int, boxes: Boxes | None, pictures: Pictures, status: Status
-    ) -> Generator[Floats, None, None]:
+    ) -> Generator[Floats]:
         """At least one block of rows, or an error."""
         if self.picks:
             yield from self._track(place, self.picks, pictures, status)
@@ -141,7 +141,7 @@ class Job:
     def _aligner(self) -> Aligner:
         return Aligner(self._opened[0], **self.options)
 
-    def _tracker(self) -> "Tracker":
+    def _tracker(self) -> Tracker:
         from facefit.tracker import Tracker
 
         return Tracker(self._opened[0], **self.options)
@@ -164,7 +164,7 @@ class Job:
 
     def _track(
         self, video: Path | str | int, picks: Picks, pictures: Pictures, status: Status
-    ) -> Generator[Floats, None, None]:
+    ) -> Generator[Floats]:
         from facefit.tracker import follow
 
         tracker, frames = self._tracker(), read_frames(video, *picks, ahead=not any(pictures))
@@ -225,7 +225,7 @@ def _share(video: Path | str | int, picks: Picks) -> float:
     return 1 / total if total else 0
 
 
-def _read_ahead(frames: Iterator[VideoFrame]) -> Generator[VideoFrame, None, None]:
+def _read_ahead(frames: Iterator[VideoFrame]) -> Generator[VideoFrame]:
     """Decode in another thread, far enough ahead that it carries on through a search for new faces."""
     from concurrent.futures import ThreadPoolExecutor
 

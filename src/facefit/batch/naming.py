@@ -21,7 +21,7 @@ class PtsNames(NamedTuple):
     prefix: str
 
     @classmethod
-    def of(cls, table: Path, item: Input, frame: int | None) -> "PtsNames":
+    def of(cls, table: Path, item: Input, frame: int | None) -> PtsNames:
         """A video's frames have 300-VW's layout."""
         if frame is None:
             return cls(table, table.stem.removesuffix(item.name.suffix) + item.name.suffix)

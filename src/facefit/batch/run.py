@@ -120,7 +120,7 @@ class _Run:
     def _stream(self) -> AbstractContextManager[IO[bytes]]:
         return self.output.path.open("wb") if self.output.path else nullcontext(sys.stdout.buffer)
 
-    def _outcomes(self) -> Generator[tuple[Task, Outcome], None, None]:
+    def _outcomes(self) -> Generator[tuple[Task, Outcome]]:
         videos, address = self.command.job.tracks, self.command.cluster
         batches = [[task] for task in self.to_do] if videos else _photo_batches(self.to_do)
         n_processes = min(self.command.n_processes or _count_cores(), len(batches))

@@ -71,7 +71,7 @@ class Outcome(NamedTuple):
     failed: bool = False
 
     @classmethod
-    def failure(cls, task: Task, cause: str) -> "Outcome":
+    def failure(cls, task: Task, cause: str) -> Outcome:
         return cls(problem=f"{source_name(task.input.place)}: {cause}", failed=True)
 
 

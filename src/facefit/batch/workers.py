@@ -32,9 +32,9 @@ class Workers(Protocol):
 
     capacity: int
 
-    def submit(self, context: Context, batch: Sequence[Task]) -> "Future[list[Outcome]]": ...
+    def submit(self, context: Context, batch: Sequence[Task]) -> Future[list[Outcome]]: ...
 
-    def outcomes(self, future: "Future[list[Outcome]]") -> list[Outcome]:
+    def outcomes(self, future: Future[list[Outcome]]) -> list[Outcome]:
         """A finished future's result, or `WorkerDied`."""
         ...
 
@@ -60,12 +60,12 @@ class Processes:
         # No lock: a worker may die, and this only moves a bar.
         self._done = multiprocessing.RawValue("d")
 
-    def submit(self, context: Context, batch: Sequence[Task]) -> "Future[list[Outcome]]":
+    def submit(self, context: Context, batch: Sequence[Task]) -> Future[list[Outcome]]:
         if not self._all_alive:
             self._start()
         return self._threads.submit(self._ask, context, batch)
 
-    def outcomes(self, future: "Future[list[Outcome]]") -> list[Outcome]:
+    def outcomes(self, future: Future[list[Outcome]]) -> list[Outcome]:
         if isinstance(future.exception(), WorkerDied):
             self._all_alive = False
         return future.result()

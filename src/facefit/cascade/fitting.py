@@ -130,7 +130,7 @@ class Cascade:
             move = Similarity(1, 0)
         return Fit(stage, view, shapes, before, move)
 
-    def with_confidence(self, confidence: Confidence) -> "Cascade":
+    def with_confidence(self, confidence: Confidence) -> Cascade:
         """The same cascade, with `confidence` for the shapes that it ends in."""
         *early, last = self.stages
         return Cascade(self.mean, (*early, replace(last, confidence=confidence)))

@@ -44,10 +44,10 @@ class FittedFace(NamedTuple):
     regions: Mapping[str, RegionFit] = {}
 
     @classmethod
-    def of(cls, fit: Fit) -> "FittedFace":
+    def of(cls, fit: Fit) -> FittedFace:
         return cls(fit.points[0], fit.frame, *fit.confidence_and_visibility(), fit.view)
 
-    def moved(self, move: Similarity) -> "FittedFace":
+    def moved(self, move: Similarity) -> FittedFace:
         """The same face, not yet refined, in the picture that `move` leads to."""
         view = self.view._replace(frame=move.after(self.view.frame))
         return self._replace(points=move(self.points), frame=move.after(self.frame), view=view)
@@ -78,7 +78,7 @@ class Region:
         """Where its crop belongs. face, points: the whole face's frame, and its points in pixels."""
         return region_frame(self._usual_radius, face, [points[index] for index in self.points])
 
-    def fit(self, view: View) -> "RegionShape":
+    def fit(self, view: View) -> RegionShape:
         shapes, before = self.stage.run(view, self.mean[None])
         (turn, shift), shape = view.frame, shapes[0]
         own = [-point.conjugate() for point in shape.tolist()] if self.mirrored else shape.tolist()

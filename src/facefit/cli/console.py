@@ -43,7 +43,7 @@ class Progress:
             self._bar.update(task, description=self.title, total=total, completed=done)
 
 
-def _start_bar() -> "rich.progress.Progress":
+def _start_bar() -> rich.progress.Progress:
     from rich import console, progress
 
     bar = progress.Progress(

@@ -76,7 +76,7 @@ ClusterOption = Annotated[
 ]
 
 
-def cropping(folder: str | None, template: str | None, size: int | None) -> "Cropping | None":
+def cropping(folder: str | None, template: str | None, size: int | None) -> Cropping | None:
     from facefit.batch.jobs import Cropping
 
     if not folder and (template or size is not None):

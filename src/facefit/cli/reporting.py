@@ -22,7 +22,7 @@ class _Console(Progress):
         say(problem)
 
 
-def run_command(command: "Command", title: str) -> None:
+def run_command(command: Command, title: str) -> None:
     from facefit.batch.run import run
 
     rows_on_screen = command.output.path is None and sys.stdout.isatty()

@@ -101,7 +101,7 @@ def _check_output(output: Path) -> None:
         raise FacefitError(f"{output}: {error.strerror}") from error
 
 
-def _save(model: "Model", output: Path) -> None:
+def _save(model: Model, output: Path) -> None:
     try:
         model.save(output)
     except OSError as error:
@@ -110,7 +110,7 @@ def _save(model: "Model", output: Path) -> None:
         raise FacefitError(f"{explain(error)}; the model is saved as {rescued} instead") from error
 
 
-def _summary(model: "Model", output: Path) -> list[str]:
+def _summary(model: Model, output: Path) -> list[str]:
     info, scheme = model.info, model.scheme
     lines = [
         f"wrote {output}: {scheme.n_points} points, {info['method']} on the {info['descriptor']} descriptor, "

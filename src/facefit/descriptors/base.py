@@ -54,7 +54,7 @@ class Descriptor(ABC):
         crop: Any = picture.crop(frame, self.side, self.face)
         return cv2.flip(crop, 1) if mirrored else crop
 
-    def look(self, picture: Picture, frame: Similarity, mirrored: bool = False) -> "View":
+    def look(self, picture: Picture, frame: Similarity, mirrored: bool = False) -> View:
         crop = self.cut(picture, frame, mirrored)
         return View(self, frame, crop, *self.describe(crop))
 

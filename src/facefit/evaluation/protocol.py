@@ -42,7 +42,7 @@ class Protocol:
     bound: float
 
     @classmethod
-    def choose(cls, truth: Floats, unit: str | None, points: int | None, bound: float) -> "Protocol":
+    def choose(cls, truth: Floats, unit: str | None, points: int | None, bound: float) -> Protocol:
         """truth: (n_faces, n_points, 2). See `evaluate` for the rest."""
         n_points = truth.shape[1]
         is_300w = has_scheme(truth, load_model("default").cascade.mean)

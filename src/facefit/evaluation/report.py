@@ -73,7 +73,7 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]], kind: str) -> s
     """The header is text, and the cells are HTML. Each cell names its column, for a narrow screen to show."""
     names = [escape(name) for name in header]
     head = "".join(f"<th>{name}</th>" for name in names)
-    lines = ("".join(map('<td data-name="{}">{}</td>'.format, names, row)) for row in rows)
+    lines = ("".join(map('<td data-name="{}">{}</td>'.format, names, row, strict=False)) for row in rows)
     body = "".join(f"<tr>{line}</tr>" for line in lines)
     return f'<div class="card"><table class="{kind}"><thead><tr>{head}</tr></thead>{body}</table></div>'
 

@@ -21,7 +21,7 @@ class Camera(NamedTuple):
     guessed: bool = False
 
     @classmethod
-    def of(cls, width: int, height: int, focal: float | None = None) -> "Camera":
+    def of(cls, width: int, height: int, focal: float | None = None) -> Camera:
         """By default the focal length is OpenFace's guess: 500 at 640x480, which is a view 65° wide."""
         usual = 500 * (width / 640 + height / 480) / 2
         return cls(complex(width - 1, height - 1) / 2, focal or usual, focal is None)

@@ -37,7 +37,7 @@ class ShapeModel:
         """(..., n_parameters) -> s(p), (..., n_points)."""
         return (parameters @ self.basis).astype(np.float32, copy=False).view(np.complex64) + self.mean
 
-    def truncated(self, n_parameters: int) -> "ShapeModel":
+    def truncated(self, n_parameters: int) -> ShapeModel:
         return ShapeModel(self.mean, self.basis[:n_parameters])
 
 

@@ -22,12 +22,12 @@ class Similarity(NamedTuple):
     shift: complex
 
     @classmethod
-    def between(cls, source: Points, target: Points) -> "Similarity":
+    def between(cls, source: Points, target: Points) -> Similarity:
         """The similarity that takes `source` nearest to `target`, by least squares. Both are (n_points,)."""
         return cls(*target.dot(similarity_solver(source)).tolist())
 
     @classmethod
-    def of_box(cls, box: Sequence[float]) -> "Similarity":
+    def of_box(cls, box: Sequence[float]) -> Similarity:
         """The upright frame of a box x0, y0, x1, y1."""
         x0, y0, x1, y1 = box
         return cls(complex(math.sqrt((x1 - x0) * (y1 - y0))), complex(x0 + x1, y0 + y1) / 2)
@@ -44,11 +44,11 @@ class Similarity(NamedTuple):
     def __call__(self, points: Place) -> Place:
         return points * self.turn + self.shift
 
-    def after(self, first: "Similarity") -> "Similarity":
+    def after(self, first: Similarity) -> Similarity:
         """The similarity that applies `first`, then this one."""
         return Similarity(self.turn * first.turn, self(first.shift))
 
-    def inverse(self) -> "Similarity":
+    def inverse(self) -> Similarity:
         return Similarity(1 / self.turn, -self.shift / self.turn)
 
     def matrix(self) -> Floats:

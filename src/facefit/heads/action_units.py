@@ -27,7 +27,7 @@ class Rest:
         self.shifts = [0.0] * len(UNITS)
         self._sums, self._weights, self._time = np.zeros(len(UNITS)), _PRIOR.copy(), math.inf
 
-    def learn(self, units: "ActionUnits", odds: Floats, known: Floats, time: float) -> None:
+    def learn(self, units: ActionUnits, odds: Floats, known: Floats, time: float) -> None:
         step, self._time = min(max(time - self._time, 0), _LONGEST_STEP), time
         weights = step * known * np.exp(-_SAME_HALF.dot(known * np.logaddexp(0, odds)))
         self._sums += weights * (odds - units.usual)

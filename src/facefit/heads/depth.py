@@ -33,7 +33,7 @@ class Sight(NamedTuple):
     points: Points
 
     @classmethod
-    def of(cls, subject: Subject) -> "Sight":
+    def of(cls, subject: Subject) -> Sight:
         place, camera = subject.measured["pose"][:3], subject.camera
         axes, distance = facing(*place), math.hypot(*place)
         rays = to_pairs(subject.face.points - camera.middle).dot(axes[:2]) + camera.focal * axes[2]

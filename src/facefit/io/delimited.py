@@ -51,7 +51,7 @@ class Table:
                     return
         raise NoHeader(f"{path}: found no header row with {expected}")
 
-    def __iter__(self) -> Iterator["Row"]:
+    def __iter__(self) -> Iterator[Row]:
         width = len(self.names)
         for line, cells in self._records():
             if line <= self._header_line or (
@@ -78,7 +78,7 @@ class Table:
         """What `column` takes: each of `names`, and each name as the header spells it."""
         return list(self._columns)
 
-    def reader(self, names: Sequence[str]) -> Callable[["Row"], list[float]]:
+    def reader(self, names: Sequence[str]) -> Callable[[Row], list[float]]:
         """A function that gives a row's `number` for each of `names`, with a fast path for plain numbers."""
         columns = list(map(self.column, names))
         if len(set(columns)) < len(columns):

@@ -205,8 +205,8 @@ class Faces(_Landmarks):
     @overload
     def __getitem__(self, index: int) -> Face: ...
     @overload
-    def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> "Faces": ...
-    def __getitem__(self, index: Any) -> "Face | Faces":
+    def __getitem__(self, index: slice | Sequence[int] | NDArray[Any]) -> Faces: ...
+    def __getitem__(self, index: Any) -> Face | Faces:
         """A number gives one `Face`; a slice, a mask or a list of numbers gives `Faces`."""
         if not isinstance(index, int | np.integer):
             return replace(self, **{name: array[index] for name, array in self._arrays().items()})
@@ -244,7 +244,7 @@ class Faces(_Landmarks):
         """(n, n_points): whether each point is more likely visible than not, on a face that was found."""
         return (self.visibility >= FOUND) & self._success[:, None]
 
-    def scaled(self, factor: float, origin: ArrayLike = (0, 0)) -> "Faces":
+    def scaled(self, factor: float, origin: ArrayLike = (0, 0)) -> Faces:
         """The same faces in a picture that was cut at the pixel `origin` and then resized by `factor`."""
         shift = (0.5 - np.broadcast_to(origin, 2)) * factor - 0.5
         moved: dict[str, Any] = {
@@ -295,7 +295,7 @@ class Faces(_Landmarks):
             return crops, np.reshape([cropper.transform(cut) for cut in cuts], (-1, 2, 3))
         return crops
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         """A row for each face, with the numeric columns of `facefit align`'s table."""
         import pandas
 

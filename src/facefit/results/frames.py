@@ -23,7 +23,7 @@ class TrackedFrame(_Unpacked):
     shot: int
     _rgb: Callable[[], Pixels] | None = None
 
-    def __new__(cls, number: int, time: float, faces: Faces, shot: int = 0) -> "TrackedFrame":
+    def __new__(cls, number: int, time: float, faces: Faces, shot: int = 0) -> TrackedFrame:
         frame = super().__new__(cls, number, time, faces)
         frame.shot = shot
         return frame
@@ -40,7 +40,7 @@ class TrackedFrame(_Unpacked):
             )
         return self._rgb()
 
-    def with_pixels(self, rgb: Callable[[], Pixels]) -> Iterator["TrackedFrame"]:
+    def with_pixels(self, rgb: Callable[[], Pixels]) -> Iterator[TrackedFrame]:
         """For `yield from`: this frame, which has `rgb` until the next one is asked for."""
         self._rgb = rgb
         yield self

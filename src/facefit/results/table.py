@@ -76,7 +76,7 @@ class Table(Faces):
     def _repr_jpeg_(self) -> None:
         """Faces of many pictures cannot be drawn as one."""
 
-    def to_pandas(self) -> "pandas.DataFrame":
+    def to_pandas(self) -> pandas.DataFrame:
         """A row for each face, with all of the table's columns."""
         table = super().to_pandas()
         for place, name in enumerate(self._pictures):

@@ -41,7 +41,7 @@ class Crop:
         _sample(self._pixels, sites, self.face, 1 / (self.contrast + _ROUNDING), patches)
         return patches
 
-    def find_in(self, picture: Picture, frame: Similarity) -> "Crop":
+    def find_in(self, picture: Picture, frame: Similarity) -> Crop:
         """`picture` through `frame`, moved as far as these pixels have, up to a face's size."""
         face, reach = halve(halve(self._grey[PATCH:-PATCH, PATCH:-PATCH])), self.face // 4
         wide = halve(picture.crop(self.frame, 2 * (len(face) + 2 * reach), self.face / 2))

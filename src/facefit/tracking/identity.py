@@ -36,7 +36,7 @@ class Identity:
         settings: Settings,
         first: Sighting,
         confidence: float,
-        origin: "Identity | None",
+        origin: Identity | None,
     ) -> None:
         self._embedding, self._settings, self._born = embedding, settings, first.time
         self.began, self.likeness, self.calm, self.origin = first.time, 1.0, False, origin

@@ -41,7 +41,7 @@ class Method(NamedTuple):
         particles: int | None,
         adapt: bool,
         smooth: bool,
-    ) -> "Method":
+    ) -> Method:
         """From a model's parts, and `Tracker`'s options."""
         parts, plain = Parts(cascade, regions, Settings()), particles == 1
         # A cascade with a guess of its own ends in one place from any start.

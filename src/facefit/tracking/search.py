@@ -32,7 +32,7 @@ class Search(NamedTuple):
     min_face: float
 
     @classmethod
-    def whole(cls, picture: Picture, min_face: float) -> "Search":
+    def whole(cls, picture: Picture, min_face: float) -> Search:
         return cls(0, 0, picture.width, picture.height, min_face)
 
     @property
@@ -73,7 +73,7 @@ class SearchSchedule:
             search for octave in octaves if (search := octave.choose(picture, time, known, octave in eager))
         ]
 
-    def _octave_of(self, size: float) -> "_Octave":
+    def _octave_of(self, size: float) -> _Octave:
         return next((octave for octave in self._octaves if octave.min_face <= size), self._octaves[-1])
 
 

@@ -27,7 +27,7 @@ class Glimpse(NamedTuple):
     patch: Floats
 
     @classmethod
-    def of(cls, picture: Picture, frame: Similarity, time: float = 0.0) -> "Glimpse":
+    def of(cls, picture: Picture, frame: Similarity, time: float = 0.0) -> Glimpse:
         head = cut_head(picture, frame)
         inner = halve(head[_INNER])
         mean, spread = cv2.meanStdDev(inner)
@@ -35,7 +35,7 @@ class Glimpse(NamedTuple):
         patch = cv2.addWeighted(inner, gain, inner, 0, -gain * mean.item(), dtype=cv2.CV_32F)
         return cls(frame, time, head, patch.ravel())
 
-    def correlation(self, other: "Glimpse") -> float:
+    def correlation(self, other: Glimpse) -> float:
         return float(self.patch.dot(other.patch))
 
     def changed_share(self, picture: Picture, settings: Settings) -> float:
@@ -51,11 +51,11 @@ class Sighting(NamedTuple):
     vector: Floats
 
     @classmethod
-    def of(cls, embedding: Embedding, picture: Picture, glimpse: Glimpse) -> "Sighting":
+    def of(cls, embedding: Embedding, picture: Picture, glimpse: Glimpse) -> Sighting:
         return cls(glimpse, embedding(picture, glimpse.frame, glimpse.head))
 
     @classmethod
-    def at(cls, embedding: Embedding, picture: Picture, frame: Similarity, time: float) -> "Sighting":
+    def at(cls, embedding: Embedding, picture: Picture, frame: Similarity, time: float) -> Sighting:
         return cls.of(embedding, picture, Glimpse.of(picture, frame, time))
 
     @property

@@ -41,7 +41,7 @@ class Track:
         self._start(picture, face)
 
     @classmethod
-    def of(cls, method: Method, picture: Picture, face: "FittedFace | Track") -> "Track":
+    def of(cls, method: Method, picture: Picture, face: FittedFace | Track) -> Track:
         """A new track, unless the face has one."""
         return face if isinstance(face, Track) else cls(method, picture, face)
 

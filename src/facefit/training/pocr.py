@@ -65,7 +65,7 @@ def descent_directions(jacobian: Floats) -> Floats:
 def learn_directions(samples: Samples, shape: ShapeModel, appearance: Appearance) -> list[Floats]:
     """R without each fold, and with all (steps I to III)."""
     grams, moments = map(leave_out_each, sum_perturbations(samples, shape, appearance.mean))
-    jacobians = map(averaged_jacobian, grams, moments)
+    jacobians = map(averaged_jacobian, grams, moments, strict=False)
     return [descent_directions(project_out(jacobian, appearance)) for jacobian in jacobians]
 
 

@@ -95,7 +95,7 @@ class Samples:
     def _usual_error(self) -> float:
         return float(np.median(self.errors))
 
-    def moved(self, shapes: Points) -> "Samples":
+    def moved(self, shapes: Points) -> Samples:
         return replace(self, shapes=shapes)
 
 

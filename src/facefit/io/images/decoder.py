@@ -60,7 +60,7 @@ def read_photo(source: PhotoFile, colour: bool) -> Pixels:
         return from_pillow(image)
 
 
-def from_pillow(image: "Image") -> Pixels:
+def from_pillow(image: Image) -> Pixels:
     """A PIL image as (height, width[, 3]) pixels."""
     check_size(*image.size)
     image.load()  # First, because Pillow turns a TIFF as it loads, and then drops the tag.
@@ -88,7 +88,7 @@ def is_animated_gif(path: Path) -> bool:
     return False
 
 
-def _read_jpeg_luma(image: "Image") -> Pixels:
+def _read_jpeg_luma(image: Image) -> Pixels:
     """Skip the colour planes, and decode into an array: copying out of Pillow takes as long as decoding."""
     from PIL.Image import frombuffer
 
@@ -100,7 +100,7 @@ def _read_jpeg_luma(image: "Image") -> Pixels:
 
 
 @contextmanager
-def _opened(source: PhotoFile) -> Iterator[tuple["Image", IO[bytes]]]:
+def _opened(source: PhotoFile) -> Iterator[tuple[Image, IO[bytes]]]:
     """A photo with only its header read, and its file. What fails in the block is told as a fault of it."""
     from PIL.Image import DecompressionBombError
 
@@ -153,7 +153,7 @@ def _seekable(source: PhotoFile) -> Iterator[IO[bytes]]:
         yield file
 
 
-def _open(file: IO[bytes]) -> "Image":
+def _open(file: IO[bytes]) -> Image:
     """Read the header. `PIL.Image.open` would refuse a phone's 200 megapixels, and try unsafe formats."""
     from PIL.Image import OPEN
 
@@ -190,7 +190,7 @@ def _our_pixel_limit() -> Iterator[None]:
             Image.MAX_IMAGE_PIXELS = usual
 
 
-def _orientation(image: "Image") -> Orientation:
+def _orientation(image: Image) -> Orientation:
     """The turn that the EXIF tag asks for, unless the image shows that it has been made.
 
     Pillow's copies keep the tag whether or not they are turned. Only a copy's shape can tell, against the
@@ -204,7 +204,7 @@ def _orientation(image: "Image") -> Orientation:
             width, height = tags.get(_WIDTH_TAG, 0), tags.get(_HEIGHT_TAG, 0)
             if width != height and abs(image.width * width - image.height * height) <= max(width, height):
                 return Orientation()
-    except (SyntaxError, TypeError, ValueError):  # Viewers show a photo with broken EXIF as it is stored.
+    except SyntaxError, TypeError, ValueError:  # Viewers show a photo with broken EXIF as it is stored.
         return Orientation()
     return orientation
 
@@ -218,7 +218,7 @@ def _is_deep_colour(image: Any) -> bool:
     return image.format == "PNG" and ";16" in image.tile[0].args
 
 
-def _read_deep_colour(image: "Image", file: IO[bytes]) -> Pixels:
+def _read_deep_colour(image: Image, file: IO[bytes]) -> Pixels:
     image.load()  # Pillow names any damage; OpenCV would only print it.
     file.seek(0)
     deep: Any = cv2.imdecode(np.frombuffer(file.read(), np.uint8), cv2.IMREAD_UNCHANGED)

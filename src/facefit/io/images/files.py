@@ -2,7 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -18,7 +18,7 @@ from facefit.picture import Picture
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-ImageLike: TypeAlias = "PhotoFile | NDArray[Any] | Image | Picture"
+type ImageLike = "PhotoFile | NDArray[Any] | Image | Picture"
 
 PHOTO_ENDINGS = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"}

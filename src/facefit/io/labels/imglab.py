@@ -48,5 +48,5 @@ def _label(box: ElementTree.Element, places: dict[str, int], source: Path, origi
 def _numbers(element: ElementTree.Element, *names: str) -> list[float]:
     try:
         return [float(element.attrib[name]) for name in names]
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         raise FacefitError(f"a <{element.tag}> needs numbers for {', '.join(names)}") from None

@@ -37,7 +37,7 @@ class Label:
     def labelled(self) -> Mask:
         return ~np.isnan(self.points[:, 0])
 
-    def without(self, points: Mask) -> "Label":
+    def without(self, points: Mask) -> Label:
         """The same face with those points unlabelled."""
         return replace(
             self, points=np.where(points[:, None], np.nan, self.points), visible=self.visible & ~points

@@ -11,7 +11,7 @@ Frame = TypeVar("Frame")
 LOOKAHEAD = 8
 
 
-def rising_times(
+def rising_times[Frame](
     stamped: Iterable[tuple[Frame, float | None]],
     interval: float,
     lookahead: int = LOOKAHEAD,
