@@ -1,22 +1,109 @@
-"""How loops are compiled. Importing this loads numba, which is slow."""
+"""How kernels are compiled and kept on disk. Importing this loads numba, which is slow."""
 
+import hashlib
+import inspect
 import logging
 import multiprocessing
+import re
+import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from typing import Any, TypeVar, cast
+from functools import cache, wraps
+from pathlib import Path
+from typing import Any, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.extending import overload
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+_PACKAGE = Path(__file__).parent
+_IMPORT = re.compile(r"^(?:from|import) facefit\b([\w.]*)", re.MULTILINE)
+
+
+def compiled[Function: Callable[..., Any]](**options: Any) -> Callable[[Function], Function]:
+    """`numba.njit`, with the machine code kept on disk. A cache that fails costs time, and nothing else.
+
+    This is for functions that Python calls, though compiled code may call them too. Mark a helper that
+    only compiled code calls with `numba.extending.register_jitable`: it takes each caller's options.
+    """
+    # Without inlining, fresh and cached code call different copies of a helper, and round differently.
+    # Helpers inherit this option.
+    options = {"forceinline": True, **options}
+
+    def decorate(function: Function) -> Function:
+        # numba notices a change only in the function's own file, but it names the cache after the function.
+        name = function.__qualname__
+        function.__qualname__ = f"{name}_{_digest(Path(inspect.getfile(function)))}"
+        try:
+            dispatcher = numba.njit(cache=True, **options)(function)
+        except RuntimeError:  # No folder can be written.
+            dispatcher = numba.njit(**options)(function)
+        if dispatcher is function:  # NUMBA_DISABLE_JIT is set.
+            return function
+
+        @wraps(function)
+        def kernel(*args: Any, **kwargs: Any) -> Any:
+            nonlocal dispatcher
+            try:
+                return dispatcher(*args, **kwargs)
+            except Exception as error:
+                if not _is_cache_fault(error):
+                    raise
+                is_damaged = not isinstance(error, OSError)
+            with suppress(OSError):
+                if is_damaged:
+                    dispatcher.recompile()  # This empties the cache.
+                return dispatcher(*args, **kwargs)  # If only saving failed, the code is in memory.
+            dispatcher = numba.njit(**options)(function)
+            return dispatcher(*args, **kwargs)
+
+        kernel.__qualname__ = name
+        overload(kernel, jit_options=cast(Any, options), strict=False)(lambda *args, **kwargs: function)
+        return cast(Function, kernel)
+
+    return decorate
+
+
+def _is_cache_fault(error: Exception) -> bool:
+    """Whether a call failed in loading or saving its code, which both come before the kernel runs.
+
+    A damaged pickle may raise anything. But what the kernel itself raises has passed through none of
+    numba's Python code, and what the compiler rejects is a `NumbaError`.
+    """
+    modules = [frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    came_through_numba = any(module.startswith("numba.") for module in modules)
+    return came_through_numba and not isinstance(error, numba.NumbaError)
+
+
+@cache
+def _digest(file: Path) -> str:
+    """A hash of a source file and of all that it imports from facefit, directly or not."""
+    files = {file}
+    unread = [file]
+    while unread:
+        imported = _imported_files(unread.pop()) - files
+        files |= imported
+        unread += imported
+    sources = "".join(sorted(_source(each) for each in files))
+    return hashlib.sha256(sources.encode()).hexdigest()[:16]
+
+
+def _imported_files(file: Path) -> set[Path]:
+    """The modules of facefit that a file imports at its top level. A package stands for all of its files."""
+    files: set[Path] = set()
+    for module in _IMPORT.findall(_source(file)):
+        path = _PACKAGE.joinpath(*module.split("."))
+        files.update(path.rglob("*.py") if path.is_dir() else [path.with_suffix(".py")])
+    return files
+
+
+@cache
+def _source(file: Path) -> str:
+    return file.read_text(encoding="utf-8")
 
 
 class _Notice(event.Listener):
-    """Says once why the caller waits. Loading a loop from the disk is no such event."""
+    """Says once why the caller waits. Loading a kernel from the disk is no such event."""
 
     given = False
 
@@ -33,29 +120,3 @@ class _Notice(event.Listener):
 
 
 event.register("numba:compile", _Notice())
-
-
-class _Cache(FunctionCache):
-    """Before it loads a loop, numba's own imports all that compiling needs. Only the runtime is needed."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh = partial(rtsys.initialize, context)  # numba holds its compiler's lock.
-        try:
-            return super().load_overload(signature, context)
-        finally:
-            del context.refresh
-
-
-def compiled(**options: Any) -> Callable[[Function], Function]:
-    """`numba.njit`, with the result kept on disk if there is a folder that can be written."""
-
-    def decorate(function: Function) -> Function:
-        if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
-            return function
-        # Without inlining, fresh and cached code call different copies of a helper, and round differently.
-        dispatcher = numba.njit(forceinline=True, **options)(function)
-        with suppress(RuntimeError):
-            dispatcher._cache = _Cache(function)
-        return cast(Function, dispatcher)
-
-    return decorate
