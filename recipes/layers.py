@@ -28,7 +28,13 @@ class Layer(nn.Module):
         self.stride, self.padding, self.floor = stride, int(padded and size == 3), floor
         self.weight = nn.Parameter(torch.randn(n_out, n_in, size, size) / (n_in * size * size) ** 0.5)
         self.norm = nn.BatchNorm2d(n_out, momentum=0.03)
-        self.register_buffer("frozen", torch.tensor(False))
+        self.frozen = torch.tensor(False)  # No buffer, as to read one on a GPU would wait for it.
+
+    def get_extra_state(self) -> Tensor:
+        return self.frozen
+
+    def set_extra_state(self, state: Tensor) -> None:
+        self.frozen.copy_(state)
 
     def rounded(self) -> tuple[Tensor, Tensor]:
         """The weights as whole numbers, and each output channel's step."""
@@ -50,6 +56,10 @@ class Layer(nn.Module):
         return functional.hardtanh_(maps, self.floor, self.floor + CEILING)
 
 
+def _has_bfloat16(device: torch.device) -> bool:
+    return device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
+
+
 class Eager:
     """Runs a network's `flow` in PyTorch. `export.Graph` has the same methods, and writes ONNX instead."""
 
@@ -59,7 +69,9 @@ class Eager:
         return blocks.contiguous(memory_format=torch.channels_last)
 
     def apply(self, layers: nn.Sequential, maps: Tensor) -> Tensor:
-        return layers(maps)
+        """Training is in bfloat16 where that is fast. It is about as coarse as the 8 bits of the graph."""
+        with torch.autocast(maps.device.type, torch.bfloat16, layers.training and _has_bfloat16(maps.device)):
+            return layers(maps)
 
     def join(self, fine: Tensor, coarse: Tensor) -> Tensor:
         """Stack the channels of `fine` and of `coarse`, which is half its size."""
@@ -67,5 +79,5 @@ class Eager:
 
     def read(self, maps: Tensor, linear: nn.Linear | None = None) -> Tensor:
         """Leave the integers: (n, height, width, channels), through `linear` if it is given."""
-        cells = maps.permute(0, 2, 3, 1)
+        cells = maps.permute(0, 2, 3, 1).float()
         return cells if linear is None else linear(cells)
