@@ -5,14 +5,13 @@ from itertools import islice
 import numpy as np
 
 from benchmarks.piefa import tune
-from facefit.tracking.settings import Settings
 
 FAULTS = {"dim": "Dim", "blur": "Blurred", "cover": "Covered"}
 
 
 def gain(bench):
     clips = list(islice(tune.real_clips(bench.data, "test"), 1 if bench.quick else None))
-    without, default = (tune.score(Settings(), clips, [], adapt) for adapt in (False, True))
+    without, default = (tune.score(clips, [], adapt) for adapt in (False, True))
     errors = np.array([[figures[name] for name in ("clean", *FAULTS)] for figures in (without, default)])
     errors = np.column_stack([errors, errors[:, 1:].mean(axis=1)])
     return [

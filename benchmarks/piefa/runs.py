@@ -9,18 +9,10 @@ import facefit
 from facefit.evaluation import measures
 from facefit.evaluation.matching import assign
 from facefit.io.labels import read_labels, with_pictures
-from facefit.tracking.track import Track
+from facefit.tracking.following.personal import PersonalFollower
 
 ALONE = {"particles": 1, "smooth": False}
-PAPER = {"particles": 30, "smooth": False, "method": {"personal": False, "predict": False}}
-
-
-def make_tracker(model="default", method=None, **options):
-    """method: choices of `Method` that no option sets."""
-    tracker = facefit.Tracker(model, **options)
-    tracker._method = tracker._method._replace(**method or {})
-    tracker.reset()
-    return tracker
+PAPER = {"particles": 30, "smooth": False}
 
 
 class Clip(NamedTuple):
@@ -42,13 +34,14 @@ class Clip(NamedTuple):
 
 def record_fits():
     """A list that gains, for each face that this process follows into a frame, whether the cascade ran."""
-    advance, fitted = Track.advance, []
+    advance, fitted = PersonalFollower.advance, []
 
-    def recorded(track, *frame):
-        advance(track, *frame)
-        fitted.append(track.fitted)
+    def recorded(follower, *frame):
+        followed = advance(follower, *frame)
+        fitted.extend(followed.fitted.tolist())
+        return followed
 
-    Track.advance = recorded
+    PersonalFollower.advance = recorded
     return fitted
 
 
@@ -71,7 +64,7 @@ class Run(NamedTuple):
 
     @classmethod
     def of(cls, clip, model, **options):
-        tracker, n_frames = make_tracker(model, **options), len(clip.pictures)
+        tracker, n_frames = facefit.Tracker(model, **options), len(clip.pictures)
         points, visibility = np.full_like(clip.truth, np.nan), np.full(clip.truth.shape[:2], np.nan)
         seconds = np.zeros(n_frames)
         for n, picture in enumerate(clip.pictures):

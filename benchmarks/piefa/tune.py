@@ -1,19 +1,22 @@
-"""Search for better `Settings` of the tracker, on real clips that are given random faults.
+"""Search for better constants of the default follower, on real clips that are given random faults.
 
     python -m benchmarks.piefa.tune DATA [--clips FOLDER] [--generations N] [--set NAME=VALUE...] [--test]
 
 Each clip of footage/tune plays as it is, and then with each fault. Its errors are distances from the
 default model's fits of the clean frames. Clips from benchmarks/animate.py add true labels. The networks'
-answers are kept and replayed, so that one trial takes seconds. The whole-number settings, which set the
-cost, and `rest`, which bounds drift, are not searched: try them with --set.
+answers are kept and replayed, so that one trial takes seconds. Constants that are compiled into the kernels,
+and those that set the cost, are not searched.
 """
 
 import argparse
 from collections import defaultdict
+from contextlib import ExitStack
 from copy import deepcopy
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -25,22 +28,32 @@ from benchmarks.piefa.footage import events
 from benchmarks.piefa.runs import labelled_clips
 from facefit.arrays import to_pairs, to_points
 from facefit.cascade.confidence import FOUND
-from facefit.cascade.regions import FittedFace, fit_regions, refine
+from facefit.cascade.regions import Refiner
 from facefit.evaluation import measures
 from facefit.geometry.similarity import Similarity
 from facefit.io.video.reader import read_frames
 from facefit.picture import Picture
-from facefit.tracking.method import Method
-from facefit.tracking.parts import Parts
-from facefit.tracking.settings import Settings
-from facefit.tracking.track import Track
+from facefit.records import take
+from facefit.tracking.following import appearance, kalman, parts, personal, trust
 
 N_CLEAN, N_FRAMES = 55, 100
-SEARCHED = Settings._fields[Settings._fields.index("surprising") : Settings._fields.index("least_change")]
+# Each constant that is searched, and its module.
+SEARCHED = {
+    name: module
+    for module, names in {
+        personal: "EASY SURPRISING RECOGNISED MOST_DRIFT",
+        appearance: "MEMORY GATE",
+        trust: "COVERED HARMFUL_BLUR HARMFUL_COVER HARMFUL_CONTRAST COVERED_VARIANCE",
+        kalman: "FIT_ERROR DETAIL",
+        parts: "MOTION",
+    }.items()
+    for name in names.split()
+}
 # What each figure adds to the loss. `gone` is the share of frames with a face, once it is wholly hidden.
 WEIGHTS = {"clean": 0.6, "dim": 0.33, "blur": 0.33, "cover": 0.33, "gone": 2, "error": 0.8, "jitter": 0.8}
 WEIGHTS |= {"fitted": 1.5, "depth": -2}
 MODEL = facefit.load_model("default")
+SURE = 0.8  # The confidence that a face needs if its pixels were not followed.
 
 
 class Run(NamedTuple):
@@ -52,44 +65,40 @@ class Run(NamedTuple):
 
 
 class Replay:
-    """A network's answers for each picture. One serves again wherever it would be asked from nearby."""
+    """The networks' answers for one face in each picture. One serves again if it is asked for from nearby."""
 
-    def __init__(self):
+    def __init__(self, tolerance):
+        self._tolerance = tolerance
         self._answers = defaultdict(list)
 
-    def __call__(self, picture, place, tolerance, ask):
+    def __call__(self, picture, transforms, ask):
+        place = Similarity(*transforms[0].tolist())
         for old, answer in self._answers[picture]:
-            if old.inverse().after(place).departure() < tolerance:
+            if old.inverse().after(place).departure() < self._tolerance:
                 return answer
         self._answers[picture].append((place, answer := ask()))
         return answer
 
-    def __deepcopy__(self, _):
-        return self
+
+class ReplayedCascade:
+    mean, solver = MODEL.cascade.mean, MODEL.cascade.solver
+    _replay = Replay(0.12)
+
+    def fit(self, picture, transforms, **options):
+        return self._replay(picture, transforms, lambda: MODEL.cascade.fit(picture, transforms))
 
 
-FITS, REGIONS = Replay(), {region: Replay() for region in MODEL.regions}
+class ReplayedRefiner(Refiner):
+    _replay = Replay(0.06)
+
+    def fit(self, picture, fits):
+        def ask():
+            return MODEL.refiner.fit(picture, fits)._replace(regions={})
+
+        return self._replay(picture, fits.transforms, ask)
 
 
-def replayed_fit(picture, frame):
-    return FITS(
-        picture, frame, 0.12, lambda: FittedFace.of(MODEL.cascade.fit(picture, frame))._replace(view=None)
-    )
-
-
-def replayed_region(picture, face, region):
-    def ask():
-        return [shape._replace(view=None) for shape in fit_regions(face, [region], picture)]
-
-    return REGIONS[region](picture, region.frame(face.frame, face.points.tolist()), 0.06, ask)
-
-
-class ReplayedTrack(Track):
-    def _run_cascade(self, picture, frame, *_, **__):
-        return replayed_fit(picture, frame)
-
-    def _run_regions(self, picture, face):
-        return [shape for region in REGIONS for shape in replayed_region(picture, face, region)]
+CASCADE, REFINER = ReplayedCascade(), ReplayedRefiner(MODEL.regions, MODEL.scheme.n_points)
 
 
 def real_clips(data, folder):
@@ -98,10 +107,13 @@ def real_clips(data, folder):
     sceneries = [cv2.imread(str(path), 0) for path in sorted((data / "no_faces/train").iterdir())[:100]]
     for seed, path in enumerate(sorted((data / "footage" / folder).iterdir())):
         frames = list(islice(read_frames(path), N_FRAMES))
-        faces = aligner.search(frames[0].picture)[:1]
-        for frame in frames[1:] if faces else ():
-            faces.append(FittedFace.of(MODEL.cascade.fit(frame.picture, faces[-1].frame))._replace(view=None))
-        if len(faces) < N_FRAMES or min(face.confidence for face in faces) < 0.7:
+        found = aligner.finder.search(frames[0].picture)
+        if not len(found.points):
+            continue
+        faces = [take(found, [0])]
+        for frame in frames[1:]:
+            faces.append(MODEL.cascade.fit(frame.picture, faces[-1].transforms))
+        if len(faces) < N_FRAMES or min(face.confidence[0] for face in faces) < 0.7:
             continue
         pairs, rng, interval = (
             list(zip(frames, faces, strict=True)),
@@ -109,13 +121,17 @@ def real_clips(data, folder):
             frames[1].time,
         )
         truth, ends = (
-            np.array([refine(face, MODEL.regions, frame.picture).points for frame, face in pairs]),
+            np.array([MODEL.refiner.refine(frame.picture, face).points[0] for frame, face in pairs]),
             {},
         )
         for name, fault in FAULTS.items():
             spoil = fault(rng, sceneries)
             greys = (
-                spoil(np.float32(frame.picture.pixels), face.frame, step * interval)
+                spoil(
+                    np.float32(frame.picture.pixels),
+                    Similarity(*face.transforms[0].tolist()),
+                    step * interval,
+                )
                 for step, (frame, face) in enumerate(pairs[N_CLEAN:], 1)
             )
             pictures = [Picture(np.uint8(np.clip(grey + 0.5, 0, 255))) for grey in greys]
@@ -123,31 +139,46 @@ def real_clips(data, folder):
         yield Run([frame.picture for frame in frames[:N_CLEAN]], truth[:N_CLEAN], interval), ends
 
 
-def play(method, run, track=None, restart=True):
-    """The last track, the points (NaN while it is lost), and the share of frames that were fitted."""
-    points, fitted = np.full_like(run.truth, np.nan), 0
+def play(follower, run, following=False, restart=True):
+    """The points (NaN while the face is lost), and the share of frames that the cascade fitted.
+
+    following: the follower holds the face already. restart: find a lost face again, as a search would.
+    """
+    points, n_fitted = np.full_like(run.truth, np.nan), 0
     for n, picture in enumerate(run.pictures):
-        if track is not None:
-            track.advance(picture, run.interval)
-        elif restart:  # As a search would.
-            track = ReplayedTrack(
-                method, picture, replayed_fit(picture, Similarity.between(MODEL.cascade.mean, run.truth[n]))
-            )
-        if track is not None and track.confidence >= (FOUND if track.unbroken else 0.8):
-            points[n], fitted = track.points, fitted + track.fitted
+        if following:
+            fits, (continuous,), (fitted,), _ = follower.advance(picture, run.interval)
+        elif restart:
+            fits = follower.start(picture, CASCADE.fit(picture, run.truth[n : n + 1].dot(CASCADE.solver)))
+            continuous, fitted = False, True
         else:
-            track = None
-    return track, points, fitted / len(points)
+            break
+        following = fits.confidence[0] >= (FOUND if continuous else SURE)
+        if following:
+            points[n] = fits.points[0]
+            n_fitted += fitted
+        else:
+            follower.keep([])
+    return points, n_fitted / len(points)
 
 
-def score(settings, real, labelled, adapt=True):
-    method = Method.of(MODEL.cascade, MODEL.regions, None, None, adapt, True)
-    method, figures = method._replace(parts=Parts(MODEL.cascade, MODEL.regions, settings)), defaultdict(list)
+def score(real, labelled, adapt=True, **constants):
+    """Each of `WEIGHTS`' figures, and their loss, with some of the `SEARCHED` constants changed."""
+    with ExitStack() as stack:
+        for name, value in constants.items():
+            stack.enter_context(patch.object(SEARCHED[name], name, value))
+        return _score(real, labelled, adapt)
+
+
+def _score(real, labelled, adapt):
+    shared = CASCADE, REFINER, parts.Parts(MODEL.cascade, MODEL.regions)
+    new_follower = partial(personal.PersonalFollower, *shared, adapt=adapt, smooth=True)
+    figures = defaultdict(list)
     for start, ends in real:
-        track, points, _ = play(method, start)
+        points, _ = play(follower := new_follower(), start)
         for name, run in ends.items():
-            copy = deepcopy(track, {id(shared): shared for shared in (method, method.parts)})
-            _, found, fitted = play(method, run, copy, restart=name != "gone")
+            copy = deepcopy(follower, {id(part): part for part in shared})
+            found, fitted = play(copy, run, np.isfinite(points[-1, 0]), restart=name != "gone")
             figures[name].append(
                 np.isfinite(found).mean() if name == "gone" else _error(_offsets(found, run))
             )
@@ -155,7 +186,7 @@ def score(settings, real, labelled, adapt=True):
                 figures["fitted"].append(fitted)
                 figures["depth"] += _depths(np.r_[start.truth, run.truth], np.r_[points, found])
     for run in labelled:
-        offsets = _offsets(play(method, run)[1], run)
+        offsets = _offsets(play(new_follower(), run)[0], run)
         figures["error"].append(_error(offsets))
         figures["jitter"].append(measures.jitter(offsets[:-1], offsets[1:]))
     figures = {name: float(np.nanmean(figures[name] or 0)) for name in WEIGHTS}
@@ -181,19 +212,18 @@ def _depths(truth, points):
     return [min(depth, 1) for pair in zip(*lines, strict=True) for depth, _ in events(*pair)]
 
 
-def search(settings, real, labelled, n_generations, n_trials=12, spread=0.25):
-    """An evolution strategy over the settings' logarithms. Each generation plays a third of the clips."""
-    rng, centre = np.random.default_rng(0), np.log([getattr(settings, name) for name in SEARCHED])
+def search(constants, real, labelled, n_generations, n_trials=12, spread=0.25):
+    """An evolution strategy over the constants' logarithms. Each generation plays a third of the clips."""
+    rng, centre = np.random.default_rng(0), np.log(list(constants.values()))
     shares = np.log(n_trials / 2 + 0.5) - np.log(np.arange(1, n_trials // 2 + 1))
 
     def at(logs):
-        values = (float(f"{value:.3g}") for value in np.exp(logs))
-        return settings._replace(**dict(zip(SEARCHED, values, strict=True)))
+        return {name: float(f"{value:.3g}") for name, value in zip(constants, np.exp(logs), strict=True)}
 
     for generation in range(n_generations):
         steps, some = rng.normal(0, spread, (n_trials // 2, len(centre))), slice(generation % 3, None, 3)
         steps = np.r_[steps, -steps]
-        losses = [score(at(centre + step), real[some], labelled[some])["loss"] for step in steps]
+        losses = [score(real[some], labelled[some], **at(centre + step))["loss"] for step in steps]
         centre += shares @ steps[np.argsort(losses)[: len(shares)]] / shares.sum()
     return at(centre)
 
@@ -202,22 +232,26 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder with footage and no_faces")
     parser.add_argument("--clips", type=Path, help="clips from benchmarks/animate.py")
-    parser.add_argument("--generations", type=int, default=9, help="0 only scores the settings")
+    parser.add_argument("--generations", type=int, default=9, help="0 only scores the constants")
     parser.add_argument("--test", action="store_true", help="only score, and on footage/test")
     parser.add_argument("--set", nargs="+", default=[], metavar="NAME=VALUE", help="start from these")
     options = parser.parse_args()
     cv2.setNumThreads(1)
     pairs = (pair.split("=") for pair in options.set)
-    settings = Settings(**{name: type(getattr(Settings(), name))(value) for name, value in pairs})
+    constants = {name: getattr(module, name) for name, module in SEARCHED.items()}
+    constants |= {name: float(value) for name, value in pairs}
     real = list(real_clips(options.data, "test" if options.test else "tune"))
     clips = labelled_clips(options.clips) if options.clips else ()
     labelled = [Run(clip.pictures, to_points(clip.truth), 1 / 30) for clip in clips]
-    rows = {"adapt=False": score(settings, real, labelled, False), "As set": score(settings, real, labelled)}
+    rows = {
+        "adapt=False": score(real, labelled, False, **constants),
+        "As set": score(real, labelled, **constants),
+    }
     if options.generations and not options.test:
-        settings = search(settings, real, labelled, options.generations)
-        rows["As found"] = score(settings, real, labelled)
+        constants = search(constants, real, labelled, options.generations)
+        rows["As found"] = score(real, labelled, **constants)
     cells = ([title, *(f"{figure:.3f}" for figure in row.values())] for title, row in rows.items())
-    print(markdown([[f"{len(real)} clips", *WEIGHTS, "loss"], *cells]), settings, sep="\n\n")
+    print(markdown([[f"{len(real)} clips", *WEIGHTS, "loss"], *cells]), constants, sep="\n\n")
 
 
 if __name__ == "__main__":

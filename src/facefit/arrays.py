@@ -4,7 +4,6 @@ Inside facefit a point is one complex number, x + iy, so that a similarity is on
 addition. Users and files see pairs of floats.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from facefit.errors import FacefitError
 Floats = NDArray[np.floating[Any]]
 Points = NDArray[np.complexfloating[Any, Any]]
 Integers = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
 Pixels = NDArray[np.uint8]
 
 
@@ -37,6 +37,6 @@ def expect_shape(name: str, array: NDArray[Any], *shape: int | None) -> None:
         raise FacefitError(f"{name} must have shape ({expected}), not {array.shape}")
 
 
-def probability(log_odds: float) -> float:
-    """The sigmoid of one number, without NumPy's cost."""
-    return 0.5 + 0.5 * math.tanh(log_odds / 2)
+def sigmoid(log_odds: Floats) -> Floats:
+    """The probability that has these log odds."""
+    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)

@@ -1,7 +1,7 @@
 """Everything that facefit has learned about one set of landmarks."""
 
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from importlib import resources
 from os import PathLike
 from pathlib import Path
@@ -11,11 +11,12 @@ import numpy as np
 from facefit import vocabulary
 from facefit.arrays import expect_shape
 from facefit.cascade.fitting import Cascade
-from facefit.cascade.regions import FittedFace, Region, refine
-from facefit.detector import Detector
+from facefit.cascade.regions import Refiner, Region
+from facefit.detection.detector import Detector
 from facefit.errors import FacefitError
 from facefit.geometry.scheme import Scheme
 from facefit.geometry.similarity import Similarity
+from facefit.geometry.transforms import stack
 from facefit.heads.base import Head
 from facefit.io.model_file import read_model_file, write_model_file
 from facefit.picture import Picture
@@ -53,6 +54,10 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model {self.name!r}: {self.scheme.n_points} points>"
+
+    @cached_property
+    def refiner(self) -> Refiner:
+        return Refiner(self.regions, self.scheme.n_points)
 
     def collector(self, measure: MeasureLike = None, focal: float | None = None) -> Collector:
         """What turns this model's fitted faces into `Faces`."""
@@ -99,13 +104,13 @@ def _bundled(name: str) -> Model:
 def _try_out(model: Model) -> None:
     """Run every part on a blank picture, so that a mismatch fails now and not in the middle of a job."""
     picture, frame = Picture(np.zeros((64, 64), np.uint8)), Similarity(1000, 32 + 32j)
-    fit = model.cascade.fit(picture, frame)
-    face = refine(FittedFace.of(fit), model.regions, picture)
-    model.collector("all").photo([face], picture)
+    last = model.cascade.run(picture, stack([frame]), model.cascade.mean[None])
+    fits = model.refiner.refine(picture, model.cascade.to_fits(last))
+    model.collector("all").photo(fits, picture)
     if model.detector is not None:
         model.detector(picture, 32, 0.5)
     if model.identity is not None:
         expect_shape("an identity vector", model.identity(picture, frame, cut_head(picture, frame)), None)
     if model.prior is not None:
-        n_points, n_features = fit.view.sample(fit.shapes[0]).shape
+        n_points, n_features = last.views.sample(last.shapes).shape[-2:]
         expect_shape("the prior's axes", model.prior.axes, n_points, None, n_features)

@@ -56,6 +56,8 @@ def _session(graph: bytes, threads: int, process: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4
+    # Idle threads would otherwise keep their cores busy for many milliseconds after each call.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
     options.add_session_config_entry("session.load_model_format", "ONNX")  # The one that `check_graph` reads.
     try:
         return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

@@ -3,9 +3,11 @@
 from typing import Any
 
 import cv2
+import numpy as np
 
 from facefit.arrays import Pixels
 from facefit.geometry.similarity import Similarity
+from facefit.geometry.transforms import Transforms
 
 # Bilinear sampling skips pixels once it steps further than this. Up to twice as far, the pixels under a cut
 # are halved first. Beyond, it is made at twice the size and halved, at a cost that no picture's size raises.
@@ -28,12 +30,12 @@ class Picture:
         self.width: int = pixels.shape[1]
         self._kept = 0, 0, pixels if pixels.ndim == 2 else pixels[:0, :0, 0]
 
-    def crop(self, frame: Similarity, side: int, face: float) -> Pixels:
-        """Cut a grey square of `side` pixels around `frame`'s origin, with its unit `face` pixels long.
+    def crop(self, transform: Similarity, side: int, face: float) -> Pixels:
+        """Cut a grey square of `side` pixels around a face, in which the face's size is `face` pixels.
 
         The picture's edge is repeated where the square leaves it.
         """
-        pixels, step, centre = self._under(frame.turn / face, frame.shift, side)
+        pixels, step, centre = self._under(transform.turn / face, transform.shift, side)
         fine = 2 if abs(step) > _WIDEST_STEP else 1
         step, side = step / fine, side * fine
         cut = cv2.warpAffine(
@@ -44,6 +46,14 @@ class Picture:
             borderMode=cv2.BORDER_REPLICATE,
         )
         return halve(self._grey(cut)) if fine == 2 else self._grey(cut)
+
+    def crops(self, transforms: Transforms, side: int, face: float) -> Pixels:
+        """A `crop` for each of `transforms`: (..., 2) -> (..., side, side)."""
+        rows = transforms.reshape(-1, 2).tolist()
+        crops = np.empty((len(rows), side, side), np.uint8)
+        for index, row in enumerate(rows):
+            crops[index] = self.crop(Similarity(*row), side, face)
+        return crops.reshape(*transforms.shape[:-1], side, side)
 
     def resize(self, width: int, height: int) -> Pixels:
         """The whole picture in grey, at another size."""

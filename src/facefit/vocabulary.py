@@ -22,7 +22,7 @@ _KINDS = {
     "cascade": ("cascade.fitting.Cascade", "mean stages"),
     "confidence": ("cascade.confidence.Confidence", "weights bias point_weights summary_weights point_bias"),
     "depth": ("heads.depth.DepthHead", "mean weights mobility outline"),
-    "detector": ("detector.Detector", "network gate"),
+    "detector": ("detection.detector.Detector", "network gate"),
     "embedding": ("tracking.embedding.Embedding", "encoder face head face_share"),
     "encoder": ("descriptors.learned.Encoder", "side face network"),
     "expression": ("heads.expression.ExpressionHead", "features projections layers quick taught units"),
@@ -45,7 +45,7 @@ _KINDS = {
     "scheme": ("geometry.scheme.Scheme", "name n_points mirror regions lines openings"),
     "shape_model": ("geometry.shape_model.ShapeModel", "mean basis"),
     "sift": ("descriptors.sift.Sift", "side face grid spacing"),
-    "stage": ("cascade.fitting.Stage", "descriptor steps guess confidence n_passes settled"),
+    "stage": ("cascade.stage.Stage", "descriptor steps guess confidence n_passes settled"),
     "summary_confidence": ("cascade.confidence.SummaryConfidence", "weights bias"),
     "whitening": ("tracking.embedding.Whitening", "mean axes"),
 }

@@ -1,12 +1,11 @@
 """How far to trust a fit: its confidence, and each point's visibility."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from facefit.arrays import Floats, Points, expect_shape, probability
-from facefit.descriptors.base import View
+from facefit.arrays import Floats, Points, expect_shape, sigmoid
+from facefit.descriptors.base import Views
 
 # A face counts as found, and a point as visible, from this probability up.
 FOUND = 0.5
@@ -33,12 +32,16 @@ class Confidence:
         expect_shape("the visibility weights", self.point_weights, len(self.point_bias), None)
         expect_shape("the visibility summary weights", self.summary_weights, len(self.point_bias), None)
 
-    def __call__(self, view: View, shape: Points, before: Points) -> tuple[float, Floats]:
-        """The confidence in `shape`, to which the last step moved `before`, and its points' visibility."""
-        features = view.sample(shape)
-        odds = float(self.weights.dot(evidence(view, features, shape - before))) + self.bias
-        point_odds = np.vecdot(self.point_weights, features) + self.summary_weights.dot(view.summary)
-        return probability(odds), sigmoid(point_odds + self.point_bias)
+    def __call__(self, views: Views, shapes: Points, before: Points) -> tuple[Floats, Floats]:
+        """The confidence in each face's shape, (...), and its points' visibility, (..., n_points).
+
+        shapes, before: (..., n_points), after the last step and before it.
+        """
+        features = views.sample(shapes)
+        odds = np.vecdot(evidence(views, features, shapes - before), self.weights) + self.bias
+        point_odds = np.vecdot(self.point_weights, features) + self.point_bias
+        point_odds += np.matvec(self.summary_weights, views.summaries)
+        return sigmoid(odds), sigmoid(point_odds)
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,16 +57,13 @@ class SummaryConfidence:
     def __post_init__(self) -> None:
         expect_shape("the confidence's weights", self.weights, len(self.bias), None)
 
-    def __call__(self, view: View, shape: Points, before: Points) -> tuple[float, Floats]:
-        chances = sigmoid(self.weights.dot(view.summary) + self.bias)
-        return chances.item(0), chances[1:]
+    def __call__(self, views: Views, shapes: Points, before: Points) -> tuple[Floats, Floats]:
+        chances = sigmoid(np.matvec(self.weights, views.summaries) + self.bias)
+        return chances[..., 0], chances[..., 1:]
 
 
-def evidence(view: View, features: Floats, step: Points) -> Floats:
-    """A shape's features, the view's summary, and the logarithm of the last step's mean length."""
-    length = math.log(sum(np.abs(step).tolist()) / len(step) + STEP_FLOOR)
-    return np.concatenate([features.ravel(), view.summary, (length,)], dtype=np.float32)
-
-
-def sigmoid(odds: Floats) -> Floats:
-    return 0.5 + 0.5 * np.tanh(odds / 2)
+def evidence(views: Views, features: Floats, steps: Points) -> Floats:
+    """For each face: its shape's features, its summary, and the logarithm of the last step's mean length."""
+    lengths = np.add.reduce(np.abs(steps), axis=-1, keepdims=True) / steps.shape[-1]
+    flat = features.reshape(*steps.shape[:-1], -1)
+    return np.concatenate([flat, views.summaries, np.log(lengths + STEP_FLOOR)], axis=-1)

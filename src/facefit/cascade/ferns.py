@@ -6,7 +6,7 @@ import numpy as np
 
 from facefit.arrays import Floats, Integers, Points, expect_shape
 from facefit.compiling import compiled
-from facefit.descriptors.base import View, sample_map
+from facefit.descriptors.base import Views, sample_maps
 from facefit.errors import FacefitError
 from facefit.geometry.shape_model import ShapeModel
 from facefit.geometry.similarity import similarity_solver
@@ -31,10 +31,11 @@ class Probes:
         """Add `votes`, (..., n_parameters), turned and scaled as each of `shapes` is."""
         return shapes + self.turns(shapes) * (self.shape.decode(votes) - self.shape.mean)
 
-    def read(self, view: View, shapes: Points, turns: Points) -> Floats:
-        """(n_shapes, n_points) -> (n_shapes, n_pixels), from a map with one cell for each pixel."""
-        places = (shapes[:, self.anchors] + turns * self.offsets) * view.descriptor.face
-        return sample_map(view.map, places + (1 + 1j) * (len(view.map) - 1) / 2)
+    def read(self, views: Views, shapes: Points, turns: Points) -> Floats:
+        """(..., n_shapes, n_points) -> a row of pixels for each shape. A map has one cell for each pixel."""
+        places = (shapes[..., self.anchors] + turns * self.offsets) * views.descriptor.face
+        centre = (1 + 1j) * (views.descriptor.side - 1) / 2
+        return sample_maps(views.maps, places + centre)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +58,11 @@ class Ferns:
         expect_shape("the ferns' pairs", self.pairs, n_ferns, depth, 2)
         expect_shape("the ferns' moves", self.moves, n_ferns, 2**depth, self.probes.shape.n_parameters)
 
-    def __call__(self, view: View, shapes: Points) -> Points:
+    def __call__(self, views: Views, shapes: Points) -> Points:
         turns = self.probes.turns(shapes)
-        pixels = self.probes.read(view, shapes, turns)
-        return self.probes.move(shapes, vote(pixels, self.pairs, self.thresholds, self.moves))
+        pixels = self.probes.read(views, shapes, turns)
+        votes = vote(pixels, self.pairs, self.thresholds, self.moves)
+        return self.probes.move(shapes, votes.reshape(*shapes.shape[:-1], -1))
 
 
 @compiled(fastmath=True, nogil=True)

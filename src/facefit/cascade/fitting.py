@@ -1,88 +1,24 @@
-"""The one fitting loop, for one start or an ensemble of them."""
+"""The one fitting loop, for any number of faces and of starts."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from facefit.arrays import Floats, Points
-from facefit.cascade.confidence import Confidence, SummaryConfidence
-from facefit.cascade.steps import Guess, Step
-from facefit.descriptors.base import Descriptor, View
+from facefit.arrays import Points
+from facefit.cascade.confidence import Confidence
+from facefit.cascade.fits import Fits
+from facefit.cascade.stage import Stage, StageFits
 from facefit.errors import FacefitError
-from facefit.geometry.similarity import Similarity, similarity_solver
+from facefit.geometry.similarity import similarity_solver
+from facefit.geometry.transforms import IDENTITY, Transforms, apply, compose, departures, sizes, unapply
 from facefit.picture import Picture
+from facefit.records import concatenate, put, take
 
-# A fit that moves its frame further than this, or shrinks it more, has diverged, and the next crop stays put.
-_MAX_MOVE = 2.0
+# A fit that departs further than this from its crop, or shrinks more, has diverged.
+_MAX_DEPARTURE = 2.0
 _MIN_SCALE = 0.25
-
-
-@dataclass(frozen=True, eq=False)
-class Stage:
-    """The steps that share one crop and its map.
-
-    guess: replaces the first start.
-    n_passes: the stage runs up to this often, until its crop proves to be placed to within `settled`.
-    """
-
-    descriptor: Descriptor
-    steps: tuple[Step, ...]
-    guess: Guess | None = None
-    confidence: Confidence | SummaryConfidence | None = None
-    n_passes: int = 1
-    settled: float = 0.05
-
-    def __post_init__(self) -> None:
-        if not 1 <= self.n_passes <= 8:
-            raise FacefitError("a stage has 1 to 8 passes")
-
-    def run(self, view: View, starts: Points) -> tuple[Points, Points]:
-        """(n_starts, n_points) in face coordinates -> the same after the last step, and before it."""
-        before = shapes = starts
-        if self.guess is not None:
-            guess = self.guess(view)[None]
-            before = shapes = guess if len(starts) == 1 else np.concatenate([guess, starts[1:]])
-        for step in self.steps:
-            before, shapes = shapes, step(view, shapes)
-        return shapes, before
-
-    def confidence_and_visibility(self, view: View, shape: Points, before: Points) -> tuple[float, Floats]:
-        """See `Confidence`. Without one, every probability is 1."""
-        if self.confidence is None:
-            return 1.0, np.ones(len(shape), np.float32)
-        return self.confidence(view, shape, before)
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """Where a stage left its shapes.
-
-    shapes: (n_shapes, n_points), in the view's face coordinates.
-    before: the same, before the last step.
-    move: from the face's own frame to the view's; the identity if the crop was placed exactly.
-    """
-
-    stage: Stage
-    view: View
-    shapes: Points
-    before: Points
-    move: Similarity
-
-    @property
-    def points(self) -> Points:
-        """The shapes in the picture's pixels."""
-        return self.view.frame(self.shapes)
-
-    @property
-    def frame(self) -> Similarity:
-        """The face's own frame: where the next crop belongs."""
-        return self.view.frame.after(self.move)
-
-    def confidence_and_visibility(self) -> tuple[float, Floats]:
-        """The confidence in the first shape, and its points' visibility, (n_points,)."""
-        return self.stage.confidence_and_visibility(self.view, self.shapes[0], self.before[0])
+_BATCH = 32  # The most faces whose maps are held at once.
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,35 +36,56 @@ class Cascade:
             raise FacefitError("a cascade has 1 to 32 stages")
 
     def fit(
-        self, picture: Picture, frame: Similarity, starts: Points | None = None, *, predicted: bool = False
-    ) -> Fit:
-        """The last of the `passes`."""
-        *_, fit = self.passes(picture, frame, starts, predicted=predicted)
-        return fit
+        self, picture: Picture, transforms: Transforms, *, predicted: bool = False, hopeless: float = 0.0
+    ) -> Fits:
+        """Fit the face near each of `transforms`, (n, 2), from the mean shape. See `run` for the options."""
+        if not len(transforms):
+            return Fits.empty(len(self.mean))
+        batches = []
+        for start in range(0, len(transforms), _BATCH):
+            some = transforms[start : start + _BATCH]
+            last = self.run(picture, some, self.mean[None], predicted=predicted, hopeless=hopeless)
+            batches.append(self.to_fits(last))
+        return concatenate(batches)
 
-    def passes(
-        self, picture: Picture, frame: Similarity, starts: Points | None = None, *, predicted: bool = False
-    ) -> Iterator[Fit]:
-        """Fit the face near `frame`, from `starts`, (n_starts, n_points) in pixels, if there are any.
+    def run(
+        self,
+        picture: Picture,
+        transforms: Transforms,
+        starts: Points,
+        *,
+        predicted: bool = False,
+        hopeless: float = 0.0,
+    ) -> StageFits:
+        """Take at least one face through every stage, and return the last pass of each.
 
-        predicted: `frame` is a tracker's, and steadier than an early stage's, so every stage starts there.
+        starts: as for `Stage.fit`, in the face coordinates of `transforms`.
+        predicted: the transforms are a tracker's, and steadier than an early stage's, so all stages use them.
+        hopeless: a face whose confidence is under this gets no further pass.
         """
-        crop = frame
-        for stage in self.stages:
-            crop = frame if predicted else crop
-            for _ in range(stage.n_passes):
-                yield (fit := self.run(stage, stage.descriptor.look(picture, crop), starts))
-                crop, starts = fit.frame, fit.points
-                if fit.move.departure() < stage.settled:
-                    break
+        *early, last = self.stages
+        for stage in early:
+            fits = self._run_stage(stage, picture, transforms, starts, hopeless)
+            if not predicted:
+                transforms = compose(fits.views.transforms, self.moves(fits.shapes))
+            starts = _shapes_in(transforms, fits)
+        return self._run_stage(last, picture, transforms, starts, hopeless)
 
-    def run(self, stage: Stage, view: View, starts: Points | None = None) -> Fit:
-        """Take `starts`, in pixels, through one stage."""
-        shapes, before = stage.run(view, self.mean[None] if starts is None else view.frame.inverse()(starts))
-        move = Similarity(*(shapes[0] if len(shapes) == 1 else _median(shapes)).dot(self._solver).tolist())
-        if not (move.departure() < _MAX_MOVE and move.size > _MIN_SCALE):
-            move = Similarity(1, 0)
-        return Fit(stage, view, shapes, before, move)
+    def to_fits(self, fits: StageFits) -> Fits:
+        """Each face's first shape, in pixels."""
+        crops = fits.views.transforms
+        points = apply(crops, fits.shapes[:, 0])
+        transforms = compose(crops, self.moves(fits.shapes))
+        return Fits(points, transforms, fits.confidence, fits.visibility, {})
+
+    def moves(self, shapes: Points) -> Transforms:
+        """Where each face lies in its crop: (n, n_starts, n_points) -> (n, 2).
+
+        It is the identity if the crop was placed exactly, and also if the fit has diverged.
+        """
+        moves = _median(shapes).dot(self.solver)
+        sound = (departures(moves) < _MAX_DEPARTURE) & (sizes(moves) > _MIN_SCALE)
+        return np.where(sound[:, None], moves, IDENTITY)
 
     def with_confidence(self, confidence: Confidence) -> Cascade:
         """The same cascade, with `confidence` for the shapes that it ends in."""
@@ -136,9 +93,40 @@ class Cascade:
         return Cascade(self.mean, (*early, replace(last, confidence=confidence)))
 
     @cached_property
-    def _solver(self) -> Points:
+    def solver(self) -> Points:
+        """(n_points, 2): any shapes times this give their transforms."""
         return similarity_solver(self.mean)
+
+    def _run_stage(
+        self, stage: Stage, picture: Picture, transforms: Transforms, starts: Points, hopeless: float
+    ) -> StageFits:
+        """Run a stage, and again for the faces whose crops prove to be badly placed."""
+        fits = stage.fit(stage.descriptor.look(picture, transforms), starts)
+        for _ in range(stage.n_passes - 1):
+            moves = self.moves(fits.shapes)
+            (rows,) = np.nonzero((departures(moves) >= stage.settled) & (fits.confidence >= hopeless))
+            if not len(rows):
+                break
+            transforms = compose(fits.views.transforms, moves)
+            starts = _shapes_in(transforms, fits)
+            again = stage.fit(stage.descriptor.look(picture, transforms[rows]), starts[rows])
+            if len(rows) == len(transforms):
+                fits = again
+            else:
+                fits = take(fits, np.arange(len(transforms)))  # A copy, as some arrays are the caller's.
+                put(fits, rows, again)
+        return fits
+
+
+def _shapes_in(transforms: Transforms, fits: StageFits) -> Points:
+    """The fits' shapes, in the face coordinates of other crops."""
+    points = apply(fits.views.transforms[:, None], fits.shapes)
+    return unapply(transforms[:, None], points)
 
 
 def _median(shapes: Points) -> Points:
-    return np.sort(shapes.view(shapes.real.dtype), axis=0)[len(shapes) // 2].view(shapes.dtype)
+    """(n, n_starts, n_points) -> (n, n_points), for x and y apart."""
+    n_starts = shapes.shape[1]
+    if n_starts > 1:
+        shapes = np.sort(shapes.view(np.float32), axis=1).view(np.complex64)
+    return shapes[:, n_starts // 2]

@@ -1,56 +1,22 @@
-"""A finer stage for one region of the face, such as an eye, on a crop of its own."""
+"""Finer stages for regions of the face, such as the eyes, on crops of their own."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from facefit.arrays import Floats, Points
-from facefit.cascade.fitting import Fit, Stage
-from facefit.descriptors.base import View
+from facefit.cascade.fits import Fits, Layout, RegionFits
+from facefit.cascade.stage import Stage
 from facefit.errors import FacefitError
-from facefit.geometry.similarity import Similarity
+from facefit.geometry.transforms import IDENTITY, Transforms, apply, sizes
 from facefit.picture import Picture
+from facefit.records import put, take
 
 _ROOM = 0.9  # A region may be 1 / this times its usual size before its crop widens.
-
-
-class RegionFit(NamedTuple):
-    """What a region's stage saw.
-
-    extra: the points that only it fits, such as an iris's edges, in pixels from the middle of the face's.
-    visibility: of those.
-    """
-
-    view: View
-    indices: NDArray[np.intp]
-    extra: Points
-    visibility: Floats
-
-
-class FittedFace(NamedTuple):
-    """points: (n_points,) in pixels. visibility: (n_points,). regions: by name, those that were refined."""
-
-    points: Points
-    frame: Similarity
-    confidence: float
-    visibility: Floats
-    view: View
-    regions: Mapping[str, RegionFit] = {}
-
-    @classmethod
-    def of(cls, fit: Fit) -> FittedFace:
-        return cls(fit.points[0], fit.frame, *fit.confidence_and_visibility(), fit.view)
-
-    def moved(self, move: Similarity) -> FittedFace:
-        """The same face, not yet refined, in the picture that `move` leads to."""
-        view = self.view._replace(frame=move.after(self.view.frame))
-        return self._replace(points=move(self.points), frame=move.after(self.frame), view=view)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,99 +37,126 @@ class Region:
     smallest: float = 0.0
 
     def __post_init__(self) -> None:
-        if not (2 <= len(self.points) <= len(self.mean) and self._usual_radius > 0):
+        n_points = len(self.points)
+        if not (2 <= n_points <= len(self.mean) and self.mean[:n_points].std() > 0):
             raise FacefitError("a region needs two distinct points or more, and a mean place for each")
 
-    def frame(self, face: Similarity, points: Sequence[complex]) -> Similarity:
-        """Where its crop belongs. face, points: the whole face's frame, and its points in pixels."""
-        return region_frame(self._usual_radius, face, [points[index] for index in self.points])
 
-    def fit(self, view: View) -> RegionShape:
-        shapes, before = self.stage.run(view, self.mean[None])
-        (turn, shift), shape = view.frame, shapes[0]
-        own = [-point.conjugate() for point in shape.tolist()] if self.mirrored else shape.tolist()
-        points = [turn * point + shift for point in own]
-        return RegionShape(self, view, points, *self.stage.confidence_and_visibility(view, shape, before[0]))
+class RegionShapes(NamedTuple):
+    """The regions' own fits of n faces, before they are blended in.
 
-    @cached_property
-    def indices(self) -> NDArray[np.intp]:
-        return np.array(self.points)
-
-    @cached_property
-    def _usual_radius(self) -> float:
-        return radius(self.mean[: len(self.points)].tolist())
-
-
-class RegionShape(NamedTuple):
-    """A region's own fit. points: in pixels. share: its confidence."""
-
-    region: Region
-    view: View
-    points: list[complex]
-    share: float
-    visibility: Floats
-
-
-# Where a region's points end up, given its own fit, where they were, and the face's turn.
-Blend = Callable[[RegionShape, list[complex], complex], list[complex]]
-
-
-def fit_regions(face: FittedFace, regions: Sequence[Region], picture: Picture) -> list[RegionShape]:
-    """Fit each of `regions` that is large enough.
-
-    All are cut, then all described, and then all fitted, because a network pushes other code out of the
-    processor's cache.
+    points: (n, n_points), in pixels. shares: (n, n_points), how far to trust each; 0 outside the regions.
+    regions: as in `Fits`, but with the extra points counted from the picture's origin.
     """
-    size, points = face.frame.size, face.points.tolist()
-    regions = [region for region in regions if size >= region.smallest]
-    frames = [region.frame(face.frame, points) for region in regions]
-    descriptors = [region.stage.descriptor for region in regions]
-    crops = [
-        descriptor.cut(picture, frame, region.mirrored)
-        for descriptor, frame, region in zip(descriptors, frames, regions, strict=True)
-    ]
-    described: list[tuple[Floats, Floats]] = []
-    for descriptor, group in groupby(descriptors):
-        described += descriptor.describe_all(crops[len(described) : len(described) + len(list(group))])
-    return [
-        region.fit(View(region.stage.descriptor, frame, crop, *outputs))
-        for region, frame, crop, outputs in zip(regions, frames, crops, described, strict=True)
-    ]
+
+    points: Points
+    shares: Floats
+    regions: dict[tuple[str, ...], RegionFits]
 
 
-def by_share(shape: RegionShape, rough: list[complex], turn: complex) -> list[complex]:
-    return [old + shape.share * (new - old) for old, new in zip(rough, shape.points, strict=False)]
+class Refiner:
+    """Fits a model's regions. Those that share a stage go through it together, for all faces at once."""
+
+    def __init__(self, regions: Sequence[Region], n_points: int) -> None:
+        alike = groupby(regions, key=lambda region: (region.stage, len(region.points), region.smallest))
+        self._groups = [_Group(list(group), n_points) for _, group in alike]
+
+    def refine(self, picture: Picture, fits: Fits) -> Fits:
+        """The faces, with their regions fitted and blended in."""
+        return self.blend(fits, self.fit(picture, fits)) if self._groups else fits
+
+    def fit(self, picture: Picture, fits: Fits) -> RegionShapes:
+        shapes = RegionShapes(fits.points.copy(), np.zeros(fits.points.shape, np.float32), {})
+        for group in self._groups:
+            points, shares, regions = group.fit(picture, fits)
+            shapes.points[:, group.indices] = points
+            shapes.shares[:, group.indices] = shares[..., None]
+            shapes.regions[group.names] = regions
+        return shapes
+
+    def blend(self, fits: Fits, shapes: RegionShapes) -> Fits:
+        """Move each point towards its region's fit, by that fit's share."""
+        points = fits.points + shapes.shares * (shapes.points - fits.points)
+        regions = dict(shapes.regions)
+        for names, (layout, fitted, views, extra, visibility) in shapes.regions.items():
+            if extra.size:
+                offsets = extra - layout.middles(points)[..., None]
+                regions[names] = RegionFits(layout, fitted, views, offsets, visibility)
+        return Fits(points, fits.transforms, fits.confidence, fits.visibility, regions)
 
 
-def merge(face: FittedFace, shapes: Sequence[RegionShape], blend: Blend = by_share) -> FittedFace:
-    """The face, with its regions' own fits blended in."""
-    points, fits = face.points.tolist(), {}
-    for shape in shapes:
-        region, n = shape.region, len(shape.region.points)
-        refined = blend(shape, [points[index] for index in region.points], face.frame.turn)
-        for index, point in zip(region.points, refined, strict=True):
-            points[index] = point
-        centre = sum(refined) / n
-        extra = np.array([point - centre for point in shape.points[n:]], np.complex64)
-        fits[region.name] = RegionFit(shape.view, region.indices, extra, shape.visibility[n:])
-    return FittedFace(np.array(points, np.complex64), *face[1:5], fits)
+class _GroupFits(NamedTuple):
+    """points: (n, k, n_points), of the face's that each region fits. shares: (n, k)."""
+
+    points: Points
+    shares: Floats
+    regions: RegionFits
 
 
-def refine(face: FittedFace, regions: Sequence[Region], picture: Picture) -> FittedFace:
-    return merge(face, fit_regions(face, regions, picture)) if regions else face
+class _Group:
+    """k regions that share one stage. indices: (k, n_points), the face's points that each one fits."""
+
+    def __init__(self, regions: Sequence[Region], n_points: int) -> None:
+        self.names = tuple(region.name for region in regions)
+        self.indices = np.array([region.points for region in regions])
+        self._n_points = self.indices.shape[1]
+        self._layout = Layout(self.indices, n_points)
+        self._stage = regions[0].stage
+        self._smallest = regions[0].smallest
+        self._starts = np.array([region.mean[None] for region in regions])
+        self._mirrored = [region.mirrored for region in regions]
+        self._usual_radii = self._starts[:, 0, : self._n_points].std(axis=1)
+        # Multiplies a shape's x0, y0, x1, ... to take it out of the mirror.
+        signs = np.array([(-1 if region.mirrored else 1, 1) for region in regions], np.float32)
+        self._unmirror = np.tile(signs, self._starts.shape[-1])
+
+    def fit(self, picture: Picture, fits: Fits) -> _GroupFits:
+        """Faces that are too small get a share of 0."""
+        points = fits.points.take(self.indices, axis=1)
+        (rows,) = np.nonzero(sizes(fits.transforms) >= self._smallest)
+        if 0 < len(rows) == len(points):
+            return self._fit_large(picture, fits.transforms, points)
+        result = take(self._unfitted, np.zeros(len(points), np.intp))
+        if len(rows):
+            put(result, rows, self._fit_large(picture, fits.transforms[rows], points[rows]))
+        return result
+
+    def _fit_large(self, picture: Picture, transforms: Transforms, points: Points) -> _GroupFits:
+        crops = region_transforms(transforms[:, :1], points, self._usual_radii)
+        views = self._stage.descriptor.look(picture, crops, self._mirrored * len(points))
+        fits = self._stage.fit(views, self._starts)
+        shapes = fits.shapes[:, :, 0].view(np.float32) * self._unmirror
+        fitted = apply(crops, shapes.view(np.complex64))
+        shared = slice(self._n_points)
+        extra = slice(self._n_points, None)
+        regions = RegionFits(
+            self._layout, np.ones(len(points), bool), views, fitted[..., extra], fits.visibility[..., extra]
+        )
+        return _GroupFits(fitted[..., shared], fits.confidence, regions)
+
+    @cached_property
+    def _unfitted(self) -> _GroupFits:
+        """One face's row of the right shapes, with no share and nothing visible."""
+        blank = Picture(np.zeros((8, 8), np.uint8))
+        row = self._fit_large(blank, IDENTITY[None], self._starts[None, :, 0, : self._n_points])
+        row.shares[:] = 0
+        row.regions.fitted[:] = False
+        row.regions.visibility[:] = 0
+        return row
 
 
-def region_frame(usual_radius: float, face: Similarity, points: Sequence[complex]) -> Similarity:
-    """The face's frame, moved to the middle of `points`, and widened if they spread more than is usual."""
-    widening = max(1.0, _ROOM * radius(points) / (usual_radius * face.size))
-    return Similarity(face.turn * widening, sum(points) / len(points))
+def region_transforms(turns: Points, points: Points, usual_radii: Floats) -> Transforms:
+    """Where regions' crops belong: on the middle of their points, and wider if those spread more than usual.
 
-
-def middle(points: Points) -> complex:
-    return sum(points.tolist()) / len(points)  # For so few, Python is quicker than NumPy.
-
-
-def radius(points: Sequence[complex]) -> float:
-    """The root mean square distance of `points` from their middle."""
-    centre = sum(points) / len(points)
-    return math.hypot(*[abs(point - centre) for point in points]) / math.sqrt(len(points))
+    turns: (...), of the faces. points: (..., n_points), in pixels.
+    usual_radii: (...), the root mean square distance of a region's points from their middle, in face sizes.
+    """
+    n_points = points.shape[-1]
+    middles = np.add.reduce(points, axis=-1) / n_points
+    offsets = (points - middles[..., None]).view(points.real.dtype)
+    radii = np.sqrt(np.vecdot(offsets, offsets) / n_points)
+    widening = np.maximum(_ROOM * radii / (usual_radii * np.abs(turns)), 1)
+    transforms = np.empty((*middles.shape, 2), np.complex64)
+    transforms[..., 0] = turns * widening
+    transforms[..., 1] = middles
+    return transforms

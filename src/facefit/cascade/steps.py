@@ -7,14 +7,14 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from facefit.arrays import Floats, Points, expect_shape
-from facefit.descriptors.base import View
+from facefit.descriptors.base import Views
 from facefit.geometry.shape_model import ShapeModel
 
 
 @runtime_checkable
 class Step(Protocol):
-    def __call__(self, view: View, shapes: Points) -> Points:
-        """Move `shapes`, (n_shapes, n_points) in face coordinates, towards the face."""
+    def __call__(self, views: Views, shapes: Points) -> Points:
+        """Move each face's shapes, (..., n_shapes, n_points) in face coordinates, towards that face."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +37,10 @@ class LinearStep:
         expect_shape("a step's bias", self.bias, n)
         expect_shape("a step's carry", self.carry, n, n)
 
-    def __call__(self, view: View, shapes: Points) -> Points:
-        return self.move(view.sample(shapes).reshape(len(shapes), -1), shapes)
+    def __call__(self, views: Views, shapes: Points) -> Points:
+        rows = shapes.reshape(-1, shapes.shape[-1])
+        features = views.sample(shapes).reshape(len(rows), -1)
+        return self.move(features, rows).reshape(shapes.shape)
 
     def move(self, features: Floats, shapes: Points) -> Points:
         """The step, given I(s): (n_shapes, n_points * n_features)."""
@@ -68,9 +70,10 @@ class Guess:
         expect_shape("the guess's weights", self.weights, self.shape.n_parameters, None)
         expect_shape("the guess's bias", self.bias, self.shape.n_parameters)
 
-    def __call__(self, view: View) -> Points:
+    def __call__(self, summaries: Floats) -> Points:
+        """(..., n_summary) -> (..., n_points)."""
         matrix, constant = self._folded
-        return matrix.dot(view.summary).view(np.complex64) + constant
+        return np.matvec(matrix, summaries).view(np.complex64) + constant
 
     @cached_property
     def _folded(self) -> tuple[Floats, Points]:

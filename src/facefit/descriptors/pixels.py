@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from facefit.arrays import Floats, Pixels
-from facefit.descriptors.base import NO_SUMMARY, Descriptor
+from facefit.descriptors.base import Descriptor, no_summaries
 from facefit.descriptors.learned import SPREAD, standardise
 
 # Added to a patch's spread, in units of the whole face's, so that noise in a flat patch is not blown up.
@@ -17,9 +17,11 @@ _FLOOR = 0.2
 class PlainPixels(Descriptor):
     """The map is the crop, smoothed, with the face's contrast as its unit. Patches are standardised."""
 
-    def describe(self, crop: Pixels) -> tuple[Floats, Floats]:
-        grey = standardise(crop) * np.float32(1 / SPREAD)
-        return np.asarray(cv2.GaussianBlur(grey, (3, 3), 0), np.float32)[..., None], NO_SUMMARY
+    def describe(self, crops: Pixels) -> tuple[Floats, Floats]:
+        maps = standardise(crops) * np.float32(1 / SPREAD)
+        for dense in maps:
+            cv2.GaussianBlur(dense, (3, 3), 0, dst=dense)
+        return maps[..., None], no_summaries(len(crops))
 
     def normalise(self, features: Floats) -> Floats:
         features -= features.mean(axis=1, keepdims=True)

@@ -7,7 +7,7 @@ from numba import njit
 
 from facefit.arrays import Floats, Pixels
 from facefit.compiling import compiled
-from facefit.descriptors.base import NO_SUMMARY, Descriptor
+from facefit.descriptors.base import Descriptor, no_summaries
 
 N_BINS = 8
 # Added to each bin's share of a descriptor's sum, so that noise in a flat patch is not blown up.
@@ -18,16 +18,20 @@ _FLOOR = 0.1
 class Sift(Descriptor):
     """A cell of the map covers 2x2 pixels. Descriptors are root-normalised, as in RootSIFT."""
 
-    def describe(self, crop: Pixels) -> tuple[Floats, Floats]:
-        return _histograms(crop), NO_SUMMARY
+    def describe(self, crops: Pixels) -> tuple[Floats, Floats]:
+        cells = crops.shape[1] // 2
+        maps = np.empty((len(crops), cells, cells * N_BINS), np.float32)
+        for crop, dense in zip(crops, maps, strict=True):
+            _histograms(crop, dense)
+        return maps.reshape(len(crops), cells, cells, N_BINS), no_summaries(len(crops))
 
     def normalise(self, features: Floats) -> Floats:
         return _root_normalise(features)
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
-def _histograms(crop: Pixels) -> Floats:
-    """(height, width) -> (height // 2, width // 2, N_BINS): binned, pooled and smoothed gradients."""
+def _histograms(crop: Pixels, dense: Floats) -> None:
+    """Fill `dense`, (height // 2, width // 2 * N_BINS), with binned, pooled and smoothed gradients."""
     rows, columns = crop.shape[0] // 2, crop.shape[1] // 2
     width = columns * N_BINS
     across = np.zeros((rows + 2, width), np.float32)
@@ -38,10 +42,8 @@ def _histograms(crop: Pixels) -> Floats:
             _gradients(crop, 2 * row + half, dx[half], dy[half])
         _pool(dx[0], dy[0], dx[1], dy[1], line[N_BINS : N_BINS + width])
         _smooth(line, line[N_BINS:], line[2 * N_BINS :], across[row + 1])
-    dense = np.empty((rows, width), np.float32)
     for row in range(rows):
         _smooth(across[row], across[row + 1], across[row + 2], dense[row])
-    return dense.reshape(rows, columns, N_BINS)
 
 
 @njit(inline="always")

@@ -42,7 +42,7 @@ class ShapeModel:
 
 
 def align_shapes(shapes: Points, target: Points) -> Points:
-    """Move each of `shapes`, (n_shapes, n_points), onto `target` by its least-squares frame."""
+    """Move each of `shapes`, (n_shapes, n_points), onto `target` by its least-squares similarity."""
     turns, shifts = (shapes @ similarity_solver(target)).T[..., None]
     return (shapes - shifts) / turns
 

@@ -1,7 +1,7 @@
-"""Similarity transforms, and the face frame.
+"""A similarity transform.
 
-A *frame* is the similarity from face coordinates to a picture's pixels. In face coordinates the face is
-upright, and its box is centred on 0 and has an area of 1.
+A face's *transform* is the similarity from face coordinates to a picture's pixels. In face coordinates the
+face is upright, and its box is centred on 0 and has an area of 1.
 """
 
 import math
@@ -28,12 +28,12 @@ class Similarity(NamedTuple):
 
     @classmethod
     def of_box(cls, box: Sequence[float]) -> Similarity:
-        """The upright frame of a box x0, y0, x1, y1."""
+        """The upright transform of a box x0, y0, x1, y1."""
         x0, y0, x1, y1 = box
         return cls(complex(math.sqrt((x1 - x0) * (y1 - y0))), complex(x0 + x1, y0 + y1) / 2)
 
     def box(self) -> tuple[float, float, float, float]:
-        """The upright square of this frame's size and centre, as x0, y0, x1, y1."""
+        """The upright square of this transform's size and centre, as x0, y0, x1, y1."""
         low, high = self.shift - self.size * (0.5 + 0.5j), self.shift + self.size * (0.5 + 0.5j)
         return low.real, low.imag, high.real, high.imag
 

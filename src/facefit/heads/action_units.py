@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from facefit.arrays import Floats, expect_shape, probability
+from facefit.arrays import Floats, expect_shape, sigmoid
 from facefit.cascade.confidence import FOUND
 from facefit.heads.names import UNITS, UPPER_UNITS
 from facefit.heads.perceptron import Linear
@@ -68,5 +68,5 @@ class ActionUnits:
         # Narrow eyes shut no further than others, so the blink is rescaled, and not only shifted.
         closure = (own[-1] - usual) / max(self.shut - usual - rest.shifts[-1], 1)
         own[-1] = usual + closure * (self.shut - usual)
-        chances = list(map(probability, own))
+        chances = sigmoid(np.array(own)).tolist()
         return [*chances, *[value >= FOUND for value in chances], _MOST_INTENSE * min(max(closure, 0), 1)]

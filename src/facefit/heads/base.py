@@ -1,12 +1,11 @@
 """What every head is, and what it is given."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Protocol, TypeVar, runtime_checkable
+from typing import Any, ClassVar, Protocol, runtime_checkable
 
-from numpy.typing import ArrayLike
-
-from facefit.cascade.regions import FittedFace
+from facefit.arrays import Floats
+from facefit.cascade.fits import Fits
 from facefit.geometry.pose import Camera
 from facefit.picture import Picture
 
@@ -14,35 +13,36 @@ from facefit.picture import Picture
 MEASURES = ("gaze", "3d", "expression")
 ALWAYS = ""
 
-State = TypeVar("State")
-
 
 @dataclass(slots=True)
-class Subject:
-    """One face in one picture.
+class Subjects:
+    """The n faces in one picture, at least one.
 
-    face: in video, its `view` may be some frames old. Its points and `regions` are this frame's.
     measured: what the heads before this one have given, by name.
-    memory: the track's own, for `recall`. A photo has none.
-    time: in seconds. It only rises, and jumps where the face was out of sight.
+    memories: each face's track's own, for `recall`. A photo has none.
+    time: in seconds. It only rises, and jumps where a face was out of sight.
     shared: what one head has worked out that the next needs too, by its type.
     """
 
-    face: FittedFace
+    fits: Fits
     picture: Picture
     camera: Camera
-    measured: Mapping[str, Any]
-    memory: dict[Any, Any] | None = None
+    measured: Mapping[str, Floats]
+    memories: Sequence[dict[Any, Any]] | None = None
     time: float = 0.0
     shared: dict[type, Any] = field(default_factory=dict)
 
-    def recall(self, start: Callable[[], State]) -> State:
-        """The object that `start`, a class, made for this track. In a photo it is always a new one."""
-        if self.memory is None:
+    def __len__(self) -> int:
+        return len(self.fits.points)
+
+    def recall[State](self, start: Callable[[], State], row: int) -> State:
+        """The object that `start`, a class, made for one face's track. In a photo it is always a new one."""
+        if self.memories is None:
             return start()
-        if start not in self.memory:
-            self.memory[start] = start()
-        state: State = self.memory[start]
+        memory = self.memories[row]
+        if start not in memory:
+            memory[start] = start()
+        state: State = memory[start]
         return state
 
 
@@ -52,5 +52,5 @@ class Head(Protocol):
 
     measure: ClassVar[str]
 
-    def __call__(self, subject: Subject) -> Mapping[str, ArrayLike]:
-        """One face's values, under the names of `Faces`' fields. What cannot be known is NaN."""
+    def __call__(self, subjects: Subjects) -> Mapping[str, Floats]:
+        """A row for each face, under the names of `Faces`' fields. What cannot be known is NaN."""

@@ -10,35 +10,36 @@ from numpy.typing import NDArray
 
 from facefit.arrays import Floats, Points, expect_shape, to_pairs
 from facefit.geometry.pose import facing, rotation_of
-from facefit.heads.base import Subject
+from facefit.heads.base import Subjects
 
 N_ANGLE_TERMS = 7
 _MOBILE_WEIGHT = 0.3  # In placing the head. Lips that counted in full would bring a smile nearer.
 # In millimetres. A face that a guessed lens puts nearer than this has more often been cropped or zoomed in
 # on, and undoing a perspective that it never had would bend it.
 NEAREST = 600.0
-_TO_COMPLEX = np.array([1, 1j, 0])
 
 
-class Sight(NamedTuple):
-    """A face, as a camera would see it that turned to look at it.
+class Sights(NamedTuple):
+    """n faces, each as a camera would see it that turned to look at it.
 
-    axes: (3, 3), that camera's, as columns. rotation: (3, 3), from the head's axes to those.
-    distance: the pose's. points: (n_points,), in millimetres on a plane at that distance.
+    axes: (n, 3, 3), that camera's, as columns. rotations: (n, 3, 3), from the head's axes to those.
+    distances: (n, 1), the pose's. points: (n, n_points), in millimetres on a plane at that distance.
     """
 
     axes: Floats
-    rotation: Floats
-    distance: float
+    rotations: Floats
+    distances: Floats
     points: Points
 
     @classmethod
-    def of(cls, subject: Subject) -> Sight:
-        place, camera = subject.measured["pose"][:3], subject.camera
-        axes, distance = facing(*place), math.hypot(*place)
-        rays = to_pairs(subject.face.points - camera.middle).dot(axes[:2]) + camera.focal * axes[2]
-        points = rays.dot(_TO_COMPLEX) * distance / rays[:, 2]
-        return cls(axes, rotation_of(*subject.measured["view"]), distance, points)
+    def of(cls, subjects: Subjects) -> Sights:
+        camera = subjects.camera
+        places = subjects.measured["pose"][:, :3].tolist()
+        axes = np.array([facing(*place) for place in places])
+        rotations = np.array([rotation_of(*angles) for angles in subjects.measured["view"].tolist()])
+        distances = np.array([[math.hypot(*place)] for place in places])
+        rays = to_pairs(subjects.fits.points - camera.middle) @ axes[:, :2] + camera.focal * axes[:, 2:]
+        return cls(axes, rotations, distances, _flat(rays) * (distances / rays[..., 2]))
 
 
 @dataclass
@@ -77,40 +78,43 @@ class DepthHead:
         expect_shape("the mean head", self.mean, len(self.mobility), 3)
         expect_shape("the depth's weights", self.weights, self.mean.size + N_ANGLE_TERMS, self.mean.size)
 
-    def __call__(self, subject: Subject) -> dict[str, Floats]:
-        if not math.isfinite(sum(subject.measured["pose"])):
-            return {"points3d": np.full(self.mean.shape, np.nan)}
-        sight = Sight.of(subject)
-        head = self.mean + self.inputs(sight).dot(self.weights).reshape(-1, 3)
-        head = subject.recall(_Proportions).steady(head, self._mobility)
-        return {"points3d": self._place(head, sight, NEAREST if subject.camera.guessed else 0.0)}
+    def __call__(self, subjects: Subjects) -> dict[str, Floats]:
+        sights = Sights.of(subjects)
+        heads = self.mean + np.vecmat(self.inputs(sights), self.weights).reshape(-1, *self.mean.shape)
+        for row, distance in enumerate(sights.distances[:, 0].tolist()):
+            if math.isfinite(distance):
+                heads[row] = subjects.recall(_Proportions, row).steady(heads[row], self._mobility)
+        return {"points3d": self._place(heads, sights, NEAREST if subjects.camera.guessed else 0.0)}
 
-    def inputs(self, sight: Sight) -> Floats:
-        """How far the points lie from the mean head's, along its axes; and the side from which it is seen.
+    def inputs(self, sights: Sights) -> Floats:
+        """For each face: its points' offsets from the mean head's, and the side from which it is seen.
 
         They leave out perspective, as the lens is seldom known.
         """
-        across, (x, y, z) = sight.rotation[:2], sight.rotation[2].tolist()
-        offsets = (to_pairs(sight.points) - self.mean.dot(across.T)).dot(across)
-        return np.concatenate([offsets.ravel(), (x, x * y, x * z, y, z, x * x, 1)], dtype=np.float32)
+        across = sights.rotations[:, :2]
+        offsets = (to_pairs(sights.points) - self.mean @ across.mT) @ across
+        sides = [(x, x * y, x * z, y, z, x * x, 1) for x, y, z in sights.rotations[:, 2].tolist()]
+        return np.concatenate([offsets.reshape(len(sides), -1), sides], axis=1, dtype=np.float32)
 
-    def _place(self, head: Floats, sight: Sight, nearest: float) -> Floats:
-        """Move `head` to where its image best matches the face's, and give its inner points the face's own.
+    def _place(self, heads: Floats, sights: Sights, nearest: float) -> Floats:
+        """Move each head to where its image best matches the face's. Its inner points match exactly.
 
-        nearest: its perspective is at most that of this distance.
+        nearest: a head's perspective is at most that of this distance.
         """
-        turned, middle = head.dot(sight.rotation.T), complex(self._anchors.dot(sight.points))
-        depths = turned[:, 2]
-        depths -= self._anchors.dot(depths)
-        image = turned.dot(_TO_COMPLEX) / (1 + depths / max(sight.distance, nearest))
-        image -= self._anchors.dot(image)
-        weighted = self._anchors * image
-        turn = complex(np.vdot(weighted, sight.points) / np.vdot(weighted, image))
-        distance = sight.distance / abs(turn)
-        image = np.where(self._inner, sight.points, turn * image + middle)
-        turned[:, :2] = to_pairs(image * ((1 + depths / max(distance, nearest)) / abs(turn)))
-        depths += distance
-        return turned.dot(sight.axes.T)
+        turned = heads @ sights.rotations.mT
+        depths = turned[..., 2] - turned[..., 2].dot(self._anchors)[:, None]
+        images = _flat(turned) / (1 + depths / np.maximum(sights.distances, nearest))
+        images -= images.dot(self._anchors)[:, None]
+        weighted = self._anchors * images
+        with np.errstate(invalid="ignore"):  # A face without a pose gets NaN.
+            turns = (np.vecdot(weighted, sights.points) / np.vecdot(weighted, images))[:, None]
+        scales = np.abs(turns)
+        distances = sights.distances / scales
+        middles = sights.points.dot(self._anchors)[:, None]
+        images = np.where(self._inner, sights.points, turns * images + middles)
+        turned[..., :2] = to_pairs(images * ((1 + depths / np.maximum(distances, nearest)) / scales))
+        turned[..., 2] = depths + distances
+        return turned @ sights.axes.mT
 
     @cached_property
     def _inner(self) -> NDArray[np.bool_]:
@@ -125,3 +129,8 @@ class DepthHead:
         """Each point's weight in placing the head."""
         weights = self._inner * np.interp(self.mobility, (0, 1), (1, _MOBILE_WEIGHT))
         return weights / weights.sum()
+
+
+def _flat(points: Floats) -> Points:
+    """(..., 3) -> x + iy."""
+    return points[..., :2].view(np.complex128)[..., 0]

@@ -7,14 +7,15 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from facefit.arrays import Floats, Points, expect_shape
-from facefit.cascade.confidence import FOUND, sigmoid
+from facefit.arrays import Bools, Floats, Points, expect_shape, sigmoid
+from facefit.cascade.confidence import FOUND
 from facefit.geometry.scheme import IBUG_68
 from facefit.heads.action_units import ActionUnits, Rest
-from facefit.heads.base import Subject
-from facefit.heads.features import REGIONS, Features, has_regions
+from facefit.heads.base import Subjects
+from facefit.heads.features import EYES, MOUTH, REGIONS, Features
 from facefit.heads.names import ACTION_UNITS, BLENDSHAPES, MIRRORED_BLENDSHAPES, UNITS
 from facefit.heads.perceptron import Linear, run_layers
+from facefit.records import take
 
 PARTS = (*REGIONS, "right_brow", "left_brow")
 _MEANS = np.array([np.isin(np.arange(68), IBUG_68.regions[part]) for part in PARTS], np.float32)
@@ -26,7 +27,7 @@ _MIRRORED_ODDS = np.r_[MIRRORED_BLENDSHAPES, _N_SHAPES : _N_SHAPES + len(UNITS) 
 # In video, a part's blendshapes follow a change of _SURE at once, and a slight one within _LAG seconds.
 _SURE, _LAG = 0.2, 0.5
 # In seconds: the least time between a track's full readings, and that over which their corrections fade.
-_BETWEEN_READINGS, _CORRECTION_LAG = 0.25, 0.5
+_BETWEEN_READINGS, _CORRECTION_LAG = 0.35, 0.5
 
 
 def _parts_of(name: str) -> list[bool]:
@@ -54,25 +55,27 @@ class _Known(NamedTuple):
 class _Correction:
     """What a track's full readings add to its quick ones.
 
-    time: of the last. map: of the view that the frame before had.
+    time: of the last.
     """
 
     odds: Floats | float = 0.0
     time: float = -math.inf
-    map: Floats | None = None
-
-    def due(self, subject: Subject) -> bool:
-        """Whether to take a full reading. It needs a frame that the cascade has fitted."""
-        fitted, self.map = subject.face.view.map is not self.map, subject.face.view.map
-        return fitted and subject.time - self.time > _BETWEEN_READINGS
 
     def add(self, odds: Floats, time: float) -> None:
         self.odds = odds + (self.odds - odds) * math.exp((self.time - time) / _CORRECTION_LAG)
         self.time = time
 
 
-class _Summaries(dict[str, Floats]):
-    """Each region's summary, from when a track last showed it."""
+@dataclass
+class _Summaries:
+    """values: (n_regions, size), each region's summary from when a track last showed it."""
+
+    values: Floats | None = None
+
+    def update(self, summaries: Floats, seen: Bools) -> Floats:
+        """seen: (n_regions, 1)."""
+        self.values = summaries if self.values is None else np.where(seen, summaries, self.values)
+        return self.values
 
 
 @dataclass
@@ -114,51 +117,67 @@ class ExpressionHead:
     def __post_init__(self) -> None:
         expect_shape("the taught blendshapes", self.taught, _N_SHAPES)
 
-    def __call__(self, subject: Subject) -> dict[str, Floats]:
-        if not has_regions(subject.face):
-            return {
-                "blendshapes": np.full(_N_SHAPES, np.nan),
-                "action_units": np.full(len(ACTION_UNITS), np.nan),
-            }
-        seen = tuple(share >= FOUND for share in _MEANS.dot(subject.face.visibility).tolist())
-        known = _known(self, seen, abs(subject.measured["view"][1]) < _WIDEST_YAW)
-        photo = subject.memory is None
-        odds, corrected = (self._photo(subject, seen), False) if photo else self._follow(subject, seen)
-        right, left = lid_gaps(self.features.align(subject).shape)
-        units = self.units.with_blink(odds[_N_SHAPES:], max(right * seen[0], left * seen[1]))
-        rest = subject.recall(Rest)
-        if corrected:
-            rest.learn(self.units, np.array(units), known.units, subject.time)
-        shapes = subject.recall(_Filter).add(sigmoid(odds[:_N_SHAPES]), subject.time)
-        return {
-            "blendshapes": shapes * known.blendshape_mask,
-            "action_units": np.array(self.units(units, rest), np.float32) * known.unit_mask,
-        }
+    def __call__(self, subjects: Subjects) -> dict[str, Floats]:
+        fits = subjects.fits
+        if EYES not in fits.regions:
+            return {}
+        (rows,) = np.nonzero(fits.regions[EYES].fitted & fits.regions[MOUTH].fitted)
+        seen = fits.visibility.dot(_MEANS.T) >= FOUND
+        read = self._read_photo if subjects.memories is None else self._read_video
+        odds, corrected = read(subjects, seen, rows.tolist())
 
-    def _read(self, subject: Subject, seen: tuple[bool, ...], mirrored: bool = False) -> Floats:
-        """A full reading. seen: for each of `PARTS`."""
+        blendshapes = np.full((len(subjects), _N_SHAPES), np.nan, np.float32)
+        action_units = np.full((len(subjects), len(ACTION_UNITS)), np.nan, np.float32)
+        shapes = self.features.align(subjects).shapes
+        for row, own_odds in zip(rows.tolist(), odds, strict=True):
+            parts = tuple(seen[row].tolist())
+            known = _known(self, parts, abs(subjects.measured["view"].item(row, 1)) < _WIDEST_YAW)
+            right, left = lid_gaps(shapes[row])
+            units = self.units.with_blink(own_odds[_N_SHAPES:], max(right * parts[0], left * parts[1]))
+            rest = subjects.recall(Rest, row)
+            if row in corrected:
+                rest.learn(self.units, np.array(units), known.units, subjects.time)
+            smooth = subjects.recall(_Filter, row).add(sigmoid(own_odds[:_N_SHAPES]), subjects.time)
+            blendshapes[row] = smooth * known.blendshape_mask
+            action_units[row] = known.unit_mask * self.units(units, rest)
+        return {"blendshapes": blendshapes, "action_units": action_units}
+
+    def _read(self, subjects: Subjects, seen: Bools, rows: list[int], mirrored: bool = False) -> Floats:
+        """A full reading of the faces at `rows`. seen: (n, n_parts), for all faces."""
+        fits, aligned = take(subjects.fits, rows), take(self.features.align(subjects), rows)
+        blocks = self.features.blocks(subjects.picture, fits, aligned, mirrored)
         # What covers one part must not pass for an expression of the others.
-        shown = True, seen[mirrored], seen[not mirrored], seen[2], any(seen[3:]), seen[2], all(seen)
-        blocks = zip(self.projections, self.features.blocks(subject, mirrored), shown, strict=True)
-        inputs = np.concatenate([layer(block) if use else 0 * layer.bias for layer, block, use in blocks])
+        right_eye, left_eye, mouth, right_brow, left_brow = seen[rows].T[..., None]
+        eyes = (left_eye, right_eye) if mirrored else (right_eye, left_eye)
+        shown = True, *eyes, mouth, right_brow | left_brow, mouth, seen[rows].all(axis=1, keepdims=True)
+        projections = zip(self.projections, blocks, shown, strict=True)
+        inputs = np.concatenate([layer(block) * used for layer, block, used in projections], axis=1)
         odds = run_layers(self.layers, inputs)
-        return np.concatenate([odds, self.units.layer(np.concatenate([inputs, odds]))])
+        return np.concatenate([odds, self.units.layer(np.concatenate([inputs, odds], axis=1))], axis=1)
 
-    def _photo(self, subject: Subject, seen: tuple[bool, ...]) -> Floats:
+    def _read_photo(self, subjects: Subjects, seen: Bools, rows: list[int]) -> tuple[list[Floats], list[int]]:
         """A photo has no other frames to average with, but it has a mirror image."""
-        return (self._read(subject, seen) + self._read(subject, seen, mirrored=True)[_MIRRORED_ODDS]) / 2
+        if not rows:
+            return [], []
+        mirrored = self._read(subjects, seen, rows, mirrored=True)[:, _MIRRORED_ODDS]
+        return list((self._read(subjects, seen, rows) + mirrored) / 2), []
 
-    def _follow(self, subject: Subject, seen: tuple[bool, ...]) -> tuple[Floats, bool]:
-        """A corrected quick reading, and whether this frame had a full one."""
-        summaries, correction = subject.recall(_Summaries), subject.recall(_Correction)
-        for name, shown in zip(REGIONS, seen, strict=False):
-            if shown or name not in summaries:
-                summaries[name] = subject.face.regions[name].view.summary
-        shape = self.features.align(subject).shape.view(np.float32)
-        odds = run_layers(self.quick, np.concatenate([shape, *summaries.values()]))
-        if due := correction.due(subject):
-            correction.add(self._read(subject, seen) - odds, subject.time)
-        return odds + correction.odds, due
+    def _read_video(self, subjects: Subjects, seen: Bools, rows: list[int]) -> tuple[list[Floats], list[int]]:
+        """A corrected quick reading of the faces at `rows`, and the rows that had a full one."""
+        regions = subjects.fits.regions
+        summaries = np.concatenate([regions[names].views.summaries for names in (EYES, MOUTH)], axis=1)
+        for row in rows:
+            shown = seen[row, : len(REGIONS), None]
+            summaries[row] = subjects.recall(_Summaries, row).update(summaries[row], shown)
+        shapes = self.features.align(subjects).shapes.view(np.float32)
+        odds = run_layers(self.quick, np.concatenate([shapes, summaries.reshape(len(shapes), -1)], axis=1))
+
+        corrections = {row: subjects.recall(_Correction, row) for row in rows}
+        due = [row for row in rows if subjects.time - corrections[row].time > _BETWEEN_READINGS]
+        if due:
+            for row, full in zip(due, self._read(subjects, seen, due), strict=True):
+                corrections[row].add(full - odds[row], subjects.time)
+        return [odds[row] + corrections[row].odds for row in rows], due
 
 
 def lid_gaps(shape: Points) -> tuple[float, float]:

@@ -6,15 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from facefit.arrays import Floats, Points, expect_shape
-from facefit.cascade.regions import FittedFace
-from facefit.descriptors.base import View
+from facefit.arrays import Bools, Floats, Points, expect_shape
+from facefit.cascade.fits import Fits
+from facefit.descriptors.base import Views
 from facefit.descriptors.learned import Learned
 from facefit.geometry.scheme import IBUG_68
-from facefit.geometry.similarity import Similarity, similarity_solver
-from facefit.heads.base import Subject
+from facefit.geometry.similarity import similarity_solver
+from facefit.geometry.transforms import Transforms, unapply
+from facefit.heads.base import Subjects
+from facefit.picture import Picture
 
-REGIONS = ("right_eye", "left_eye", "mouth")  # The left eye's stage sees it in a mirror.
+EYES, MOUTH = ("right_eye", "left_eye"), ("mouth",)  # The keys of `Fits.regions`.
+REGIONS = (*EYES, *MOUTH)
+_MIRRORED_EYES = np.array([[False], [True]])  # The eyes' stage sees the left one in a mirror.
 BLOCKS = ("shape", *REGIONS, "upper_face", "lower_face", "summary")
 # After the 68 points come the outer and inner edges of the right iris, and then of the left.
 MIRROR = np.array([*IBUG_68.mirror, 70, 71, 68, 69])
@@ -23,10 +27,10 @@ UPPER_FACE, LOWER_FACE = np.r_[17:28, 36, 39, 42, 45], np.r_[0:17:2, 30, 31, 33,
 
 
 class Aligned(NamedTuple):
-    """shape: (72,), in the coordinates of `frame`. An iris's edges count from the middle of its eye."""
+    """shapes: (n, 72), in the coordinates of `transforms`. An iris's edges count from its eye's middle."""
 
-    frame: Similarity
-    shape: Points
+    transforms: Transforms
+    shapes: Points
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,67 +43,58 @@ class Features:
     def __post_init__(self) -> None:
         expect_shape("the features' mean shape", self.mean, IBUG_68.n_points)
 
-    def align(self, subject: Subject) -> Aligned:
-        """The face must have every region."""
-        if (aligned := subject.shared.get(Aligned)) is None:
-            points, regions = subject.face.points, subject.face.regions
-            frame = Similarity(*points.dot(self._solver).tolist())
-            parts = points - frame.shift, regions["right_eye"].extra, regions["left_eye"].extra
-            shape = np.concatenate(parts, dtype=np.complex64) * (1 / frame.turn)
-            aligned = subject.shared[Aligned] = Aligned(frame, shape)
+    def align(self, subjects: Subjects) -> Aligned:
+        """The faces must have regions."""
+        if Aligned not in subjects.shared:
+            fits = subjects.fits
+            transforms = fits.points.dot(self._solver)
+            irises = fits.regions[EYES].extra.reshape(len(transforms), -1)
+            shapes = np.concatenate([fits.points - transforms[:, 1:], irises], axis=1) / transforms[:, :1]
+            subjects.shared[Aligned] = Aligned(transforms, shapes)
+        aligned: Aligned = subjects.shared[Aligned]
         return aligned
 
-    def blocks(self, subject: Subject, mirrored: bool = False) -> list[Floats]:
-        """One vector for each of `BLOCKS`. The face's view must be of this picture.
+    def blocks(self, picture: Picture, fits: Fits, aligned: Aligned, mirrored: bool = False) -> list[Floats]:
+        """For each of `BLOCKS`, a row for each face. This runs the whole face's network.
 
-        mirrored: those of the face's mirror image, which takes another look at the mouth and the whole face.
+        mirrored: those of the faces' mirror images, which takes another look at the mouth too.
         """
-        face, picture, (frame, shape) = subject.face, subject.picture, self.align(subject)
-        mouth, eyes, points = face.regions["mouth"], read_eyes(face), face.points
-        lips, whole = mouth.view, face.view
+        n_faces = len(fits.points)
+        mouth = fits.regions[MOUTH]
+        shapes, points, eyes, lips = aligned.shapes, fits.points, read_eyes(fits), mouth.views
         if mirrored:
-            shape, eyes, points = -shape[MIRROR].conj(), eyes[::-1], points[MIRROR[:68]]
-            lips = lips.descriptor.look(picture, lips.frame, mirrored)
-        if mirrored or not self._reads(whole):
-            whole = self.descriptor.look(picture, frame, mirrored)
+            shapes = -shapes.take(MIRROR, axis=1).conj()
+            points = points.take(MIRROR[:68], axis=1)
+            eyes = eyes[:, ::-1]
+            lips = lips.descriptor.look(picture, lips.transforms, [True] * n_faces)
+        whole = self.descriptor.look(picture, aligned.transforms, [mirrored] * n_faces)
+        lip_samples = _sample(lips, points.take(mouth.layout.indices, axis=1), mirrored)
         return [
-            shape.view(np.float32),
-            *eyes,
-            np.concatenate([lips.summary, _sample(lips, points[mouth.indices].tolist(), mirrored)]),
-            *(_sample(whole, points[part].tolist(), mirrored) for part in (UPPER_FACE, LOWER_FACE)),
-            whole.summary,
+            shapes.view(np.float32),
+            eyes[:, 0],
+            eyes[:, 1],
+            np.concatenate([lips.summaries, lip_samples], axis=-1)[:, 0],
+            _sample(whole, points.take(UPPER_FACE, axis=1), mirrored),
+            _sample(whole, points.take(LOWER_FACE, axis=1), mirrored),
+            whole.summaries,
         ]
-
-    def _reads(self, view: View) -> bool:
-        """Whether `view` is the descriptor's. A model that a user has trained may fit with another."""
-        other = view.descriptor
-        return isinstance(other, Learned) and other.network.graph == self.descriptor.network.graph
 
     @cached_property
     def _solver(self) -> Points:
         return similarity_solver(self.mean)
 
 
-def has_regions(face: FittedFace) -> bool:
-    """A small face has none."""
-    return all(map(face.regions.__contains__, REGIONS))
+def read_eyes(fits: Fits) -> Floats:
+    """(n, 2, size): each eye's summary, and its map around its points and iris. The left is mirrored."""
+    eyes = fits.regions[EYES]
+    lids = fits.points.take(eyes.layout.indices, axis=1)
+    irises = eyes.extra + eyes.layout.middles(fits.points)[..., None]
+    samples = _sample(eyes.views, np.concatenate([lids, irises], axis=-1), _MIRRORED_EYES)
+    return np.concatenate([eyes.views.summaries, samples], axis=-1)
 
 
-def read_eyes(face: FittedFace) -> list[Floats]:
-    """Each eye's summary, and its map around its points and iris. The left one is read as in a mirror."""
-    features = []
-    for name, mirrored in ("right_eye", False), ("left_eye", True):
-        eye = face.regions[name]
-        points = face.points[eye.indices].tolist()
-        centre = sum(points) / len(points)
-        points += [centre + edge for edge in eye.extra.tolist()]
-        features.append(np.concatenate([eye.view.summary, _sample(eye.view, points, mirrored)]))
-    return features
-
-
-def _sample(view: View, points: list[complex], mirrored: bool) -> Floats:
-    """The view's map around `points`, which are in pixels. For so few, Python is quicker than NumPy."""
-    turn, shift = view.frame
-    shape = [(point - shift) / turn for point in points]
-    shape = [-point.conjugate() for point in shape] if mirrored else shape
-    return view.sample(np.array(shape, np.complex64)).ravel()
+def _sample(views: Views, points: Points, mirrored: bool | Bools) -> Floats:
+    """Each view's map around its `points`, (..., n_points) in pixels, as one row."""
+    shapes = unapply(views.transforms, points)
+    np.negative(shapes.real, out=shapes.real, where=mirrored)
+    return views.sample(shapes).reshape(*points.shape[:-1], -1)

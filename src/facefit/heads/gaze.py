@@ -6,13 +6,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from facefit.arrays import Floats, Points
+from facefit.arrays import Floats, Points, to_points
 from facefit.geometry.pose import Camera, facing
-from facefit.heads.base import Subject
-from facefit.heads.features import MIRROR, Features, has_regions, read_eyes
+from facefit.heads.base import Subjects
+from facefit.heads.features import EYES, MIRROR, Features, read_eyes
 from facefit.heads.perceptron import Linear, run_layers
 
-_UNKNOWN = (math.nan,) * 3
 _SEEN = np.array([np.arange(70), MIRROR[:70]])  # By each eye: the face's points, and its own iris.
 
 
@@ -27,20 +26,21 @@ class GazeHead:
     layers: tuple[Linear, ...]
     measure: ClassVar[str] = "gaze"
 
-    def __call__(self, subject: Subject) -> dict[str, list[tuple[float, ...]]]:
-        face = subject.face
-        if not has_regions(face):
-            return {"gaze": [_UNKNOWN, _UNKNOWN]}
-        frame, shape = self.features.align(subject)
-        values = inputs(shape, np.array(read_eyes(face)))
-        right, left = run_layers(self.layers, values).view(np.complex64).ravel().tolist()
-        roll, place = frame.turn / frame.size, frame.shift
-        return {
-            "gaze": [
-                to_camera(roll * look, place, subject.camera) if math.isfinite(iris[0]) else _UNKNOWN
-                for look, iris in zip((right, -left.conjugate()), subject.measured["irises"], strict=True)
-            ]
-        }
+    def __call__(self, subjects: Subjects) -> dict[str, Floats]:
+        if EYES not in subjects.fits.regions:
+            return {}
+        transforms, shapes = self.features.align(subjects)
+        outputs = run_layers(self.layers, inputs(shapes, read_eyes(subjects.fits)))
+        gaze = []
+        for (turn, place), (right, left) in zip(
+            transforms.tolist(), to_points(outputs).tolist(), strict=True
+        ):
+            roll = turn / abs(turn)
+            gaze.append(
+                [to_camera(roll * look, place, subjects.camera) for look in (right, -left.conjugate())]
+            )
+        # An eye whose iris is unknown has no gaze.
+        return {"gaze": np.where(np.isnan(subjects.measured["irises"]), np.nan, gaze)}
 
 
 def inputs(shape: Points, eyes: Floats) -> Floats:

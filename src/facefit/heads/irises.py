@@ -1,13 +1,15 @@
 """Each iris as a circle."""
 
-import math
 from dataclasses import dataclass
 from typing import ClassVar
 
-from facefit.cascade.regions import FittedFace, middle
-from facefit.heads.base import ALWAYS, Subject
+import numpy as np
 
-_UNKNOWN = (math.nan,) * 3
+from facefit.arrays import Floats
+from facefit.cascade.confidence import FOUND
+from facefit.heads.base import ALWAYS, Subjects
+
+_EDGES_TO_CIRCLE = np.array([(0.5, -0.5), (0.5, 0.5)], np.complex64)  # Gives the centre, and a radius.
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,19 +19,16 @@ class IrisHead:
     eyes: tuple[str, ...]
     measure: ClassVar[str] = ALWAYS
 
-    def __call__(self, subject: Subject) -> dict[str, list[tuple[float, ...]]]:
-        return {"irises": [_circle(subject.face, name) for name in self.eyes]}
-
-
-def _circle(face: FittedFace, name: str) -> tuple[float, ...]:
-    """The centre's x and y, and the radius; unknown if the eye is shut, hidden or too small."""
-    eye = face.regions.get(name)
-    if (
-        eye is None
-        or sum(eye.visibility.tolist()) < 1
-        or sum(face.visibility[eye.indices].tolist()) < len(eye.indices) / 2
-    ):
-        return _UNKNOWN
-    one, other = eye.extra.tolist()
-    centre = middle(face.points[eye.indices]) + (one + other) / 2
-    return centre.real, centre.imag, abs(other - one) / 2
+    def __call__(self, subjects: Subjects) -> dict[str, Floats]:
+        """The centre's x and y, and the radius. They are unknown if the eye is shut, hidden or too small."""
+        fits = subjects.fits
+        eyes = fits.regions.get(self.eyes)
+        if eyes is None:
+            return {}
+        circles = eyes.extra.dot(_EDGES_TO_CIRCLE)
+        circles[..., 0] += eyes.layout.middles(fits.points)
+        circles[..., 1] = np.abs(circles[..., 1])
+        irises = circles.view(np.float32)[..., :3]
+        iris_visibility = (eyes.visibility[..., 0] + eyes.visibility[..., 1]) / 2
+        irises[np.minimum(iris_visibility, eyes.layout.means(fits.visibility)) < FOUND] = np.nan
+        return {"irises": irises}

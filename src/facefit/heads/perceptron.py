@@ -18,7 +18,7 @@ class Linear:
         expect_shape("a layer's weights", self.weights, None, len(self.bias))
 
     def __call__(self, inputs: Floats) -> Floats:
-        return inputs.dot(self.weights) + self.bias
+        return inputs @ self.weights + self.bias
 
 
 def run_layers(layers: tuple[Linear, ...], inputs: Floats) -> Floats:

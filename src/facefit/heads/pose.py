@@ -7,9 +7,10 @@ from typing import ClassVar
 import numpy as np
 
 from facefit.arrays import Floats, Points, expect_shape
-from facefit.geometry.pose import pose_of
-from facefit.geometry.similarity import Similarity, similarity_solver
-from facefit.heads.base import ALWAYS, Subject
+from facefit.geometry.pose import Camera, pose_of
+from facefit.geometry.similarity import similarity_solver
+from facefit.geometry.transforms import Transforms, unapply
+from facefit.heads.base import ALWAYS, Subjects
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +29,8 @@ class RigidPose:
         expect_shape("the head", self.points, None, 3)
         expect_shape("the head's solver", self.solver, len(self.points), 4)
 
-    def __call__(self, subject: Subject) -> dict[str, tuple[float, ...]]:
-        return pose_of(subject.face.points.dot(self.solver).tolist(), subject.camera)._asdict()
+    def __call__(self, subjects: Subjects) -> dict[str, Floats]:
+        return _poses(subjects.fits.points.dot(self.solver), subjects.camera)
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,33 +47,34 @@ class RegressedPose:
     weights: Floats
     measure: ClassVar[str] = ALWAYS
 
-    def __call__(self, subject: Subject) -> dict[str, tuple[float, ...]]:
-        linear, bias, quadratic = self._folded
-        sums = subject.face.points.dot(linear)
-        turn, shift = sums[:2].tolist()
-        terms = (sums / (turn or 1)).real + bias
-        along = terms[10:]
-        x, y, z, centre = (terms[2:10] + along.dot(along.dot(quadratic))).view(complex).tolist()
-        pose, view = pose_of((turn * x, turn * y, turn * z, turn * centre + shift), subject.camera)
-        return {"pose": pose, "view": view}
+    def __call__(self, subjects: Subjects) -> dict[str, Floats]:
+        transforms, terms = self.inputs(subjects.fits.points)
+        images = np.vecmat(terms, self._weights).view(np.complex64) * transforms[:, :1]
+        images[:, 3] += transforms[:, 1]
+        return _poses(images, subjects.camera)
 
-    def inputs(self, points: Points) -> tuple[Similarity, Floats]:
-        """The frame of (n_points,), and the terms of the regression: (2 * n_points + n_modes² + 1,)."""
-        frame = Similarity.between(self.mean, points)
-        offsets = (frame.inverse()(points) - self.mean).astype(np.complex64, copy=False).view(np.float32)
-        along = self.modes.dot(offsets)
-        return frame, np.concatenate([offsets, (along[:, None] * along).ravel(), (1,)], dtype=np.float32)
+    def inputs(self, points: Points) -> tuple[Transforms, Floats]:
+        """The transforms of (n, n_points), and the regression's terms: (n, 2 * n_points + n_modes² + 1)."""
+        transforms = points.dot(self._solver)
+        offsets = (unapply(transforms, points) - self.mean).view(np.float32)
+        along = np.matvec(self.modes, offsets)
+        products = along[:, :, None] * along[:, None]
+        terms = np.ones((len(points), offsets.shape[1] + products[0].size + 1), np.float32)
+        terms[:, : offsets.shape[1]] = offsets
+        terms[:, offsets.shape[1] : -1] = products.reshape(len(points), -1)
+        return transforms, terms
 
     @cached_property
-    def _folded(self) -> tuple[Points, Floats, Floats]:
-        """`inputs` and `weights` multiplied out, which takes far fewer calls for each face.
+    def _solver(self) -> Points:
+        return similarity_solver(self.mean)
 
-        A shape times the first gives its frame's turn and shift, and then sums whose real parts, over that
-        turn and plus the second, are the 8 linear outputs and the modes. The third is (n_modes, n_modes, 8).
-        """
-        n_offsets, solver = 2 * len(self.mean), similarity_solver(self.mean.astype(complex))
-        weights = np.c_[self.weights[:n_offsets], self.modes.T].astype(float)
-        sums = weights[::2] - 1j * weights[1::2]
-        bias = np.r_[0, 0, np.r_[self.weights[-1], np.zeros(len(self.modes))] - self.mean.dot(sums).real]
-        quadratic = self.weights[n_offsets:-1].reshape(len(self.modes), len(self.modes), 8).astype(float)
-        return np.c_[solver, sums - np.outer(solver[:, 1], sums.sum(axis=0))], bias, quadratic
+    @cached_property
+    def _weights(self) -> Floats:
+        return self.weights.astype(np.float32)
+
+
+def _poses(images: Points, camera: Camera) -> dict[str, Floats]:
+    """images: (n, 4), as `pose_of` takes each row."""
+    poses = [pose_of(row, camera) for row in images.tolist()]
+    values = np.array([pose + view for pose, view in poses], np.float32)
+    return {"pose": values[:, :6], "view": values[:, 6:]}

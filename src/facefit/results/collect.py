@@ -5,20 +5,21 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from facefit.arrays import Points, to_pairs
-from facefit.cascade.regions import FittedFace
+from facefit.arrays import Floats, Points, to_pairs
+from facefit.cascade.fits import Fits
 from facefit.errors import FacefitError
 from facefit.geometry.pose import Camera
 from facefit.geometry.scheme import Scheme
-from facefit.heads.base import ALWAYS, MEASURES, Head, Subject
+from facefit.heads.base import ALWAYS, MEASURES, Head, Subjects
 from facefit.picture import Picture
 from facefit.results.faces import FIELDS, STORED, Faces
 
 # "gaze", "gaze,3d", ["gaze", "3d"] or "all".
 MeasureLike = str | Iterable[str] | None
 
-# A face's box reaches at least this far along its frame's axes, so that five points still get a face's box.
+# A face's box reaches at least this far along its own axes, so that five points still get a face's box.
 _CORE = 0.45
 LONGEST_ABSENCE = 5.0  # In seconds. A track that has had no face for longer has ended.
 
@@ -47,57 +48,52 @@ class Collector:
         # By face id: when it was last seen, and what the heads keep of it.
         self._tracks: dict[int, tuple[float, dict[Any, Any]]] = {}
 
-    def photo(self, faces: Sequence[FittedFace], picture: Picture) -> Faces:
-        return self._collect(faces, picture, [None] * len(faces), 0.0, {"ids": np.arange(len(faces))})
+    def photo(self, fits: Fits, picture: Picture) -> Faces:
+        return self._collect(fits, picture, None, 0.0, {"ids": np.arange(len(fits.points))})
 
     def frame(
-        self,
-        faces: Sequence[FittedFace],
-        picture: Picture,
-        time: float,
-        ids: Sequence[int],
-        person_ids: Sequence[int],
+        self, fits: Fits, picture: Picture, time: float, ids: ArrayLike, person_ids: ArrayLike
     ) -> Faces:
         """Call this once for each frame, in order, with all of its faces. time: in seconds; it only rises."""
-        tracks, memories = self._tracks, []
-        for face_id in ids:
-            memories.append(tracks[face_id][1] if face_id in tracks else {})
-            tracks[face_id] = time, memories[-1]
+        numbers = {"ids": np.array(ids, int), "person_ids": np.array(person_ids, int)}
+        return self._collect(fits, picture, self._memories(numbers["ids"].tolist(), time), time, numbers)
+
+    def _memories(self, ids: list[int], time: float) -> list[dict[Any, Any]]:
+        """What the heads keep of each of these tracks. Tracks that have ended are forgotten."""
+        tracks = self._tracks
+        memories = [tracks[face_id][1] if face_id in tracks else {} for face_id in ids]
+        for face_id, memory in zip(ids, memories, strict=True):
+            tracks[face_id] = time, memory
         if len(tracks) > len(ids):
             self._tracks = {key: track for key, track in tracks.items() if time - track[0] <= LONGEST_ABSENCE}
-        numbers = {"ids": np.array(ids, int), "person_ids": np.array(person_ids, int)}
-        return self._collect(faces, picture, memories, time, numbers)
+        return memories
 
     def _collect(
         self,
-        faces: Sequence[FittedFace],
+        fits: Fits,
         picture: Picture,
-        memories: Sequence[dict[Any, Any] | None],
+        memories: Sequence[dict[Any, Any]] | None,
         time: float,
         arrays: dict[str, Any],
     ) -> Faces:
-        width, height, rows = picture.width, picture.height, []
-        camera = _camera(width, height, self._focal)
-        for face, memory in zip(faces, memories, strict=True):
-            x0, y0, x1, y1 = box = _box(face)
-            if x0 < 0 or y0 < 0 or x1 > width - 1 or y1 > height - 1:
-                face = _hide_off_picture(face, camera.middle)
-            measured: dict[str, Any] = {
-                "confidence": face.confidence,
-                "visibility": face.visibility,
-                "boxes": box,
-            }
-            rows.append(measured)
-            subject = Subject(face, picture, camera, measured, memory, time)
+        n_faces = len(fits.points)
+        if n_faces:
+            camera = _camera(picture.width, picture.height, self._focal)
+            boxes = _boxes(fits)
+            if _any_leaves(boxes, picture):
+                fits = _hide_off_picture(fits, camera.middle)
+            # Copies, so that what users do to a result cannot reach a tracker's state.
+            arrays["points"] = to_pairs(fits.points.copy())
+            arrays["confidence"] = fits.confidence.copy()
+            arrays["visibility"] = fits.visibility.copy()
+            arrays["boxes"] = boxes
+            subjects = Subjects(fits, picture, camera, arrays, memories, time)
             for head in self._heads:
-                measured.update(head(subject))
-        for name in rows[0] if rows else ():
-            arrays[name] = np.array([measured[name] for measured in rows], np.float32)
-        if rows:
-            arrays["points"] = to_pairs(np.array([face.points for face in faces]))
+                for name, values in head(subjects).items():
+                    arrays[name] = np.ascontiguousarray(values, np.float32)
         for name, field in self._given:
             if name not in arrays:
-                arrays[name] = np.full(field.shape_of(len(rows), self._scheme.n_points), np.nan, np.float32)
+                arrays[name] = np.full(field.shape_of(n_faces, self._scheme.n_points), np.nan, np.float32)
         return Faces(scheme=self._scheme, mean=self._mean, **arrays)
 
 
@@ -114,15 +110,27 @@ def _choose(measure: MeasureLike, given: set[str]) -> tuple[str, ...]:
     return tuple(name for name in MEASURES if name in given and (name in names or "all" in names))
 
 
-def _box(face: FittedFace) -> tuple[float, float, float, float]:
-    (turn, centre), x, y = face.frame, face.points.real.tolist(), face.points.imag.tolist()
-    core = _CORE * max(abs(turn.real), abs(turn.imag))
-    x += centre.real - core, centre.real + core
-    y += centre.imag - core, centre.imag + core
-    return min(x), min(y), max(x), max(y)
+def _boxes(fits: Fits) -> Floats:
+    """(n, 4): the box around each face's points and its core."""
+    x, y = fits.points.real, fits.points.imag
+    extremes = [
+        extreme.reduce(values, axis=1).tolist() for extreme in (np.minimum, np.maximum) for values in (x, y)
+    ]
+    boxes = []
+    for (turn, centre), x0, y0, x1, y1 in zip(fits.transforms.tolist(), *extremes, strict=True):
+        core = _CORE * max(abs(turn.real), abs(turn.imag))
+        low = min(x0, centre.real - core), min(y0, centre.imag - core)
+        high = max(x1, centre.real + core), max(y1, centre.imag + core)
+        boxes.append(low + high)
+    return np.array(boxes, np.float32)
 
 
-def _hide_off_picture(face: FittedFace, middle: complex) -> FittedFace:
-    offsets = face.points - middle
+def _any_leaves(boxes: Floats, picture: Picture) -> bool:
+    right, bottom = picture.width - 1, picture.height - 1
+    return any(x0 < 0 or y0 < 0 or x1 > right or y1 > bottom for x0, y0, x1, y1 in boxes.tolist())
+
+
+def _hide_off_picture(fits: Fits, middle: complex) -> Fits:
+    offsets = fits.points - middle
     inside = (np.abs(offsets.real) <= middle.real + 0.5) & (np.abs(offsets.imag) <= middle.imag + 0.5)
-    return face._replace(visibility=face.visibility * inside)
+    return fits._replace(visibility=fits.visibility * inside)

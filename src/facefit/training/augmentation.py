@@ -13,7 +13,7 @@ from facefit.picture import Picture
 
 # A crop holds the face at a little over any descriptor's size, with room for a badly placed box.
 SIDE, FACE = 200, 88.0
-CROP_FRAME = Similarity(FACE, (1 + 1j) * (SIDE - 1) / 2)
+CROP_TRANSFORM = Similarity(FACE, (1 + 1j) * (SIDE - 1) / 2)
 
 
 class Example(NamedTuple):
@@ -30,9 +30,9 @@ class Example(NamedTuple):
     group: int
 
 
-def cut(picture: Picture, frame: Similarity) -> tuple[Picture, Similarity]:
-    """The crop around `frame`, and the similarity from the picture's pixels to the crop's."""
-    return Picture(picture.crop(frame, SIDE, FACE)), CROP_FRAME.after(frame.inverse())
+def cut(picture: Picture, transform: Similarity) -> tuple[Picture, Similarity]:
+    """The crop around `transform`, and the similarity from the picture's pixels to the crop's."""
+    return Picture(picture.crop(transform, SIDE, FACE)), CROP_TRANSFORM.after(transform.inverse())
 
 
 def augment(
@@ -67,7 +67,7 @@ def _mirrored(example: Example, mirror: list[int]) -> Example:
 
 def _stretched(example: Example, rng: np.random.Generator) -> Example:
     """z -> z + a z̄ about the crop's centre: a little longer one way, and shorter across it."""
-    a, centre = complex(*rng.normal(0, 0.035, 2)), CROP_FRAME.shift
+    a, centre = complex(*rng.normal(0, 0.035, 2)), CROP_TRANSFORM.shift
     shift = -a * centre.conjugate()
     matrix = np.array([[1 + a.real, a.imag, shift.real], [a.imag, 1 - a.real, shift.imag]])
     pixels = cv2.warpAffine(example.picture.pixels, matrix, (SIDE, SIDE), borderMode=cv2.BORDER_REPLICATE)
@@ -81,7 +81,7 @@ def _covered(example: Example, source: Pixels, rng: np.random.Generator) -> Exam
     radii, angle = FACE * rng.uniform(0.1, 0.38, 2), rng.uniform(0, np.pi)
     mask = np.zeros((SIDE, SIDE), np.uint8)
     cv2.ellipse(mask, ((centre.real, centre.imag), (2 * radii[0], 2 * radii[1]), np.degrees(angle)), (1,), -1)
-    edge = CROP_FRAME(0.8 * cmath.rect(1, rng.uniform(0, 2 * np.pi)))
+    edge = CROP_TRANSFORM(0.8 * cmath.rect(1, rng.uniform(0, 2 * np.pi)))
     turn = cmath.rect(rng.uniform(0.3, 0.9), rng.uniform(0, 2 * np.pi))
     patch = Picture(source).crop(Similarity(turn * FACE, edge), SIDE, FACE)
     local = (example.points - centre) * cmath.rect(1, -angle)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from facefit.detector import Detector
+from facefit.detection.detector import Detector
 from facefit.errors import FacefitError, explain
 from facefit.geometry.similarity import Similarity
 from facefit.io.folders import photos_in
@@ -25,14 +25,15 @@ def crops_beside(
 ) -> list[Picture]:
     """Up to n crops at random places, each far from all of `faces` or much smaller than they are."""
     clear = (
-        frame
-        for frame in islice(_random_frames(picture, rng), 8 * n)
+        transform
+        for transform in islice(_random_transforms(picture, rng), 8 * n)
         if all(
-            abs(frame.shift - face.shift) > 1.1 * face.size or frame.size < 0.35 * face.size for face in faces
+            abs(transform.shift - face.shift) > 1.1 * face.size or transform.size < 0.35 * face.size
+            for face in faces
         )
-        and all(abs(frame.shift - face.shift) > 0.5 * frame.size for face in faces)
+        and all(abs(transform.shift - face.shift) > 0.5 * transform.size for face in faces)
     )
-    return [cut(picture, frame)[0] for frame in islice(clear, n)]
+    return [cut(picture, transform)[0] for transform in islice(clear, n)]
 
 
 def list_backgrounds(folder: Path) -> list[Path]:
@@ -51,13 +52,13 @@ def crops_from(photos: Sequence[Path], detector: Detector | None, rng: np.random
     for index in rng.permutation(len(photos))[:N_BACKGROUNDS]:
         picture = as_picture(photos[index])
         min_face = max(24, min(picture.width, picture.height) / 20)
-        alarms = detector(picture, min_face, _MIN_SCORE)[:n_each] if detector else []
-        crops += [cut(picture, frame)[0] for frame, _ in alarms]
+        alarms = detector(picture, min_face, _MIN_SCORE).transforms[:n_each].tolist() if detector else []
+        crops += [cut(picture, Similarity(*alarm))[0] for alarm in alarms]
         crops += crops_beside(picture, [], max(n_each - len(alarms), 1), rng)
     return crops
 
 
-def _random_frames(picture: Picture, rng: np.random.Generator) -> Iterator[Similarity]:
+def _random_transforms(picture: Picture, rng: np.random.Generator) -> Iterator[Similarity]:
     while True:
         size = min(picture.width, picture.height) * math.exp(rng.uniform(-2.3, -0.7))
         x, y = rng.uniform(size / 3, [picture.width - size / 3, picture.height - size / 3]).tolist()

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from facefit.arrays import Points
-from facefit.cascade.fitting import Cascade, Stage
+from facefit.cascade.fitting import Cascade
+from facefit.cascade.stage import Stage
 from facefit.cascade.steps import Step
 from facefit.geometry.shape_model import ShapeModel, learn_shape_model
 from facefit.geometry.similarity import Similarity
@@ -26,25 +27,25 @@ def learn_cascade(
     rng: np.random.Generator,
     report: Callable[[float], None] = lambda done: None,
 ) -> Cascade:
-    """examples: in random order. box_errors: where each one's fit starts, as seen from its own frame.
+    """examples: in random order. box_errors: where each one's fit starts, as seen from its own transform.
 
     report: is told the share that is done.
     """
     pictures, points = [example.picture for example in examples], np.array([e.points for e in examples])
     folds = np.array([example.group % N_FOLDS for example in examples])
-    own_frames = [Similarity.between(mean, shape) for shape in points]
-    own = _into(own_frames, points)
+    own_transforms = [Similarity.between(mean, shape) for shape in points]
+    own = _into(own_transforms, points)
     most = max(max(sizes) for _, sizes in schedule.stages)
     shape = ShapeModel(mean, learn_shape_model(own, most).basis)
 
-    frames = [frame.after(error) for frame, error in zip(own_frames, box_errors, strict=True)]
+    transforms = [transform.after(error) for transform, error in zip(own_transforms, box_errors, strict=True)]
     shapes = np.array(
         [start_shapes(mean, own[i], own[i - 1], schedule.n_starts, rng) for i in range(len(own))]
     )
     stages: list[Stage] = []
     for descriptor, sizes in schedule.stages:
         final = len(stages) == len(schedule.stages) - 1
-        samples = Samples(descriptor, pictures, frames, _into(frames, points), shapes, folds, final)
+        samples = Samples(descriptor, pictures, transforms, _into(transforms, points), shapes, folds, final)
         stage, samples = learn_stage(
             schedule.method,
             samples,
@@ -55,7 +56,7 @@ def learn_cascade(
         )
         stages.append(replace(stage, n_passes=schedule.n_passes if final else 1, settled=schedule.settled))
         moves = [Similarity.between(mean, starts[0]) for starts in samples.shapes]
-        frames = [frame.after(move) for frame, move in zip(frames, moves, strict=True)]
+        transforms = [transform.after(move) for transform, move in zip(transforms, moves, strict=True)]
         shapes = _into(moves, samples.shapes)
     return Cascade(mean, tuple(stages))
 
@@ -73,7 +74,7 @@ def learn_stage(
     Also returns the samples as the stage leaves them.
     """
     guess, steps = None, list[Step]()
-    if len(samples.view(0).summary):
+    if len(samples.view(0).summaries):
         guess, samples = learn_guess(samples, shape)
     for step, moved in method(samples, [shape.truncated(size) for size in sizes], rng):
         steps, samples = [*steps, step], moved
@@ -81,6 +82,8 @@ def learn_stage(
     return Stage(samples.descriptor, tuple(steps), guess), samples
 
 
-def _into(frames: Sequence[Similarity], shapes: Points) -> Points:
-    """Each of `shapes` in the face coordinates of its frame."""
-    return np.array([frame.inverse()(own) for frame, own in zip(frames, shapes, strict=True)], np.complex64)
+def _into(transforms: Sequence[Similarity], shapes: Points) -> Points:
+    """Each of `shapes` in the face coordinates of its transform."""
+    return np.array(
+        [transform.inverse()(own) for transform, own in zip(transforms, shapes, strict=True)], np.complex64
+    )

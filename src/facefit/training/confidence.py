@@ -8,9 +8,11 @@ import numpy as np
 from facefit.arrays import Floats, Integers
 from facefit.cascade.confidence import Confidence, evidence
 from facefit.cascade.fitting import Cascade
+from facefit.cascade.stage import StageFits
 from facefit.geometry.similarity import Similarity
+from facefit.geometry.transforms import stack
 from facefit.picture import Picture
-from facefit.training.augmentation import CROP_FRAME, Example
+from facefit.training.augmentation import CROP_TRANSFORM, Example
 from facefit.training.perturbation import jitter
 from facefit.training.regression import regress_odds
 
@@ -33,8 +35,8 @@ def learn_confidence(
     cascade: Cascade, examples: Sequence[Example], backgrounds: Sequence[Picture], rng: np.random.Generator
 ) -> Confidence:
     """backgrounds: crops like the examples', with no face in the middle."""
-    fit = cascade.fit(examples[0].picture, CROP_FRAME)
-    n_points, n_features = fit.view.sample(fit.shapes[0]).shape
+    fit = _fit(cascade, examples[0].picture, CROP_TRANSFORM)
+    n_points, n_features = fit.views.sample(fit.shapes).shape[-2:]
     n_local = n_points * n_features
     n_fits = min(2 * len(examples), _MOST_NUMBERS // n_local)
     fits = _make_fits(cascade, examples, backgrounds, n_fits, rng)
@@ -69,19 +71,27 @@ def _make_fits(
         example, kind = examples[number % len(examples)], (number + number // len(examples) * 5) % 10
         if kind >= 8 and backgrounds:
             index = int(rng.integers(len(backgrounds)))
-            fit, halves[number] = cascade.fit(backgrounds[index], CROP_FRAME.after(jitter(1, rng))), index % 2
+            fit, halves[number] = (
+                _fit(cascade, backgrounds[index], CROP_TRANSFORM.after(jitter(1, rng))),
+                index % 2,
+            )
         else:
             error = jitter(0.7 if kind < 5 else 4, rng)
             if kind == 7:
                 error = jitter(1, rng).after(Similarity(1j ** int(rng.integers(1, 4)), 0))
-            frame = Similarity.between(cascade.mean, example.points)
-            fit, halves[number] = cascade.fit(example.picture, frame.after(error)), example.group % 2
-            distance = np.abs(fit.points[0] - example.points).mean() / frame.size
+            transform = Similarity.between(cascade.mean, example.points)
+            fit, halves[number] = _fit(cascade, example.picture, transform.after(error)), example.group % 2
+            distance = np.abs(cascade.to_fits(fit).points[0] - example.points).mean() / transform.size
             quality[number] = np.interp(distance, [_RIGHT, _WRONG], [1, 0])
             if distance < _WRONG:
                 visibility[number] = example.visibility
-        rows.append(evidence(fit.view, fit.view.sample(fit.shapes[0]), fit.shapes[0] - fit.before[0]))
-    return _Fits(np.stack(rows), quality, visibility, halves)
+        shapes = fit.shapes[:, 0]
+        rows.append(evidence(fit.views, fit.views.sample(shapes), shapes - fit.before[:, 0]))
+    return _Fits(np.concatenate(rows), quality, visibility, halves)
+
+
+def _fit(cascade: Cascade, picture: Picture, transform: Similarity) -> StageFits:
+    return cascade.run(picture, stack([transform]), cascade.mean[None])
 
 
 def _learn_quality(fits: _Fits, n_local: int) -> tuple[Floats, float]:

@@ -45,17 +45,19 @@ def cut_dataset(
     examples, held_out, backgrounds = dataset = Dataset([], [], [])
     widen, run = Similarity(placement.zoom, 0), max(len(shapes) // _N_GROUPS, 1)
     for picture, labels in with_pictures(shapes):
-        frames = [Similarity.between(placement.mean, shapes[label]) for label in labels]
-        for label, frame in zip(labels, frames, strict=True):
+        transforms = [Similarity.between(placement.mean, shapes[label]) for label in labels]
+        for label, transform in zip(labels, transforms, strict=True):
             if kept_back[label]:
-                held_out.append(_hold_out(picture, label, frame.after(measured_box(placement, rng)), widen))
+                held_out.append(
+                    _hold_out(picture, label, transform.after(measured_box(placement, rng)), widen)
+                )
             else:
-                crop, to_crop = cut(picture, frame.after(widen))
+                crop, to_crop = cut(picture, transform.after(widen))
                 visibility = np.where(np.isnan(label.points[:, 0]), np.nan, label.visible)
                 examples.append(Example(crop, to_crop(shapes[label]), visibility, len(examples) // run))
         done = (len(examples) + len(held_out)) / len(shapes)
         due = round(done * N_BACKGROUNDS) - len(backgrounds)
-        backgrounds += crops_beside(picture, frames, min(due, _MOST_BACKGROUNDS_EACH), rng)
+        backgrounds += crops_beside(picture, transforms, min(due, _MOST_BACKGROUNDS_EACH), rng)
         report(done)
     return dataset
 

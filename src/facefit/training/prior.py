@@ -8,6 +8,7 @@ from facefit.arrays import Floats, Points, to_pairs
 from facefit.cascade.fitting import Cascade
 from facefit.geometry.pca import principal_components
 from facefit.geometry.similarity import Similarity
+from facefit.geometry.transforms import stack
 from facefit.picture import Picture
 from facefit.tracking.piefa.decomposition import decompose_one, group_lengths
 from facefit.tracking.piefa.prior import Prior
@@ -61,12 +62,12 @@ def _sample(
     known = np.isfinite(points)
     if not known.all():
         start = Similarity.between(cascade.mean[known], points[known])
-        points = np.where(known, points, cascade.fit(picture, start).points[0])
-    frame = Similarity.between(cascade.mean, points)
-    shapes = np.tile(frame.inverse()(points), (2, 1)).astype(np.complex64)
+        points = np.where(known, points, cascade.fit(picture, stack([start])).points[0])
+    transform = Similarity.between(cascade.mean, points)
+    shapes = np.tile(transform.inverse()(points), (2, 1)).astype(np.complex64)
     moved = rng.choice(len(points), max(int(_MOVED_SHARE * len(points)), 1), replace=False)
     shapes[1, moved] += rng.normal(0, _MOVED_BY, 2 * len(moved)).view(np.complex128)
-    return shapes, cascade.stages[-1].descriptor.look(picture, frame).sample(shapes)
+    return shapes, cascade.stages[-1].descriptor.look(picture, stack([transform])).sample(shapes)
 
 
 def _principal_axes(rows: Floats, n_axes: int) -> Floats:

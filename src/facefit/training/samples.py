@@ -9,7 +9,7 @@ import numpy as np
 
 from facefit.arrays import Floats, Integers, Points
 from facefit.cascade.steps import Step
-from facefit.descriptors.base import Descriptor, View
+from facefit.descriptors.base import Descriptor, Views
 from facefit.geometry.shape_model import ShapeModel
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
@@ -30,9 +30,9 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Samples:
-    """n faces, in random order, as one descriptor sees them through `frames`.
+    """n faces, in random order, as one descriptor sees them through `transforms`.
 
-    truth: (n, n_points), in each frame's face coordinates.
+    truth: (n, n_points), in each transform's face coordinates.
     shapes: (n, n_starts, n_points), the current estimates, likewise.
     folds: (n,), from 0. All samples of one face share a fold.
     final: whether this is the last stage, which should rather refine good fits than rescue bad ones.
@@ -41,22 +41,22 @@ class Samples:
 
     descriptor: Descriptor
     pictures: Sequence[Picture]
-    frames: Sequence[Similarity]
+    transforms: Sequence[Similarity]
     truth: Points
     shapes: Points
     folds: Integers
     final: bool = True
     memory: float = 480 * 1024**2
-    _views: dict[int, View] = field(default_factory=dict)
+    _views: dict[int, Views] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.truth)
 
-    def view(self, index: int) -> View:
+    def view(self, index: int) -> Views:
         if index in self._views:
             return self._views[index]
-        view = self.descriptor.look(self.pictures[index], self.frames[index])
-        if len(self._views) * (view.map.nbytes + view.crop.nbytes) < self.memory:
+        view = self.descriptor.look(self.pictures[index], np.array(self.transforms[index], np.complex64))
+        if len(self._views) * view.maps.nbytes < self.memory:
             self._views[index] = view
         return view
 

@@ -6,8 +6,10 @@ from facefit.arrays import Floats, Points, to_pairs
 from facefit.geometry.similarity import Similarity
 
 
-def tight_frame(points: Points) -> Similarity:
-    """The upright frame of the box around `points`. A thin box counts as a quarter as wide as it is long."""
+def tight_transform(points: Points) -> Similarity:
+    """The upright transform of the box around `points`. Its short side counts as at least a quarter
+    of its long one.
+    """
     low, high = to_pairs(points).min(axis=0), to_pairs(points).max(axis=0)
     sides = np.maximum(high - low, (high - low).max() / 4)
     return Similarity(complex(np.sqrt(sides.prod())), complex(*(low + high) / 2))

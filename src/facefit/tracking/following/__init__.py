@@ -1,0 +1,1 @@
+"""Following faces from frame to frame, with a model of each person's pixels."""
