@@ -1,7 +1,10 @@
 """Fixtures for all tests."""
 
+import re
 import signal
+import tomllib
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import av
@@ -82,3 +85,25 @@ def _make_clip(
             tone.sample_rate, tone.pts, tone.time_base = 48000, 0, Fraction(1, 48000)
             container.mux(audio.encode(tone) + audio.encode())
     return path
+
+
+@pytest.fixture(scope="session")
+def figures(request):
+    """`figures(name=measured, ...)` asserts that each agrees with its entry in figures.toml."""
+    return partial(_compare_figures, request.config.getoption("--update-figures"))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--update-figures", action="store_true", help="write what is measured to figures.toml")
+
+
+def _compare_figures(update, **measured):
+    path = Path(__file__).with_name("figures.toml")
+    text = path.read_text("utf-8")
+    if update:
+        for name, value in measured.items():
+            text = re.sub(rf"(?m)^({name} = \{{ value = )[^, ]+", rf"\g<1>{value:.4g}", text)
+        path.write_text(text, "utf-8")
+    entries = tomllib.loads(text)
+    expected = {name: pytest.approx(entries[name]["value"], abs=entries[name]["within"]) for name in measured}
+    assert measured == expected

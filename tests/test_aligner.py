@@ -110,6 +110,19 @@ def test_bad_options(option, value):
         Aligner(**{option: value})
 
 
+@pytest.mark.parametrize("model", ["default", "sift"])
+def test_a_face_gets_the_same_values_alone_as_among_many(astronaut, model):
+    """One box needs a second pass, one is too small for the regions, and together they fill two batches."""
+    scene = astronaut.copy()
+    scene[384:, :128] = cv2.resize(astronaut, (128, 128), interpolation=cv2.INTER_AREA)
+    aligner, boxes = Aligner(model, measure="all"), [BOX, [160, 60, 270, 190], [44, 403, 68, 428]]
+    together = aligner(scene, 12 * boxes)
+    for row, box in enumerate(boxes):
+        alone = aligner(scene, [box]).to_pandas().drop(columns="face_id")
+        among = together[[33 + row]].to_pandas().drop(columns="face_id")
+        np.testing.assert_allclose(among.astype(float), alone.astype(float), rtol=2e-3, atol=0.1)
+
+
 def test_threads_change_nothing(astronaut, points):
     assert np.array_equal(Aligner(threads=2)(astronaut).points[0], points)
 

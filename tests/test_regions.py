@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import facefit
-from facefit.cascade.regions import fit_regions
+from facefit.cascade.regions import Refiner, region_transforms
 from facefit.geometry.scheme import IBUG_68
 from facefit.picture import Picture
 
@@ -106,8 +106,15 @@ def test_both_eyes_share_one_stage_and_one_call_gives_what_two_do(large):
     right, left, _ = MODEL.regions
     assert right.stage is left.stage
     picture = Picture(large)
-    face = facefit.Aligner(min_face=100).search(picture)[0]
-    for together in fit_regions(face, MODEL.regions, picture):
-        (alone,) = fit_regions(face, [together.region], picture)
-        assert together.points == pytest.approx(alone.points, abs=1e-3)
-        assert together.share == pytest.approx(alone.share, abs=1e-5)
+    fits = facefit.Aligner(min_face=100).finder.search(picture)
+    together = MODEL.refiner.fit(picture, fits)
+    for region in MODEL.regions:
+        alone, own = Refiner([region], 68).fit(picture, fits), list(region.points)
+        assert together.points[:, own] == pytest.approx(alone.points[:, own], abs=1e-3)
+        assert together.shares[:, own] == pytest.approx(alone.shares[:, own], abs=1e-5)
+
+
+def test_a_region_that_spreads_more_than_usual_gets_a_wider_crop():
+    points = np.complex64([[-1, 1], [-10, 10]]) + 50j
+    transforms = region_transforms(np.complex64(10j), points, np.float32(0.3))
+    np.testing.assert_allclose(transforms, [(10j, 50j), (30j, 50j)], atol=1e-4)

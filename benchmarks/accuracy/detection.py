@@ -8,6 +8,7 @@ import facefit
 from benchmarks.harness.bench import read_rows
 from benchmarks.peers.results import MESHES, ON_PHOTOS, in_photos
 from benchmarks.peers.workers import setup
+from facefit.geometry.similarity import Similarity
 from facefit.io.images.files import as_picture
 from facefit.model import default_detector
 
@@ -84,8 +85,8 @@ def detector_precision(truth):
     found = {}
     for photo in truth:
         detections = default_detector()(as_picture(photo), SMALLEST_FACE, threshold=0.02)
-        corners = np.reshape([frame.box() for frame, _ in detections], (-1, 2, 2))
-        found[photo] = _boxes(corners), [score for _, score in detections]
+        corners = np.reshape([Similarity(*row).box() for row in detections.transforms.tolist()], (-1, 2, 2))
+        found[photo] = _boxes(corners), detections.scores
     return _precision(truth, found)
 
 

@@ -6,10 +6,10 @@ from scipy.spatial.transform import Rotation
 
 import facefit
 from benchmarks.measures import depth as measures
-from facefit.cascade.regions import FittedFace
+from facefit.cascade.fits import Fits
 from facefit.geometry.pose import Camera, facing, rotation_of
 from facefit.geometry.scheme import IBUG_68
-from facefit.heads.base import Subject
+from facefit.heads.base import Subjects
 
 ANGLES = st.tuples(st.floats(-0.5, 0.5), st.floats(-1.2, 1.2), st.floats(-3, 3))
 PLACES = st.tuples(st.floats(-300, 300), st.floats(-200, 200), st.floats(500, 3000))
@@ -28,8 +28,13 @@ def project(points, camera=CAMERA):
 def measure(head, shape, pose, memory=None):
     points = project(shape @ rotation_of(*pose[3:]).T + pose[:3])
     view = Rotation.from_matrix(facing(*pose[:3]).T @ rotation_of(*pose[3:])).as_euler("XYZ")
-    face = FittedFace(points, None, 1.0, np.ones(68), None)
-    return head(Subject(face, None, CAMERA, {"pose": pose, "view": view}, memory))["points3d"]
+    return head(subjects(points, pose, view, memory))["points3d"][0]
+
+
+def subjects(points, pose, view, memory):
+    fits = Fits(np.complex64([points]), None, None, None, {})
+    measured = {"pose": np.array([pose], float), "view": np.array([view])}
+    return Subjects(fits, None, CAMERA, measured, None if memory is None else [memory])
 
 
 @given(ANGLES)
@@ -61,8 +66,8 @@ def test_a_track_keeps_its_proportions_and_still_opens_its_mouth(head):
 
 
 def test_no_pose_gives_no_points(head):
-    subject = Subject(None, None, CAMERA, {"pose": (np.nan,) * 6}, {})
-    assert np.isnan(head(subject)["points3d"]).all() and not subject.memory
+    unposed = subjects(np.zeros(68), [np.nan] * 6, [np.nan] * 3, memory := {})
+    assert np.isnan(head(unposed)["points3d"]).all() and not memory
 
 
 @pytest.mark.parametrize(("model", "focal"), [("default", None), ("default", 2000), ("sift", None)])

@@ -10,6 +10,7 @@ import pytest
 import facefit
 from facefit.heads.base import ALWAYS
 from facefit.picture import Picture
+from facefit.records import take
 
 
 class Seen(list):
@@ -22,11 +23,12 @@ class Spy:
     def __init__(self, measure):
         self.measure, self.subjects, self.memories = measure, [], []
 
-    def __call__(self, subject):
-        seen = subject.recall(Seen)
-        seen.append(subject.time)
-        self.subjects.append((subject.picture, set(subject.measured), list(seen)))
-        self.memories.append(weakref.ref(seen))
+    def __call__(self, subjects):
+        for row in range(len(subjects)):
+            seen = subjects.recall(Seen, row)
+            seen.append(subjects.time)
+            self.subjects.append((subjects.picture, set(subjects.measured), list(seen)))
+            self.memories.append(weakref.ref(seen))
         return {}
 
 
@@ -72,9 +74,9 @@ def test_a_head_sees_the_picture_and_the_pose_and_remembers_nothing_of_photos(as
 
 def test_each_track_has_its_own_memory_until_it_ends(astronaut):
     aligner, picture = facefit.Aligner(model_with(spy := Spy(ALWAYS))), Picture(astronaut)
-    face = aligner.fit_box(picture, [177, 78, 272, 178])
+    fit = aligner.finder.search(picture)
     for time, ids in ((0, [4]), (1, [4, 7]), (2, [7]), (3, [7, 4]), (20, [7])):
-        faces = aligner.collector.frame([face] * len(ids), picture, time, ids, [0] * len(ids))
+        faces = aligner.collector.frame(take(fit, [0] * len(ids)), picture, time, ids, [0] * len(ids))
     assert [seen for _, _, seen in spy.subjects[-2:]] == [[0, 1, 3], [1, 2, 3, 20]]
     assert spy.memories[-2]() is None and (faces[0].id, faces[0].person_id) == (7, 0)
     aligner.collector.reset()

@@ -22,7 +22,9 @@ RAMP = np.tile(np.arange(0, 200, 5, np.uint8), (40, 1))
 
 
 def view(pixels):
-    return PlainPixels(40, 40, 1, 1).look(Picture(np.ascontiguousarray(pixels)), Similarity(40, 19.5 + 19.5j))
+    return PlainPixels(40, 40, 1, 1).look(
+        Picture(np.ascontiguousarray(pixels)), np.complex64([40, 19.5 + 19.5j])
+    )
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from facefit.descriptors.base import NO_SUMMARY, Descriptor
+from facefit.descriptors.base import Descriptor, no_summaries
 from facefit.descriptors.sift import Sift
 from facefit.geometry.shape_model import learn_shape_model
 from facefit.geometry.similarity import Similarity
@@ -21,8 +21,8 @@ MEAN = np.array([-0.2 - 0.2j, 0.2 - 0.2j, 0.25j, 0], np.complex64)
 
 @dataclass(frozen=True, eq=False)
 class Grey(Descriptor):
-    def describe(self, crop):
-        return crop[..., None] / np.float32(255), NO_SUMMARY
+    def describe(self, crops):
+        return crops[..., None] / np.float32(255), no_summaries(len(crops))
 
 
 def blob_samples(n, n_starts, seed, descriptor=None):

@@ -13,7 +13,7 @@ import numpy as np
 from facefit.arrays import Floats, sigmoid
 from facefit.descriptors.learned import standardise
 from facefit.detection.gate import passing_cells
-from facefit.detection.overlap import distinct
+from facefit.detection.overlap import distinct, same_face
 from facefit.detection.patches import Box, Strip, cover, pack
 from facefit.detection.pyramid import GRID, Pyramid
 from facefit.geometry.similarity import Similarity
@@ -50,12 +50,24 @@ class Detector:
     network: Network
     gate: Network | None = None
 
-    def __call__(self, picture: Picture, min_face: float, threshold: float, threads: int = 1) -> Detections:
-        """The faces of about `min_face` pixels and more, at any roll, the surest first."""
+    def __call__(
+        self,
+        picture: Picture,
+        min_face: float,
+        threshold: float,
+        threads: int = 1,
+        known: Transforms | None = None,
+    ) -> Detections:
+        """The faces of about `min_face` pixels and more, at any roll, the surest first.
+
+        known: faces to leave out, which spares verifying them.
+        """
         transforms, odds = self._propose(picture, min_face, _log_odds(_LENIENCE * threshold), threads)
         if not len(odds):
             return Detections(transforms, odds)
         kept = distinct(transforms, odds)
+        if known is not None:
+            kept = kept[~same_face(transforms[kept], known).any(axis=1)]
         transforms, odds = transforms[kept], odds[kept]
         (doubtful,) = np.nonzero(odds < _log_odds(_SURE))
         for start in range(0, len(doubtful), _CLOSE_BATCH):

@@ -8,7 +8,7 @@ from facefit.cascade.confidence import FOUND
 from facefit.cascade.fits import Fits
 from facefit.cascade.fitting import Cascade
 from facefit.detection.detector import Detections, Detector
-from facefit.detection.overlap import distinct, same_face
+from facefit.detection.overlap import distinct
 from facefit.geometry.transforms import Transforms, of_boxes, sizes
 from facefit.picture import Picture
 from facefit.records import put, take
@@ -32,9 +32,7 @@ class FaceFinder:
 
     def search(self, picture: Picture, known: Transforms | None = None) -> Fits:
         """Detect and fit the faces that are not at one of the `known` transforms, the largest first."""
-        detections = self.detect(picture, self.min_face, FOUND)
-        if known is not None:
-            detections = take(detections, ~same_face(detections.transforms, known).any(axis=1))
+        detections = self.detect(picture, self.min_face, FOUND, known)
         fits, is_face = self.fit_detections(picture, detections)
         (rows,) = np.nonzero(is_face)
         if len(rows) > 1:
@@ -42,9 +40,11 @@ class FaceFinder:
             rows = rows[np.argsort(-_areas_shown(fits.transforms[rows], picture), kind="stable")]
         return take(fits, rows)
 
-    def detect(self, picture: Picture, min_face: float, threshold: float) -> Detections:
-        """The places that are worth a fit, the likeliest first."""
-        detections = self._detector(picture, min_face, threshold, self._threads)
+    def detect(
+        self, picture: Picture, min_face: float, threshold: float, known: Transforms | None = None
+    ) -> Detections:
+        """The places that are worth a fit, the likeliest first. known: faces to leave out."""
+        detections = self._detector(picture, min_face, threshold, self._threads, known)
         (rows,) = np.nonzero(sizes(detections.transforms) >= _SIZE_SLACK * self.min_face)
         return take(detections, rows[: limits.MAX_FACES])
 

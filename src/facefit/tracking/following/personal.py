@@ -9,7 +9,7 @@ from facefit.arrays import Bools, Floats, Integers, Points
 from facefit.cascade.confidence import FOUND
 from facefit.cascade.fits import Fits
 from facefit.cascade.fitting import Cascade
-from facefit.cascade.regions import Refiner
+from facefit.cascade.regions import Refiner, RegionShapes
 from facefit.geometry.transforms import apply, unapply
 from facefit.picture import Picture
 from facefit.records import concatenate, put, take
@@ -121,7 +121,7 @@ class PersonalFollower:
             self._recover(state, priors, observations, fits, hard.nonzero()[0])
 
         # Fit the eyes and lips, and correct the shapes.
-        fits = self._refiner.refine(picture, fits)
+        fits = self._refine(picture, fits, fitted)
         measured = unapply(transforms, fits.points)
         if len(rows):
             self._take_in(state, observations, fits, measured, rows)
@@ -197,6 +197,12 @@ class PersonalFollower:
         errors = np.array([observations.matches.errors[rows], cascade_matches.errors])
         starts = recover(candidates, np.sqrt(AREA * errors) @ self._parts.around_points)
         put(observations, rows, _Observations(crops, *fit_pixels(priors, *model, starts)))
+
+    def _refine(self, picture: Picture, fits: Fits, fitted: Bools) -> Fits:
+        """Where the cascade was skipped, a region is blended with a mere prediction, so it counts for more."""
+        shapes = self._refiner.fit(picture, fits)
+        shares = np.where(fitted[:, None], shapes.shares, np.minimum(shapes.shares / FOUND, 1))
+        return self._refiner.blend(fits, RegionShapes(shapes.points, shares, shapes.regions))
 
     def _take_in(
         self, state: _State, observations: _Observations, fits: Fits, measured: Points, rows: Integers
