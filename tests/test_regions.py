@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import facefit
-from facefit.cascade.regions import Refiner, region_transforms
+from facefit.cascade.regions import Refiner, region_transform
 from facefit.geometry.scheme import IBUG_68
 from facefit.picture import Picture
 
@@ -115,6 +115,5 @@ def test_both_eyes_share_one_stage_and_one_call_gives_what_two_do(large):
 
 
 def test_a_region_that_spreads_more_than_usual_gets_a_wider_crop():
-    points = np.complex64([[-1, 1], [-10, 10]]) + 50j
-    transforms = region_transforms(np.complex64(10j), points, np.float32(0.3))
-    np.testing.assert_allclose(transforms, [(10j, 50j), (30j, 50j)], atol=1e-4)
+    assert region_transform(10j, [50j - 1, 50j + 1], 0.3) == pytest.approx((10j, 50j))
+    assert region_transform(10j, [50j - 10, 50j + 10], 0.3) == pytest.approx((30j, 50j))

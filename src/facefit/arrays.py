@@ -17,6 +17,8 @@ Integers = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Pixels = NDArray[np.uint8]
 
+_HALF = np.array(0.5, np.float32)  # NumPy takes an array in half the time that it takes a Python number.
+
 
 def to_points(pairs: ArrayLike) -> Points:
     """(..., 2) as x, y -> (...) complex."""
@@ -39,4 +41,4 @@ def expect_shape(name: str, array: NDArray[Any], *shape: int | None) -> None:
 
 def sigmoid(log_odds: Floats) -> Floats:
     """The probability that has these log odds."""
-    return 0.5 + 0.5 * np.tanh(0.5 * log_odds)
+    return _HALF + _HALF * np.tanh(_HALF * log_odds)

@@ -35,25 +35,16 @@ class Picture:
 
         The picture's edge is repeated where the square leaves it.
         """
-        pixels, step, centre = self._under(transform.turn / face, transform.shift, side)
-        fine = 2 if abs(step) > _WIDEST_STEP else 1
-        step, side = step / fine, side * fine
-        cut = cv2.warpAffine(
-            pixels,
-            Similarity(step, centre - step * (1 + 1j) * (side - 1) / 2).matrix(),
-            (side, side),
-            flags=_sampling(abs(step)) | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
-        return halve(self._grey(cut)) if fine == 2 else self._grey(cut)
+        crop = np.empty((side, side), np.uint8)
+        self._cut(transform.turn / face, transform.shift, crop)
+        return crop
 
     def crops(self, transforms: Transforms, side: int, face: float) -> Pixels:
-        """A `crop` for each of `transforms`: (..., 2) -> (..., side, side)."""
-        rows = transforms.reshape(-1, 2).tolist()
-        crops = np.empty((len(rows), side, side), np.uint8)
-        for index, row in enumerate(rows):
-            crops[index] = self.crop(Similarity(*row), side, face)
-        return crops.reshape(*transforms.shape[:-1], side, side)
+        """A `crop` for each of `transforms`: (n, 2) -> (n, side, side)."""
+        crops = np.empty((len(transforms), side, side), np.uint8)
+        for index, (turn, shift) in enumerate(transforms.tolist()):
+            self._cut(turn / face, shift, crops[index])
+        return crops
 
     def resize(self, width: int, height: int) -> Pixels:
         """The whole picture in grey, at another size."""
@@ -65,16 +56,27 @@ class Picture:
             return cv2.resize(grey, (width, height))
         return halve(cv2.resize(grey, (2 * width, 2 * height)))
 
-    def _under(self, step: complex, centre: complex, side: int) -> tuple[Pixels, complex, complex]:
-        """The pixels to cut from, grey and halved where that saves time, and the cut in terms of them.
+    def _cut(self, step: complex, centre: complex, crop: Pixels) -> None:
+        """Fill a square. step, centre: from its pixels, counted from its centre, to the picture's."""
+        side, pixels = len(crop), self.pixels
+        if pixels.ndim == 3 or abs(step) > _WIDEST_STEP:
+            pixels, step, centre = self._under(step, centre, side)
+        if abs(step) > _WIDEST_STEP:
+            crop[:] = halve(self._grey(_warp(pixels, step / 2, centre, 2 * side)))
+        elif pixels.ndim == 3:
+            crop[:] = self._grey(_warp(pixels, step, centre, side))
+        else:
+            _warp(pixels, step, centre, side, crop)
 
-        step, centre: from a square's pixels, counted from its centre, to the picture's.
-        """
-        x, y, reach = centre.real, centre.imag, (abs(step.real) + abs(step.imag)) * side / 2 + 4
+    def _under(self, step: complex, centre: complex, side: int) -> tuple[Pixels, complex, complex]:
+        """The pixels to cut from, grey and halved where that saves time, and the cut in terms of them."""
+        x, y = centre.real, centre.imag
+        reach = (abs(step.real) + abs(step.imag)) * side / 2 + 4
         if not (2 <= x < self.width - 2 and 2 <= y < self.height - 2 and reach < _FURTHEST_CONVERTED):
             return self.pixels, step, centre
         # Even corners keep the halved pixels the same wherever the cut lies, and so a tracker steady.
-        left, top = max(int(x - reach), 0) & ~1, max(int(y - reach), 0) & ~1
+        left = max(int(x - reach), 0) & ~1
+        top = max(int(y - reach), 0) & ~1
         grey = self._part(left, top, min(int(x + reach), self.width), min(int(y + reach), self.height))
         centre -= complex(left, top)
         if _WIDEST_STEP < abs(step) <= 2 * _WIDEST_STEP:
@@ -95,6 +97,13 @@ class Picture:
         if pixels.ndim == 2:
             return pixels
         return cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY if self.bgr else cv2.COLOR_RGB2GRAY)
+
+
+def _warp(pixels: Pixels, step: complex, centre: complex, side: int, out: Any = None) -> Any:
+    corner = centre - step * (1 + 1j) * (side - 1) / 2
+    matrix = Similarity(step, corner).matrix()
+    flags = _sampling(abs(step)) | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(pixels, matrix, (side, side), out, flags, cv2.BORDER_REPLICATE)
 
 
 def _sampling(step: float) -> int:

@@ -9,7 +9,7 @@ from facefit.descriptors.sift import Sift
 from facefit.picture import Picture
 
 SIFT, PIXELS = Sift(48, 32, 3, 2.0), PlainPixels(48, 32, 5, 1.5)
-TRANSFORM = np.complex64([32, 23.5 + 23.5j])
+TRANSFORM = np.complex64([[32, 23.5 + 23.5j]])
 POINTS = np.array([0, 0.2 - 0.1j, -0.25 + 0.2j], np.complex64)
 
 

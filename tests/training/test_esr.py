@@ -23,7 +23,7 @@ RAMP = np.tile(np.arange(0, 200, 5, np.uint8), (40, 1))
 
 def view(pixels):
     return PlainPixels(40, 40, 1, 1).look(
-        Picture(np.ascontiguousarray(pixels)), np.complex64([40, 19.5 + 19.5j])
+        Picture(np.ascontiguousarray(pixels)), np.complex64([[40, 19.5 + 19.5j]])
     )
 
 

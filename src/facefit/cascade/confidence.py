@@ -33,14 +33,14 @@ class Confidence:
         expect_shape("the visibility summary weights", self.summary_weights, len(self.point_bias), None)
 
     def __call__(self, views: Views, shapes: Points, before: Points) -> tuple[Floats, Floats]:
-        """The confidence in each face's shape, (...), and its points' visibility, (..., n_points).
+        """The confidence in each face's shape, (n,), and its points' visibility, (n, n_points).
 
-        shapes, before: (..., n_points), after the last step and before it.
+        shapes, before: (n, n_points), after the last step and before it.
         """
         features = views.sample(shapes)
         odds = np.vecdot(evidence(views, features, shapes - before), self.weights) + self.bias
         point_odds = np.vecdot(self.point_weights, features) + self.point_bias
-        point_odds += np.matvec(self.summary_weights, views.summaries)
+        point_odds += views.summaries.dot(self.summary_weights.T)
         return sigmoid(odds), sigmoid(point_odds)
 
 
@@ -58,12 +58,12 @@ class SummaryConfidence:
         expect_shape("the confidence's weights", self.weights, len(self.bias), None)
 
     def __call__(self, views: Views, shapes: Points, before: Points) -> tuple[Floats, Floats]:
-        chances = sigmoid(np.matvec(self.weights, views.summaries) + self.bias)
-        return chances[..., 0], chances[..., 1:]
+        chances = sigmoid(views.summaries.dot(self.weights.T) + self.bias)
+        return chances[:, 0], chances[:, 1:]
 
 
 def evidence(views: Views, features: Floats, steps: Points) -> Floats:
     """For each face: its shape's features, its summary, and the logarithm of the last step's mean length."""
     lengths = np.add.reduce(np.abs(steps), axis=-1, keepdims=True) / steps.shape[-1]
-    flat = features.reshape(*steps.shape[:-1], -1)
+    flat = features.reshape(len(steps), -1)
     return np.concatenate([flat, views.summaries, np.log(lengths + STEP_FLOOR)], axis=-1)

@@ -32,8 +32,8 @@ class Probes:
         return shapes + self.turns(shapes) * (self.shape.decode(votes) - self.shape.mean)
 
     def read(self, views: Views, shapes: Points, turns: Points) -> Floats:
-        """(..., n_shapes, n_points) -> a row of pixels for each shape. A map has one cell for each pixel."""
-        places = (shapes[..., self.anchors] + turns * self.offsets) * views.descriptor.face
+        """(n_shapes, n_points) -> (n_shapes, n_pixels), from maps with one cell for each pixel."""
+        places = (shapes.take(self.anchors, axis=1) + turns * self.offsets) * views.descriptor.face
         centre = (1 + 1j) * (views.descriptor.side - 1) / 2
         return sample_maps(views.maps, places + centre)
 
@@ -61,8 +61,7 @@ class Ferns:
     def __call__(self, views: Views, shapes: Points) -> Points:
         turns = self.probes.turns(shapes)
         pixels = self.probes.read(views, shapes, turns)
-        votes = vote(pixels, self.pairs, self.thresholds, self.moves)
-        return self.probes.move(shapes, votes.reshape(*shapes.shape[:-1], -1))
+        return self.probes.move(shapes, vote(pixels, self.pairs, self.thresholds, self.moves))
 
 
 @compiled(fastmath=True, nogil=True)

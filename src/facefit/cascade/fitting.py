@@ -10,8 +10,8 @@ from facefit.cascade.confidence import Confidence
 from facefit.cascade.fits import Fits
 from facefit.cascade.stage import Stage, StageFits
 from facefit.errors import FacefitError
-from facefit.geometry.similarity import similarity_solver
-from facefit.geometry.transforms import IDENTITY, Transforms, apply, compose, departures, sizes, unapply
+from facefit.geometry.similarity import Similarity, similarity_solver
+from facefit.geometry.transforms import IDENTITY, Transforms, apply, compose, departures, unapply
 from facefit.picture import Picture
 from facefit.records import concatenate, put, take
 
@@ -84,8 +84,10 @@ class Cascade:
         It is the identity if the crop was placed exactly, and also if the fit has diverged.
         """
         moves = _median(shapes).dot(self.solver)
-        sound = (departures(moves) < _MAX_DEPARTURE) & (sizes(moves) > _MIN_SCALE)
-        return np.where(sound[:, None], moves, IDENTITY)
+        for row, move in enumerate(map(Similarity._make, moves.tolist())):
+            if not (move.departure() < _MAX_DEPARTURE and move.size > _MIN_SCALE):
+                moves[row] = IDENTITY
+        return moves
 
     def with_confidence(self, confidence: Confidence) -> Cascade:
         """The same cascade, with `confidence` for the shapes that it ends in."""
@@ -104,7 +106,7 @@ class Cascade:
         fits = stage.fit(stage.descriptor.look(picture, transforms), starts)
         for _ in range(stage.n_passes - 1):
             moves = self.moves(fits.shapes)
-            (rows,) = np.nonzero((departures(moves) >= stage.settled) & (fits.confidence >= hopeless))
+            (rows,) = ((departures(moves) >= stage.settled) & (fits.confidence >= hopeless)).nonzero()
             if not len(rows):
                 break
             transforms = compose(fits.views.transforms, moves)

@@ -13,11 +13,11 @@ from facefit.errors import FacefitError
 
 
 class StageFits(NamedTuple):
-    """Where a stage left each face's shapes. The leading axes, `...`, are the faces'.
+    """Where a stage left the shapes of n faces.
 
-    shapes: (..., n_starts, n_points), in the views' face coordinates.
+    shapes: (n, n_starts, n_points), in the views' face coordinates.
     before: the same, before the last step.
-    confidence: (...), in each face's first shape. visibility: (..., n_points), of that shape's points.
+    confidence: (n,), in each face's first shape. visibility: (n, n_points), of that shape's points.
     """
 
     views: Views
@@ -50,23 +50,25 @@ class Stage:
     def fit(self, views: Views, starts: Points) -> StageFits:
         """Take each face's starts through the steps.
 
-        starts: (..., n_starts, n_points) in face coordinates, or (n_starts, n_points) for all faces alike.
+        starts: (n, n_starts, n_points) in face coordinates, or (n_starts, n_points) for all faces alike.
         """
-        shapes = np.empty(views.transforms.shape[:-1] + starts.shape[-2:], np.complex64)
-        shapes[...] = starts
+        n_starts, n_points = starts.shape[-2:]
+        size = len(views.transforms), n_starts, n_points
+        first = np.empty(size, np.complex64)
+        first[...] = starts
         if self.guess is not None:
-            shapes[..., 0, :] = self.guess(views.summaries)
-        before = shapes
+            first[:, 0] = self.guess(views.summaries)
+        before = shapes = first.reshape(-1, n_points)
         for step in self.steps:
             before = shapes
             shapes = step(views, shapes)
-        return self.rate(views, shapes, before)
+        return self.rate(views, shapes.reshape(size), before.reshape(size))
 
     def rate(self, views: Views, shapes: Points, before: Points) -> StageFits:
         """Add the confidence and the visibility to shapes that are final."""
-        first = shapes[..., 0, :]
+        first = shapes[:, 0]
         if self.confidence is None:
             certain = np.ones(first.shape, np.float32)
-            return StageFits(views, shapes, before, certain[..., 0], certain)
-        confidence, visibility = self.confidence(views, first, before[..., 0, :])
+            return StageFits(views, shapes, before, certain[:, 0].copy(), certain)
+        confidence, visibility = self.confidence(views, first, before[:, 0])
         return StageFits(views, shapes, before, confidence, visibility)

@@ -14,7 +14,7 @@ from facefit.geometry.shape_model import ShapeModel
 @runtime_checkable
 class Step(Protocol):
     def __call__(self, views: Views, shapes: Points) -> Points:
-        """Move each face's shapes, (..., n_shapes, n_points) in face coordinates, towards that face."""
+        """Move `shapes`, (n_shapes, n_points) in face coordinates, towards their faces. See `Views.sample`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +38,14 @@ class LinearStep:
         expect_shape("a step's carry", self.carry, n, n)
 
     def __call__(self, views: Views, shapes: Points) -> Points:
-        rows = shapes.reshape(-1, shapes.shape[-1])
-        features = views.sample(shapes).reshape(len(rows), -1)
-        return self.move(features, rows).reshape(shapes.shape)
+        return self.move(views.sample(shapes).reshape(len(shapes), -1), shapes)
 
     def move(self, features: Floats, shapes: Points) -> Points:
         """The step, given I(s): (n_shapes, n_points * n_features)."""
         # Dot products, unlike a matrix product, never start the BLAS library's threads.
         update = np.vecdot(features[:, None], self.weights)
         kept, constant = self._folded
-        update += np.ascontiguousarray(shapes, np.complex64).view(np.float32).dot(kept)
+        update += shapes.view(np.float32).dot(kept)
         return update.dot(self.shape.basis).view(np.complex64) + constant
 
     @cached_property
@@ -55,7 +53,7 @@ class LinearStep:
         """Encoding and C as one matrix, and the shape that all constant terms add up to."""
         origin = self.shape.encode(np.zeros_like(self.shape.mean))
         kept = np.einsum("pc,pq->cq", self.shape.basis, self.carry)  # BLAS rounds by its number of threads.
-        return kept, self.shape.decode(origin @ self.carry + self.bias)
+        return kept, self.shape.decode(origin @ self.carry + self.bias)[None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +69,11 @@ class Guess:
         expect_shape("the guess's bias", self.bias, self.shape.n_parameters)
 
     def __call__(self, summaries: Floats) -> Points:
-        """(..., n_summary) -> (..., n_points)."""
+        """(n, n_summary) -> (n, n_points)."""
         matrix, constant = self._folded
-        return np.matvec(matrix, summaries).view(np.complex64) + constant
+        return summaries.dot(matrix).view(np.complex64) + constant
 
     @cached_property
     def _folded(self) -> tuple[Floats, Points]:
         """From the summary straight to the shape."""
-        return np.einsum("pc,ps->cs", self.shape.basis, self.weights), self.shape.decode(self.bias)
+        return np.einsum("pc,ps->sc", self.shape.basis, self.weights), self.shape.decode(self.bias)[None]

@@ -49,19 +49,15 @@ class Descriptor(ABC):
         return features
 
     def look(self, picture: Picture, transforms: Transforms, mirrored: Sequence[bool] = ()) -> Views:
-        """Cut and describe a crop for each of `transforms`, (..., 2). There must be at least one.
+        """Cut and describe a crop for each of `transforms`, (n, 2). There must be at least one.
 
-        mirrored: for each crop, in order, whether it is seen in a mirror. By default none is.
+        mirrored: for each crop, whether it is seen in a mirror. By default none is.
         """
-        crops = picture.crops(transforms.reshape(-1, 2), self.side, self.face)
-        for crop, flipped in zip(crops, mirrored, strict=False):
+        crops = picture.crops(transforms, self.side, self.face)
+        for index, flipped in enumerate(mirrored):
             if flipped:
-                cv2.flip(crop, 1, dst=crop)
-        maps, summaries = self.describe(crops)
-        faces = transforms.shape[:-1]
-        maps = maps.reshape(faces + maps.shape[1:])
-        summaries = summaries.reshape(faces + summaries.shape[1:])
-        return Views(self, transforms, maps, summaries)
+                cv2.flip(crops[index], 1, crops[index])
+        return Views(self, transforms, *self.describe(crops))
 
     @cached_property
     def offsets(self) -> Points:
@@ -71,7 +67,7 @@ class Descriptor(ABC):
 
 
 class Views(NamedTuple):
-    """Faces as a descriptor saw them. The leading axes, `...`, are the faces'.
+    """Faces as a descriptor saw them. The leading axes, `...`, are n faces, or n faces by k regions.
 
     transforms: (..., 2), from each crop's face coordinates to the picture's pixels.
     maps: (..., cells, cells, channels). summaries: (..., size).
@@ -82,13 +78,20 @@ class Views(NamedTuple):
     maps: Floats
     summaries: Floats
 
+    def grouped(self, n_faces: int, n_regions: int) -> Views:
+        """The same views, with their one leading axis split in two."""
+        size = n_faces, n_regions
+        maps = self.maps.reshape(size + self.maps.shape[1:])
+        summaries = self.summaries.reshape(size + self.summaries.shape[1:])
+        return Views(self.descriptor, self.transforms.reshape(*size, 2), maps, summaries)
+
     def sample(self, shapes: Points) -> Floats:
         """I(s): (..., n_points) in face coordinates -> (..., n_points, n_features), bilinearly.
 
-        After the faces' axes, `shapes` may have one more, for several shapes of each face.
+        The shapes are shared out evenly among the maps, in order, so each face may have several.
         """
         scale, grid = _scale_and_grid(self.descriptor, self.maps.shape[-2])
-        places = shapes.reshape(-1, 1) * scale + grid
+        places = (shapes * scale).reshape(-1, 1) + grid
         features = self.descriptor.normalise(sample_maps(self.maps, places))
         return features.reshape(*shapes.shape, -1)
 
@@ -104,25 +107,27 @@ def check_crop(side: int, face: float) -> None:
 
 
 @lru_cache(maxsize=64)
-def _scale_and_grid(descriptor: Descriptor, cells: int) -> tuple[np.complex64, Points]:
+def _scale_and_grid(descriptor: Descriptor, cells: int) -> tuple[Points, Points]:
     """Cells to a face's size, and the grid of a landmark at the face's centre."""
-    scale = np.complex64(descriptor.face * cells / descriptor.side)
+    scale = np.array(descriptor.face * cells / descriptor.side, np.complex64)
     return scale, descriptor.offsets + (1 + 1j) * (cells - 1) / 2
 
 
 def sample_maps(maps: Floats, places: Points) -> Floats:
     """Read maps, (..., height, width, channels), bilinearly. Their edges repeat without end.
 
-    places: (..., n_columns), in cells. Its rows are shared out evenly among the maps, in order.
+    places: (..., n_columns) of complex64, in cells. Its rows are shared out evenly among the maps, in order.
     Returns (n_rows, n_columns * channels).
     """
-    n_columns, n_channels = places.shape[-1], maps.shape[-1]
-    maps = maps.reshape(-1, *maps.shape[-3:])
-    pairs = places.astype(np.complex64, copy=False).view(np.float32).reshape(len(maps), -1, n_columns, 2)
-    n_rows = pairs.shape[1]
-    samples = np.empty((len(maps), n_rows, n_columns, n_channels), maps.dtype)
+    height, width, n_channels = maps.shape[-3:]
+    maps = maps.reshape(-1, height, width, n_channels)
+    n_columns = places.shape[-1]
+    pairs = places.view(np.float32).reshape(-1, n_columns, 2)
+    samples = np.empty((len(pairs), n_columns, n_channels), maps.dtype)
+    n_rows = len(pairs) // len(maps)
     for index in range(len(maps)):
-        for start in range(0, n_rows, _MOST_ROWS):
-            rows = index, slice(start, start + _MOST_ROWS)
+        end = (index + 1) * n_rows
+        for start in range(end - n_rows, end, _MOST_ROWS):
+            rows = slice(start, min(start + _MOST_ROWS, end))
             cv2.remap(maps[index], pairs[rows], None, cv2.INTER_LINEAR, samples[rows], cv2.BORDER_REPLICATE)
-    return samples.reshape(-1, n_columns * n_channels)
+    return samples.reshape(len(pairs), -1)

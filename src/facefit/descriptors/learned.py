@@ -63,7 +63,8 @@ def run_on_crops(network: Network, crops: Pixels, batched: bool) -> dict[str, Fl
 def standardise(crops: Pixels) -> Pixels:
     """Bring the face in each of (n, side, side) to a fixed brightness and contrast, in place."""
     middle = slice(crops.shape[-1] // 4, -(crops.shape[-1] // 4))
-    for crop in crops:
+    for index in range(len(crops)):  # Iterating over an array is slower.
+        crop = crops[index]
         mean, spread = cv2.meanStdDev(crop[middle, middle])
         gain = SPREAD / (spread.item() + SPREAD_FLOOR)
         cv2.addWeighted(crop, gain, crop, 0, MEAN - gain * mean.item(), crop)

@@ -66,14 +66,14 @@ class Features:
             shapes = -shapes.take(MIRROR, axis=1).conj()
             points = points.take(MIRROR[:68], axis=1)
             eyes = eyes[:, ::-1]
-            lips = lips.descriptor.look(picture, lips.transforms, [True] * n_faces)
+            lips = lips.descriptor.look(picture, lips.transforms[:, 0], [True] * n_faces)
         whole = self.descriptor.look(picture, aligned.transforms, [mirrored] * n_faces)
-        lip_samples = _sample(lips, points.take(mouth.layout.indices, axis=1), mirrored)
+        lip_samples = _sample(lips, points.take(mouth.layout.indices[0], axis=1), mirrored)
         return [
             shapes.view(np.float32),
             eyes[:, 0],
             eyes[:, 1],
-            np.concatenate([lips.summaries, lip_samples], axis=-1)[:, 0],
+            np.concatenate([lips.summaries.reshape(n_faces, -1), lip_samples], axis=1),
             _sample(whole, points.take(UPPER_FACE, axis=1), mirrored),
             _sample(whole, points.take(LOWER_FACE, axis=1), mirrored),
             whole.summaries,
@@ -95,6 +95,6 @@ def read_eyes(fits: Fits) -> Floats:
 
 def _sample(views: Views, points: Points, mirrored: bool | Bools) -> Floats:
     """Each view's map around its `points`, (..., n_points) in pixels, as one row."""
-    shapes = unapply(views.transforms, points)
+    shapes = unapply(views.transforms.reshape(*points.shape[:-1], 2), points)
     np.negative(shapes.real, out=shapes.real, where=mirrored)
     return views.sample(shapes).reshape(*points.shape[:-1], -1)

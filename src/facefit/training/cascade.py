@@ -74,7 +74,7 @@ def learn_stage(
     Also returns the samples as the stage leaves them.
     """
     guess, steps = None, list[Step]()
-    if len(samples.view(0).summaries):
+    if samples.view(0).summaries.size:
         guess, samples = learn_guess(samples, shape)
     for step, moved in method(samples, [shape.truncated(size) for size in sizes], rng):
         steps, samples = [*steps, step], moved

@@ -47,7 +47,7 @@ def advance(samples: Samples, steps: Sequence[LinearStep]) -> Samples:
 
 def learn_guess(samples: Samples, shape: ShapeModel) -> tuple[Guess, Samples]:
     """Regress p* on the views' summaries. The guess replaces each sample's first shape, as in a fit."""
-    summaries = np.stack([samples.view(index).summaries for index in range(len(samples))])
+    summaries = np.concatenate([samples.view(index).summaries for index in range(len(samples))])
     spread = summaries.std(axis=0) + 1e-3
     regression = Regression([summaries.shape[1]], shape.n_parameters)
     for fold in range(N_FOLDS):
@@ -57,5 +57,5 @@ def learn_guess(samples: Samples, shape: ShapeModel) -> tuple[Guess, Samples]:
         )
     guesses = [Guess(shape, solution[:-1].T / spread, solution[-1]) for solution in regression.solve()]
     shapes = samples.shapes.copy()
-    shapes[:, 0] = [guesses[fold](summaries[index]) for index, fold in enumerate(samples.folds)]
+    shapes[:, 0] = [guesses[fold](summaries[[index]])[0] for index, fold in enumerate(samples.folds)]
     return guesses[-1], samples.moved(shapes)

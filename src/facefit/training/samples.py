@@ -12,6 +12,7 @@ from facefit.cascade.steps import Step
 from facefit.descriptors.base import Descriptor, Views
 from facefit.geometry.shape_model import ShapeModel
 from facefit.geometry.similarity import Similarity
+from facefit.geometry.transforms import stack
 from facefit.picture import Picture
 
 # Features are made, used and dropped this many shapes at a time.
@@ -55,7 +56,7 @@ class Samples:
     def view(self, index: int) -> Views:
         if index in self._views:
             return self._views[index]
-        view = self.descriptor.look(self.pictures[index], np.array(self.transforms[index], np.complex64))
+        view = self.descriptor.look(self.pictures[index], stack([self.transforms[index]]))
         if len(self._views) * view.maps.nbytes < self.memory:
             self._views[index] = view
         return view
