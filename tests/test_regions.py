@@ -1,15 +1,19 @@
 """The finer stages for the eyes and the mouth, the irises, and the default model's pose."""
 
 from dataclasses import replace
+from itertools import product
 
 import cv2
 import numpy as np
 import pytest
 
 import facefit
-from facefit.cascade.regions import Refiner, region_transform
+from facefit.cascade.region_loops import PLAIN_LOOPS, place_crops
+from facefit.cascade.regions import Refiner
 from facefit.geometry.scheme import IBUG_68
+from facefit.geometry.transforms import apply
 from facefit.picture import Picture
+from facefit.tracking.following.regions import COMPILED_LOOPS
 
 MODEL = facefit.load_model("default")
 
@@ -107,13 +111,36 @@ def test_both_eyes_share_one_stage_and_one_call_gives_what_two_do(large):
     assert right.stage is left.stage
     picture = Picture(large)
     fits = facefit.Aligner(min_face=100).finder.search(picture)
-    together = MODEL.refiner.fit(picture, fits)
+    together = MODEL.refiner.refine(picture, fits)
     for region in MODEL.regions:
-        alone, own = Refiner([region], 68).fit(picture, fits), list(region.points)
+        alone, own = Refiner([region], 68).refine(picture, fits), list(region.points)
         assert together.points[:, own] == pytest.approx(alone.points[:, own], abs=1e-3)
-        assert together.shares[:, own] == pytest.approx(alone.shares[:, own], abs=1e-5)
+
+
+def test_the_loops_do_what_the_stage_does_both_plain_and_compiled(large):
+    """OpenCV samples a map to a 32nd of a cell, which on this large face is worth a tenth of a pixel."""
+    picture = Picture(large)
+    fits = facefit.Aligner(min_face=100).finder.search(picture)
+    for region, loops in product(MODEL.regions[::2], (PLAIN_LOOPS, COMPILED_LOOPS)):
+        refined = Refiner([region], 68, loops).refine(picture, fits)
+        (found,) = refined.regions.values()
+        crops, own = found.views.transforms[0], list(region.points)
+        expected = region.stage.fit(region.stage.descriptor.look(picture, crops), region.mean[None])
+        shape, rough = apply(crops, expected.shapes[:, 0])[0], fits.points[0, own]
+        blended = rough + expected.confidence * (shape[: len(own)] - rough)
+        assert refined.points[0, own] == pytest.approx(blended, abs=0.15)
+        assert found.extra[0, 0] == pytest.approx(shape[len(own) :] - blended.mean(), abs=0.15)
+        assert found.visibility[0, 0] == pytest.approx(expected.visibility[0, len(own) :], abs=1e-4)
 
 
 def test_a_region_that_spreads_more_than_usual_gets_a_wider_crop():
-    assert region_transform(10j, [50j - 1, 50j + 1], 0.3) == pytest.approx((10j, 50j))
-    assert region_transform(10j, [50j - 10, 50j + 10], 0.3) == pytest.approx((30j, 50j))
+    crops, points = np.empty((2, 2), np.complex64), np.complex64([[-1, 1], [-10, 10]]) + 50j
+    place_crops(points, np.complex64([[10j, 0]] * 2), np.array([[0, 1]]), 0.3, crops)
+    np.testing.assert_allclose(crops, [(10j, 50j), (30j, 50j)], atol=1e-4)
+
+
+def test_a_stage_whose_arrays_do_not_fit_is_refused():
+    eye, _, mouth = MODEL.regions
+    for stage in mouth.stage, replace(eye.stage, guess=None), replace(eye.stage, steps=mouth.stage.steps):
+        with pytest.raises(facefit.FacefitError, match="a region's"):
+            Refiner([replace(eye, stage=stage)], 68)

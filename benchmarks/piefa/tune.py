@@ -35,6 +35,7 @@ from facefit.io.video.reader import read_frames
 from facefit.picture import Picture
 from facefit.records import take
 from facefit.tracking.following import appearance, kalman, parts, personal, trust
+from facefit.tracking.following.regions import COMPILED_LOOPS
 
 N_CLEAN, N_FRAMES = 55, 100
 # Each constant that is searched, and its module.
@@ -88,17 +89,18 @@ class ReplayedCascade:
         return self._replay(picture, transforms, lambda: MODEL.cascade.fit(picture, transforms))
 
 
-class ReplayedRefiner(Refiner):
-    _replay = Replay(0.06)
+class ReplayedDescriptor:
+    def __init__(self, descriptor):
+        self._descriptor = descriptor
+        self._replay = Replay(0.03)
 
-    def fit(self, picture, fits):
-        def ask():
-            return MODEL.refiner.fit(picture, fits)._replace(regions={})
-
-        return self._replay(picture, fits.transforms, ask)
+    def look(self, picture, transforms, mirrored):
+        return self._replay(picture, transforms, lambda: self._descriptor.look(picture, transforms, mirrored))
 
 
-CASCADE, REFINER = ReplayedCascade(), ReplayedRefiner(MODEL.regions, MODEL.scheme.n_points)
+CASCADE, REFINER = ReplayedCascade(), Refiner(MODEL.regions, MODEL.scheme.n_points, COMPILED_LOOPS)
+for group in REFINER._groups:
+    group._descriptor = ReplayedDescriptor(group._descriptor)
 
 
 def real_clips(data, folder):

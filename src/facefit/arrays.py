@@ -30,6 +30,11 @@ def to_pairs(points: Points) -> Floats:
     return np.ascontiguousarray(points, np.complex64)[..., None].view(np.float32)
 
 
+def float32s(values: ArrayLike) -> Floats:
+    """A copy of the one type of array that compiled loops take: float32, in C order, and writable."""
+    return np.array(values, np.float32, order="C")
+
+
 def expect_shape(name: str, array: NDArray[Any], *shape: int | None) -> None:
     """Raise unless `array` has `shape`, in which None stands for any length."""
     if array.shape == shape:

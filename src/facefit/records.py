@@ -3,7 +3,7 @@
 A field may also be a record, or a dictionary of records. Any other field is shared by all faces.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,33 +12,44 @@ from numpy.typing import ArrayLike
 
 def take[Record](record: Record, rows: ArrayLike) -> Record:
     """A copy of some faces. rows: their indices, or a mask."""
-    indices = np.asarray(rows) if np.size(rows) else np.zeros(0, np.intp)
-    return _combine(lambda array: array[indices], record)
+    given = np.asarray(rows)
+    indices = given.nonzero()[0] if given.dtype.kind == "b" else given.astype(np.intp, copy=False)
+    taken: Record = _take(record, indices)
+    return taken
 
 
 def concatenate[Record](records: Sequence[Record]) -> Record:
     """The faces of one or more records, in their order."""
-    if len(records) == 1:
-        return records[0]
-    return _combine(lambda *arrays: np.concatenate(arrays), *records)
-
-
-def put[Record](record: Record, rows: ArrayLike, new: Record) -> None:
-    """Replace the faces at `rows` by those of `new`, in place."""
-
-    def assign(array: Any, values: Any) -> None:
-        array[rows] = values
-
-    _combine(assign, record, new)
-
-
-def _combine(function: Callable[..., Any], *records: Any) -> Any:
-    """The record whose arrays are `function` of the corresponding arrays of `records`."""
-    first = records[0]
+    parts: Any = records
+    joined = first = parts[0]
+    if len(parts) == 1:
+        return first
     if isinstance(first, np.ndarray):
-        return function(*records)
-    if isinstance(first, dict):
-        return {key: _combine(function, *[record[key] for record in records]) for key in first}
-    if isinstance(first, tuple):
-        return type(first)(*[_combine(function, *fields) for fields in zip(*records, strict=True)])
-    return first
+        joined = np.concatenate(parts)
+    elif isinstance(first, tuple):
+        joined = type(first)(*map(concatenate, zip(*parts, strict=True)))
+    elif isinstance(first, dict):
+        joined = {key: concatenate([part[key] for part in parts]) for key in first}
+    return joined
+
+
+def put(record: Any, rows: ArrayLike, new: Any) -> None:
+    """Replace the faces at `rows` by those of `new`, in place."""
+    if isinstance(record, np.ndarray):
+        record[rows] = new
+    elif isinstance(record, tuple):
+        for field, values in zip(record, new, strict=True):
+            put(field, rows, values)
+    elif isinstance(record, dict):
+        for key, field in record.items():
+            put(field, rows, new[key])
+
+
+def _take(record: Any, indices: Any) -> Any:
+    if isinstance(record, np.ndarray):
+        return record.take(indices, 0)
+    if isinstance(record, tuple):
+        return type(record)(*[_take(field, indices) for field in record])
+    if isinstance(record, dict):
+        return {key: _take(field, indices) for key, field in record.items()}
+    return record

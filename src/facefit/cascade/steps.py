@@ -6,7 +6,7 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from facefit.arrays import Floats, Points, expect_shape
+from facefit.arrays import Floats, Points, expect_shape, float32s, to_pairs
 from facefit.descriptors.base import Views
 from facefit.geometry.shape_model import ShapeModel
 
@@ -42,18 +42,25 @@ class LinearStep:
 
     def move(self, features: Floats, shapes: Points) -> Points:
         """The step, given I(s): (n_shapes, n_points * n_features)."""
+        carry, bias, descent, basis, mean = self.folded
         # Dot products, unlike a matrix product, never start the BLAS library's threads.
-        update = np.vecdot(features[:, None], self.weights)
-        kept, constant = self._folded
-        update += shapes.view(np.float32).dot(kept)
-        return update.dot(self.shape.basis).view(np.complex64) + constant
+        parameters = np.vecdot(features[:, None], descent)
+        parameters += shapes.view(np.float32).dot(carry.T)
+        parameters += bias
+        return (parameters.dot(basis.T) + mean).view(np.complex64)
 
     @cached_property
-    def _folded(self) -> tuple[Floats, Points]:
-        """Encoding and C as one matrix, and the shape that all constant terms add up to."""
+    def folded(self) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+        """The step for a shape s that is held as x0, y0, x1, ...: s <- basis (carry s + bias + R I(s)) + mean.
+
+        Returns carry, bias, R, basis and mean. Encoding the shape is folded into the first two.
+        """
         origin = self.shape.encode(np.zeros_like(self.shape.mean))
-        kept = np.einsum("pc,pq->cq", self.shape.basis, self.carry)  # BLAS rounds by its number of threads.
-        return kept, self.shape.decode(origin @ self.carry + self.bias)[None]
+        carry = np.einsum("pc,pq->qc", self.shape.basis, self.carry)  # BLAS rounds by its number of threads.
+        bias = origin @ self.carry + self.bias
+        descent = np.require(self.weights, np.float32, "CW")
+        mean = to_pairs(self.shape.mean).ravel()
+        return float32s(carry), float32s(bias), descent, float32s(self.shape.basis.T), float32s(mean)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +77,11 @@ class Guess:
 
     def __call__(self, summaries: Floats) -> Points:
         """(n, n_summary) -> (n, n_points)."""
-        matrix, constant = self._folded
-        return summaries.dot(matrix).view(np.complex64) + constant
+        matrix, bias = self.folded
+        return (summaries.dot(matrix.T) + bias).view(np.complex64)
 
     @cached_property
-    def _folded(self) -> tuple[Floats, Points]:
-        """From the summary straight to the shape."""
-        return np.einsum("pc,ps->sc", self.shape.basis, self.weights), self.shape.decode(self.bias)[None]
+    def folded(self) -> tuple[Floats, Floats]:
+        """The matrix and the bias that lead from a summary straight to the shape's x0, y0, x1, ..."""
+        matrix = np.einsum("pc,ps->cs", self.shape.basis, self.weights)
+        return float32s(matrix), float32s(to_pairs(self.shape.decode(self.bias)).ravel())

@@ -90,7 +90,7 @@ class Views(NamedTuple):
 
         The shapes are shared out evenly among the maps, in order, so each face may have several.
         """
-        scale, grid = _scale_and_grid(self.descriptor, self.maps.shape[-2])
+        scale, grid = scale_and_grid(self.descriptor, self.maps.shape[-2])
         places = (shapes * scale).reshape(-1, 1) + grid
         features = self.descriptor.normalise(sample_maps(self.maps, places))
         return features.reshape(*shapes.shape, -1)
@@ -107,7 +107,7 @@ def check_crop(side: int, face: float) -> None:
 
 
 @lru_cache(maxsize=64)
-def _scale_and_grid(descriptor: Descriptor, cells: int) -> tuple[Points, Points]:
+def scale_and_grid(descriptor: Descriptor, cells: int) -> tuple[Points, Points]:
     """Cells to a face's size, and the grid of a landmark at the face's centre."""
     scale = np.array(descriptor.face * cells / descriptor.side, np.complex64)
     return scale, descriptor.offsets + (1 + 1j) * (cells - 1) / 2

@@ -8,6 +8,7 @@ from facefit.cascade.regions import Refiner, Region
 from facefit.tracking.following.base import Follower
 from facefit.tracking.following.parts import Parts
 from facefit.tracking.following.personal import PersonalFollower
+from facefit.tracking.following.regions import COMPILED_LOOPS
 from facefit.tracking.piefa.follower import EnsembleFollower
 from facefit.tracking.piefa.prior import Prior
 
@@ -21,7 +22,7 @@ def follower_factory(
     smooth: bool,
 ) -> Callable[[], Follower]:
     """What makes a follower with no faces. A number of `particles` chooses the paper's method."""
-    refiner = Refiner(regions, len(cascade.mean))
+    refiner = Refiner(regions, len(cascade.mean), COMPILED_LOOPS)
     parts = Parts(cascade, regions)
     if particles is None:
         return partial(PersonalFollower, cascade, refiner, parts, adapt=adapt, smooth=smooth)

@@ -9,7 +9,7 @@ from facefit.arrays import Bools, Floats, Integers, Points
 from facefit.cascade.confidence import FOUND
 from facefit.cascade.fits import Fits
 from facefit.cascade.fitting import Cascade
-from facefit.cascade.regions import Refiner, RegionShapes
+from facefit.cascade.regions import Refiner
 from facefit.geometry.transforms import apply, unapply
 from facefit.picture import Picture
 from facefit.records import concatenate, put, take
@@ -29,6 +29,7 @@ RECOGNISED = 0.25  # If the model explains no more than this share, the face may
 MOST_DRIFT = 0.05
 LONGEST_SKIP = 0.5  # In seconds.
 VOUCHING = 3.5  # In seconds: how fast the model's word fades for a face that the cascade denies.
+_FITTED_GAIN, _SKIPPED_GAIN = np.float32([1, 2])  # These multiply the regions' shares.
 
 
 class _LastFits(NamedTuple):
@@ -200,9 +201,7 @@ class PersonalFollower:
 
     def _refine(self, picture: Picture, fits: Fits, fitted: Bools) -> Fits:
         """Where the cascade was skipped, a region is blended with a mere prediction, so it counts for more."""
-        shapes = self._refiner.fit(picture, fits)
-        shares = np.where(fitted[:, None], shapes.shares, np.minimum(shapes.shares / FOUND, 1))
-        return self._refiner.blend(fits, RegionShapes(shapes.points, shares, shapes.regions))
+        return self._refiner.refine(picture, fits, np.where(fitted, _FITTED_GAIN, _SKIPPED_GAIN))
 
     def _take_in(
         self, state: _State, observations: _Observations, fits: Fits, measured: Points, rows: Integers
