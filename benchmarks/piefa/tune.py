@@ -43,7 +43,7 @@ SEARCHED = {
     name: module
     for module, names in {
         personal: "EASY SURPRISING RECOGNISED MOST_DRIFT",
-        appearance: "MEMORY GATE",
+        appearance: "MEMORY GATE HABITUATION",
         trust: "COVERED HARMFUL_BLUR HARMFUL_COVER HARMFUL_CONTRAST COVERED_VARIANCE",
         kalman: "FIT_ERROR DETAIL",
         parts: "MOTION",

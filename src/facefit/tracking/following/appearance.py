@@ -15,6 +15,7 @@ N_KEYS = 6  # The frames that are kept of a person.
 MEMORY = 3.5  # In this many seconds, the weight of what was learned fades to 1 / e.
 GATE = 0.75  # A frame is learned if it has this share of the trust that the earlier ones had.
 N_AVERAGED = 6  # The usual errors are a mean over about this many clear frames.
+HABITUATION = 0.03  # The weight that any other frame has in them.
 
 # A blur is a mix of shifted copies. These lie on two hexagons, half a patch and a quarter away; the second
 # six mirror the first. In half patches.
@@ -59,6 +60,10 @@ class Appearances(NamedTuple):
         """Take a clear frame's errors, (n_parts,), into the usual ones."""
         self.n_matches[row] += 1
         self.usual_errors[row] += (errors - self.usual_errors[row]) / min(self.n_matches[row], N_AVERAGED)
+
+    def get_used_to(self, row: int, errors: Floats) -> None:
+        """Let the usual errors creep towards a spoiled frame's, so that what lasts is no longer a surprise."""
+        self.usual_errors[row] *= (errors / self.usual_errors[row]) ** HABITUATION
 
     def learn(self, row: int, crops: Crops, sites: Points, trust: float, time: float) -> None:
         """Make a key of the patches at `sites`, in place of the lightest (in the role of Eqs. 10 and 11)."""

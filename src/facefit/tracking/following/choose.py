@@ -6,10 +6,10 @@ from functools import partial
 from facefit.cascade.fitting import Cascade
 from facefit.cascade.regions import Refiner, Region
 from facefit.tracking.following.base import Follower
+from facefit.tracking.following.ensemble import EnsembleFollower
 from facefit.tracking.following.parts import Parts
 from facefit.tracking.following.personal import PersonalFollower
 from facefit.tracking.following.regions import COMPILED_LOOPS
-from facefit.tracking.piefa.follower import EnsembleFollower
 from facefit.tracking.piefa.prior import Prior
 
 

@@ -243,3 +243,5 @@ class PersonalFollower:
             ):
                 appearances.expect(row, observations.matches.errors[row])
                 appearances.learn(row, observations.crops, sites[row], trust, self._time)
+            else:
+                appearances.get_used_to(row, observations.matches.errors[row])
