@@ -87,6 +87,6 @@ def test_only_a_doubtful_place_is_verified(first, second, expected):
 
 @pytest.mark.parametrize("error", [Similarity(1.25, 0.15), Similarity(0.8 + 0.25j, -0.15j)])
 def test_verifying_corrects_a_rough_transform(astronaut, face, error):
-    (verified,), (odds,) = detect.verify(Picture(astronaut), stack([face.after(error)]))
+    verified, odds = detect.verify(Picture(astronaut), face.after(error))
     assert odds > 1
-    assert face.inverse().after(Similarity(*verified)).departure() < error.departure() / 2
+    assert face.inverse().after(verified).departure() < error.departure() / 2

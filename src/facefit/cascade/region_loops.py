@@ -70,14 +70,14 @@ def fit_crops(
     crops: Transforms,
     indices: Integers,
     mirrored: Bools,
-    gains: Floats,
+    gain: float,
     points: Points,
     extra: Points,
     visibility: Floats,
 ) -> None:
     """Fit each crop, and move the face's `points` towards that fit by its share. Fill the last two arrays.
 
-    mirrored: (k,), for each region. gains: (n,), which multiply each face's shares.
+    mirrored: (k,), for each region. gain: multiplies the shares.
     extra, visibility: (n, k, n_extra), as in `RegionFits`.
     """
     n_regions, n_shared = indices.shape
@@ -85,7 +85,7 @@ def fit_crops(
         face, region = crop // n_regions, crop % n_regions
         shape = fit_shape(weights, maps[crop], summaries[crop])
         odds = affine(weights.confidence[0], weights.confidence[1], summaries[crop])
-        share = min(gains[face] * probability(odds[0]), 1.0)
+        share = min(gain * probability(odds[0]), 1.0)
         turn, shift = complex(crops[crop, 0]), complex(crops[crop, 1])
         sign = -1.0 if mirrored[region] else 1.0
         middle = 0j

@@ -7,13 +7,14 @@ from itertools import groupby
 
 import numpy as np
 
-from facefit.arrays import Floats, Points, expect_shape, float32s
+from facefit.arrays import Points, expect_shape, float32s
 from facefit.cascade.confidence import SummaryConfidence
 from facefit.cascade.fits import Fits, Layout, RegionFits
 from facefit.cascade.region_loops import PLAIN_LOOPS, Loops, StageWeights
 from facefit.cascade.stage import Stage
 from facefit.cascade.steps import LinearStep
 from facefit.descriptors.base import scale_and_grid
+from facefit.descriptors.bilinear import LANES
 from facefit.errors import FacefitError
 from facefit.geometry.transforms import Transforms
 from facefit.picture import Picture
@@ -58,6 +59,8 @@ class Region:
             )
         descriptor = self.stage.descriptor
         maps, summaries = descriptor.describe(np.zeros((1, descriptor.side, descriptor.side), np.uint8))
+        if maps.shape[-1] % LANES:
+            raise FacefitError(f"a region's map must have a multiple of {LANES} channels")
         n_points = len(self.mean)
         expect_shape("a region's guess", guess.folded[0], 2 * n_points, summaries.size)
         expect_shape("a region's confidence", confidence.weights, 1 + n_points, summaries.size)
@@ -66,7 +69,7 @@ class Region:
             expect_shape("a region's basis", basis, 2 * n_points, None)
         scale, grid = scale_and_grid(descriptor, maps.shape[1])
         odds = float32s(confidence.weights), float32s(confidence.bias)
-        return StageWeights(guess.folded, float(scale.real), grid, tuple(linear), odds)
+        return StageWeights(guess.folded, scale, grid, tuple(linear), odds)
 
 
 class Refiner:
@@ -75,13 +78,13 @@ class Refiner:
     def __init__(self, regions: Sequence[Region], n_points: int, loops: Loops = PLAIN_LOOPS) -> None:
         self._groups = [_Group(list(group), n_points, loops) for _, group in groupby(regions, key=_kind)]
 
-    def refine(self, picture: Picture, fits: Fits, gains: Floats | None = None) -> Fits:
-        """The faces, with their regions fitted and blended in. gains: (n,), multiply the regions' shares."""
+    def refine(self, picture: Picture, fits: Fits, gain: float = 1.0) -> Fits:
+        """The faces, with their regions fitted and blended in. gain: multiplies the regions' shares."""
+        if not self._groups:
+            return fits
         points = fits.points.copy()
-        if gains is None:
-            gains = np.ones(len(points), np.float32)
         regions = {
-            group.names: group.refine(picture, points, fits.transforms, gains) for group in self._groups
+            group.names: group.refine(picture, points, fits.transforms, gain) for group in self._groups
         }
         return Fits(points, fits.transforms, fits.confidence, fits.visibility, regions)
 
@@ -107,20 +110,20 @@ class _Group:
         self._weights = first.weights
         self._n_points = n_points
 
-    def refine(self, picture: Picture, points: Points, transforms: Transforms, gains: Floats) -> RegionFits:
+    def refine(self, picture: Picture, points: Points, transforms: Transforms, gain: float) -> RegionFits:
         """Move the `points`, (n, n_points), of the faces that are large enough."""
         rows = [row for row, (turn, _) in enumerate(transforms.tolist()) if abs(turn) >= self._smallest]
         if 0 < len(rows) == len(points):
-            return self._refine_all(picture, points, transforms, gains)
+            return self._refine_all(picture, points, transforms, gain)
         fits = take(self._unfitted, np.zeros(len(points), np.intp))
         if rows:
             large = points[rows]
-            put(fits, rows, self._refine_all(picture, large, transforms[rows], gains[rows]))
+            put(fits, rows, self._refine_all(picture, large, transforms[rows], gain))
             points[rows] = large
         return fits
 
     def _refine_all(
-        self, picture: Picture, points: Points, transforms: Transforms, gains: Floats
+        self, picture: Picture, points: Points, transforms: Transforms, gain: float
     ) -> RegionFits:
         n_faces, n_regions = len(points), len(self.names)
         indices = self._layout.indices
@@ -136,7 +139,7 @@ class _Group:
             views.transforms,
             indices,
             self._mirrored,
-            gains,
+            gain,
             points,
             extra,
             visibility,
@@ -149,7 +152,7 @@ class _Group:
         """One face's row of the right shapes, with nothing visible."""
         blank = Picture(np.zeros((8, 8), np.uint8))
         points = np.zeros((1, self._n_points), np.complex64)
-        row = self._refine_all(blank, points, np.ones((1, 2), np.complex64), np.ones(1, np.float32))
+        row = self._refine_all(blank, points, np.ones((1, 2), np.complex64), 1.0)
         row.fitted[:] = False
         row.visibility[:] = 0
         return row

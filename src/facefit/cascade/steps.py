@@ -14,7 +14,7 @@ from facefit.geometry.shape_model import ShapeModel
 @runtime_checkable
 class Step(Protocol):
     def __call__(self, views: Views, shapes: Points) -> Points:
-        """Move `shapes`, (n_shapes, n_points) in face coordinates, towards their faces. See `Views.sample`."""
+        """Move `shapes`, (n_shapes, n_points) in face coordinates, towards their faces."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class LinearStep:
         expect_shape("a step's carry", self.carry, n, n)
 
     def __call__(self, views: Views, shapes: Points) -> Points:
-        return self.move(views.sample(shapes).reshape(len(shapes), -1), shapes)
+        return self.move(views.descriptor.sample(views.maps, shapes).reshape(len(shapes), -1), shapes)
 
     def move(self, features: Floats, shapes: Points) -> Points:
         """The step, given I(s): (n_shapes, n_points * n_features)."""
@@ -46,12 +46,12 @@ class LinearStep:
         # Dot products, unlike a matrix product, never start the BLAS library's threads.
         parameters = np.vecdot(features[:, None], descent)
         parameters += shapes.view(np.float32).dot(carry.T)
-        parameters += bias
-        return (parameters.dot(basis.T) + mean).view(np.complex64)
+        parameters += bias[None]
+        return (parameters.dot(basis.T) + mean[None]).view(np.complex64)
 
     @cached_property
     def folded(self) -> tuple[Floats, Floats, Floats, Floats, Floats]:
-        """The step for a shape s that is held as x0, y0, x1, ...: s <- basis (carry s + bias + R I(s)) + mean.
+        """The step as s <- basis (carry s + bias + R I(s)) + mean, for a shape held as x0, y0, x1, ...
 
         Returns carry, bias, R, basis and mean. Encoding the shape is folded into the first two.
         """

@@ -44,9 +44,10 @@ class Descriptor(ABC):
         It may change the crops.
         """
 
-    def normalise(self, features: Floats) -> Floats:
-        """Finish the landmarks' samples, (n, n_features). May work in place."""
-        return features
+    def sample(self, maps: Floats, shapes: Points) -> Floats:
+        """The features of each of `shapes`' points, (n_points_in_all, n_features). See `Views.sample`."""
+        scale, grid = scale_and_grid(self, maps.shape[-2])
+        return sample_maps(maps, (shapes * scale).reshape(-1, 1) + grid)
 
     def look(self, picture: Picture, transforms: Transforms, mirrored: Sequence[bool] = ()) -> Views:
         """Cut and describe a crop for each of `transforms`, (n, 2). There must be at least one.
@@ -90,10 +91,7 @@ class Views(NamedTuple):
 
         The shapes are shared out evenly among the maps, in order, so each face may have several.
         """
-        scale, grid = scale_and_grid(self.descriptor, self.maps.shape[-2])
-        places = (shapes * scale).reshape(-1, 1) + grid
-        features = self.descriptor.normalise(sample_maps(self.maps, places))
-        return features.reshape(*shapes.shape, -1)
+        return self.descriptor.sample(self.maps, shapes).reshape(*shapes.shape, -1)
 
 
 def no_summaries(n: int) -> Floats:
@@ -107,9 +105,9 @@ def check_crop(side: int, face: float) -> None:
 
 
 @lru_cache(maxsize=64)
-def scale_and_grid(descriptor: Descriptor, cells: int) -> tuple[Points, Points]:
+def scale_and_grid(descriptor: Descriptor, cells: int) -> tuple[float, Points]:
     """Cells to a face's size, and the grid of a landmark at the face's centre."""
-    scale = np.array(descriptor.face * cells / descriptor.side, np.complex64)
+    scale = descriptor.face * cells / descriptor.side
     return scale, descriptor.offsets + (1 + 1j) * (cells - 1) / 2
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from facefit.arrays import Floats, Pixels
+from facefit.arrays import Floats, Pixels, Points
 from facefit.descriptors.base import Descriptor, no_summaries
 from facefit.descriptors.learned import SPREAD, standardise
 
@@ -23,6 +23,7 @@ class PlainPixels(Descriptor):
             cv2.GaussianBlur(dense, (3, 3), 0, dst=dense)
         return maps[..., None], no_summaries(len(crops))
 
-    def normalise(self, features: Floats) -> Floats:
+    def sample(self, maps: Floats, shapes: Points) -> Floats:
+        features = super().sample(maps, shapes)
         features -= features.mean(axis=1, keepdims=True)
         return features / (np.sqrt(np.vecdot(features, features) / features.shape[1])[:, None] + _FLOOR)

@@ -4,14 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
+from numba.extending import register_jitable
 
-from facefit.arrays import Floats, Pixels
+from facefit.arrays import Floats, Pixels, Points, to_pairs
 from facefit.compiling import compiled
-from facefit.descriptors.base import Descriptor, no_summaries
+from facefit.descriptors.base import Descriptor, no_summaries, scale_and_grid
+from facefit.descriptors.bilinear import sample_shape
 
 N_BINS = 8
 # Added to each bin's share of a descriptor's sum, so that noise in a flat patch is not blown up.
 _FLOOR = 0.1
+
+register_jitable(sample_shape)
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,12 +25,16 @@ class Sift(Descriptor):
     def describe(self, crops: Pixels) -> tuple[Floats, Floats]:
         cells = crops.shape[1] // 2
         maps = np.empty((len(crops), cells, cells * N_BINS), np.float32)
-        for crop, dense in zip(crops, maps, strict=True):
-            _histograms(crop, dense)
+        for index in range(len(crops)):
+            _histograms(crops[index], maps[index])
         return maps.reshape(len(crops), cells, cells, N_BINS), no_summaries(len(crops))
 
-    def normalise(self, features: Floats) -> Floats:
-        return _root_normalise(features)
+    def sample(self, maps: Floats, shapes: Points) -> Floats:
+        scale, grid = scale_and_grid(self, maps.shape[1])
+        rows = to_pairs(shapes).reshape(-1, 2 * shapes.shape[-1])
+        features = np.empty((shapes.size, len(grid) * N_BINS), np.float32)
+        _root_sift(maps, rows, scale, grid, features)
+        return features
 
 
 @compiled(fastmath=True, nogil=True, error_model="numpy")
@@ -87,14 +95,17 @@ def _smooth(before: Floats, here: Floats, after: Floats, out: Floats) -> None:
         out[i] = np.float32(0.25) * (before[i] + after[i]) + np.float32(0.5) * here[i]
 
 
-@compiled(fastmath=True, nogil=True, error_model="numpy")
-def _root_normalise(features: Floats) -> Floats:
-    n, size = features.shape
-    for row in range(n):
-        total = np.float32(_FLOOR * size)
-        for i in range(size):
-            total += features[row, i]
-        scale = np.float32(1) / total
-        for i in range(size):
-            features[row, i] = np.sqrt(features[row, i] * scale)
-    return features
+@compiled(fastmath={"reassoc", "contract", "arcp", "afn"}, nogil=True, error_model="numpy")
+def _root_sift(maps: Floats, shapes: Floats, scale: float, grid: Points, features: Floats) -> None:
+    """Fill a row of `features` for each point: the square roots of its histograms' shares of their sum."""
+    n_points, size = shapes.shape[1] // 2, features.shape[1]
+    for row in range(len(shapes)):
+        samples = sample_shape(maps[row * len(maps) // len(shapes)], shapes[row], scale, grid)
+        for point in range(n_points):
+            histograms = samples[point * size : (point + 1) * size]
+            total = np.float32(_FLOOR * size)
+            for i in range(size):
+                total += histograms[i]
+            inverse = np.float32(1) / total
+            for i in range(size):
+                features[row * n_points + point, i] = np.sqrt(abs(histograms[i] * inverse))

@@ -17,7 +17,7 @@ from facefit.detection.overlap import distinct, same_face
 from facefit.detection.patches import Box, Strip, cover, pack
 from facefit.detection.pyramid import GRID, Pyramid
 from facefit.geometry.similarity import Similarity
-from facefit.geometry.transforms import Transforms, compose, stack
+from facefit.geometry.transforms import Transforms, stack
 from facefit.network import Network
 from facefit.picture import Picture
 from facefit.records import take
@@ -29,7 +29,6 @@ USUAL = 26.0  # The size that the network's sizes are relative to.
 _LENIENCE = 0.4  # A proposal needs this share of the score that a face does.
 _SURE = 0.85  # A proposal with a lower score is verified, on an upright crop of its own.
 _CLOSE_SIDE, _CLOSE_FACE = 64, 32.0  # That crop's side, and the face's size in it.
-_CLOSE_BATCH = 16  # The crops that share a call.
 _SCAN_SHARE = 0.35  # The scan's share of a verified place's log odds.
 
 
@@ -70,10 +69,9 @@ class Detector:
             kept = kept[~same_face(transforms[kept], known).any(axis=1)]
         transforms, odds = transforms[kept], odds[kept]
         (doubtful,) = np.nonzero(odds < _log_odds(_SURE))
-        for start in range(0, len(doubtful), _CLOSE_BATCH):
-            rows = doubtful[start : start + _CLOSE_BATCH]
-            transforms[rows], close_odds = self.verify(picture, transforms[rows])
-            odds[rows] = close_odds + _SCAN_SHARE * (odds[rows] - close_odds)
+        for row in doubtful.tolist():
+            transforms[row], close_odds = self.verify(picture, Similarity(*transforms[row].tolist()))
+            odds[row] = close_odds + _SCAN_SHARE * (odds[row] - close_odds)
         kept = distinct(transforms, odds)
         return take(Detections(transforms, sigmoid(odds)), kept[odds[kept] >= _log_odds(threshold)])
 
@@ -82,22 +80,19 @@ class Detector:
             return cover(np.ones([side // GRID for side in pyramid.image.shape], bool))
         return cover(passing_cells(pyramid.image, self.gate, threads))
 
-    def verify(self, picture: Picture, transforms: Transforms) -> tuple[Transforms, Floats]:
-        """Each place's transform and log odds, as the best of a close crop's middle four cells has them."""
-        crops = standardise(picture.crops(transforms, _CLOSE_SIDE, _CLOSE_FACE))
-        n_cells = _CLOSE_SIDE // STRIDE
-        cells = self.network(crops.reshape(-1, _CLOSE_SIDE))["cells"].reshape(
-            len(crops), n_cells, n_cells, -1
-        )
-        middle = slice(n_cells // 2 - 1, n_cells // 2 + 1)
-        moves, odds = [], []
-        for four in cells[:, middle, middle].reshape(len(crops), 4, -1).tolist():
-            best = four.index(max(four))
-            row, column = divmod(best, 2)
-            turn, centre = _decode(four[best], column - 1, row - 1)
-            moves.append(Similarity(turn / _CLOSE_FACE, centre / _CLOSE_FACE))
-            odds.append(four[best][0])
-        return compose(transforms, stack(moves)), np.array(odds, np.float32)
+    def verify(self, picture: Picture, transform: Similarity) -> tuple[Similarity, float]:
+        """A place's transform and log odds, as the best of a close crop's middle four cells has them.
+
+        Each crop has a call of its own. In a batch the network would see its neighbours, and judge worse.
+        """
+        (crop,) = standardise(picture.crop(transform, _CLOSE_SIDE, _CLOSE_FACE)[None])
+        cells = self.network(crop)["cells"]
+        middle = slice(len(cells) // 2 - 1, len(cells) // 2 + 1)
+        four = cells[middle, middle].reshape(4, -1).tolist()
+        best = four.index(max(four))
+        row, column = divmod(best, 2)
+        turn, centre = _decode(four[best], column - 1, row - 1)
+        return transform.after(Similarity(turn / _CLOSE_FACE, centre / _CLOSE_FACE)), four[best][0]
 
     def _propose(
         self, picture: Picture, min_face: float, least_odds: float, threads: int

@@ -68,7 +68,7 @@ class FaceFinder:
 
     def _try_turned(self, picture: Picture, transforms: Transforms, fits: Fits, failed: Bools) -> None:
         """Replace each failed fit by a sure one at one of the other three quarter turns, if there is one."""
-        (rows,) = np.nonzero(failed)
+        (rows,) = failed.nonzero()
         for turn in _OTHER_TURNS:
             if not len(rows):
                 return

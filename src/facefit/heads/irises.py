@@ -1,5 +1,6 @@
 """Each iris as a circle."""
 
+import math
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -8,8 +9,6 @@ import numpy as np
 from facefit.arrays import Floats
 from facefit.cascade.confidence import FOUND
 from facefit.heads.base import ALWAYS, Subjects
-
-_EDGES_TO_CIRCLE = np.array([(0.5, -0.5), (0.5, 0.5)], np.complex64)  # Gives the centre, and a radius.
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +24,23 @@ class IrisHead:
         eyes = fits.regions.get(self.eyes)
         if eyes is None:
             return {}
-        circles = eyes.extra.dot(_EDGES_TO_CIRCLE)
-        circles[..., 0] += eyes.layout.middles(fits.points)
-        circles[..., 1] = np.abs(circles[..., 1])
-        irises = circles.view(np.float32)[..., :3]
-        iris_visibility = (eyes.visibility[..., 0] + eyes.visibility[..., 1]) / 2
-        irises[np.minimum(iris_visibility, eyes.layout.means(fits.visibility)) < FOUND] = np.nan
-        return {"irises": irises}
+        # For two eyes, Python is quicker than NumPy.
+        each_eye = zip(
+            eyes.layout.middles(fits.points).ravel().tolist(),
+            eyes.layout.means(fits.visibility).ravel().tolist(),
+            eyes.extra.reshape(-1, 2).tolist(),
+            eyes.visibility.reshape(-1, 2).tolist(),
+            strict=True,
+        )
+        circles = [_circle(*eye) for eye in each_eye]
+        return {"irises": np.array(circles, np.float32).reshape(len(subjects), -1, 3)}
+
+
+def _circle(
+    middle: complex, lid_visibility: float, edges: list[complex], edge_visibility: list[float]
+) -> tuple[float, float, float]:
+    """middle: the eye's, from which its iris's two `edges` are counted."""
+    if lid_visibility < FOUND or sum(edge_visibility) / 2 < FOUND:
+        return math.nan, math.nan, math.nan
+    centre = middle + sum(edges) / 2
+    return centre.real, centre.imag, abs(edges[1] - edges[0]) / 2

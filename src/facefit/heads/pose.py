@@ -1,5 +1,6 @@
 """Head pose from the points."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -30,7 +31,7 @@ class RigidPose:
         expect_shape("the head's solver", self.solver, len(self.points), 4)
 
     def __call__(self, subjects: Subjects) -> dict[str, Floats]:
-        return _poses(subjects.fits.points.dot(self.solver), subjects.camera)
+        return _poses(subjects.fits.points.dot(self.solver).tolist(), subjects.camera)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,20 +50,21 @@ class RegressedPose:
 
     def __call__(self, subjects: Subjects) -> dict[str, Floats]:
         transforms, terms = self.inputs(subjects.fits.points)
-        images = np.vecmat(terms, self._weights).view(np.complex64) * transforms[:, :1]
-        images[:, 3] += transforms[:, 1]
-        return _poses(images, subjects.camera)
+        images = terms.dot(self._weights).view(np.complex64).tolist()
+        in_pixels = [
+            (turn * x, turn * y, turn * z, turn * centre + shift)
+            for (turn, shift), (x, y, z, centre) in zip(transforms.tolist(), images, strict=True)
+        ]
+        return _poses(in_pixels, subjects.camera)
 
     def inputs(self, points: Points) -> tuple[Transforms, Floats]:
         """The transforms of (n, n_points), and the regression's terms: (n, 2 * n_points + n_modes² + 1)."""
         transforms = points.dot(self._solver)
-        offsets = (unapply(transforms, points) - self.mean).view(np.float32)
-        along = np.matvec(self.modes, offsets)
-        products = along[:, :, None] * along[:, None]
-        terms = np.ones((len(points), offsets.shape[1] + products[0].size + 1), np.float32)
-        terms[:, : offsets.shape[1]] = offsets
-        terms[:, offsets.shape[1] : -1] = products.reshape(len(points), -1)
-        return transforms, terms
+        offsets = (unapply(transforms, points) - self.mean[None]).view(np.float32)
+        along = offsets.dot(self.modes.T)
+        products = (along[:, :, None] * along[:, None]).reshape(len(points), -1)
+        ones = np.array([[1]] * len(points), np.float32)
+        return transforms, np.concatenate([offsets, products, ones], axis=1)
 
     @cached_property
     def _solver(self) -> Points:
@@ -73,8 +75,7 @@ class RegressedPose:
         return self.weights.astype(np.float32)
 
 
-def _poses(images: Points, camera: Camera) -> dict[str, Floats]:
-    """images: (n, 4), as `pose_of` takes each row."""
-    poses = [pose_of(row, camera) for row in images.tolist()]
-    values = np.array([pose + view for pose, view in poses], np.float32)
-    return {"pose": values[:, :6], "view": values[:, 6:]}
+def _poses(images: Sequence[Sequence[complex]], camera: Camera) -> dict[str, Floats]:
+    """images: for each face, as `pose_of` takes them."""
+    poses, views = zip(*[pose_of(own, camera) for own in images], strict=True)
+    return {"pose": np.array(poses, np.float32), "view": np.array(views, np.float32)}

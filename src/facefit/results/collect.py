@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facefit.arrays import Floats, Points, to_pairs
+from facefit.arrays import Points, to_pairs
 from facefit.cascade.fits import Fits
 from facefit.errors import FacefitError
 from facefit.geometry.pose import Camera
@@ -80,13 +80,14 @@ class Collector:
         if n_faces:
             camera = _camera(picture.width, picture.height, self._focal)
             boxes = _boxes(fits)
-            if _any_leaves(boxes, picture):
+            right, bottom = picture.width - 1, picture.height - 1
+            if any(x0 < 0 or y0 < 0 or x1 > right or y1 > bottom for x0, y0, x1, y1 in boxes):
                 fits = _hide_off_picture(fits, camera.middle)
             # Copies, so that what users do to a result cannot reach a tracker's state.
             arrays["points"] = to_pairs(fits.points.copy())
             arrays["confidence"] = fits.confidence.copy()
             arrays["visibility"] = fits.visibility.copy()
-            arrays["boxes"] = boxes
+            arrays["boxes"] = np.array(boxes, np.float32)
             subjects = Subjects(fits, picture, camera, arrays, memories, time)
             for head in self._heads:
                 for name, values in head(subjects).items():
@@ -110,24 +111,18 @@ def _choose(measure: MeasureLike, given: set[str]) -> tuple[str, ...]:
     return tuple(name for name in MEASURES if name in given and (name in names or "all" in names))
 
 
-def _boxes(fits: Fits) -> Floats:
-    """(n, 4): the box around each face's points and its core."""
-    x, y = fits.points.real, fits.points.imag
-    extremes = [
-        extreme.reduce(values, axis=1).tolist() for extreme in (np.minimum, np.maximum) for values in (x, y)
-    ]
+def _boxes(fits: Fits) -> list[tuple[float, float, float, float]]:
+    """The box around each face's points and its core."""
+    ordered = to_pairs(fits.points).mT.copy()
+    ordered.sort()  # One call for both extremes of x and y.
+    extremes = ordered[..., :: max(ordered.shape[-1] - 1, 1)].tolist()
     boxes = []
-    for (turn, centre), x0, y0, x1, y1 in zip(fits.transforms.tolist(), *extremes, strict=True):
+    for (turn, centre), (x, y) in zip(fits.transforms.tolist(), extremes, strict=True):
         core = _CORE * max(abs(turn.real), abs(turn.imag))
-        low = min(x0, centre.real - core), min(y0, centre.imag - core)
-        high = max(x1, centre.real + core), max(y1, centre.imag + core)
-        boxes.append(low + high)
-    return np.array(boxes, np.float32)
-
-
-def _any_leaves(boxes: Floats, picture: Picture) -> bool:
-    right, bottom = picture.width - 1, picture.height - 1
-    return any(x0 < 0 or y0 < 0 or x1 > right or y1 > bottom for x0, y0, x1, y1 in boxes.tolist())
+        x += centre.real - core, centre.real + core
+        y += centre.imag - core, centre.imag + core
+        boxes.append((min(x), min(y), max(x), max(y)))
+    return boxes
 
 
 def _hide_off_picture(fits: Fits, middle: complex) -> Fits:

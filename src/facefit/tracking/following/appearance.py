@@ -62,7 +62,7 @@ class Appearances(NamedTuple):
         self.usual_errors[row] += (errors - self.usual_errors[row]) / min(self.n_matches[row], N_AVERAGED)
 
     def get_used_to(self, row: int, errors: Floats) -> None:
-        """Let the usual errors creep towards a spoiled frame's, so that what lasts is no longer a surprise."""
+        """Let the usual errors creep towards a spoiled frame's, so that what lasts is no surprise."""
         self.usual_errors[row] *= (errors / self.usual_errors[row]) ** HABITUATION
 
     def learn(self, row: int, crops: Crops, sites: Points, trust: float, time: float) -> None:

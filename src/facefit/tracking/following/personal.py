@@ -29,7 +29,8 @@ RECOGNISED = 0.25  # If the model explains no more than this share, the face may
 MOST_DRIFT = 0.05
 LONGEST_SKIP = 0.5  # In seconds.
 VOUCHING = 3.5  # In seconds: how fast the model's word fades for a face that the cascade denies.
-_FITTED_GAIN, _SKIPPED_GAIN = np.float32([1, 2])  # These multiply the regions' shares.
+# While the cascade is skipped, a region is blended with a mere prediction, so its share is multiplied.
+REGION_GAIN = 2.0
 
 
 class _LastFits(NamedTuple):
@@ -122,7 +123,7 @@ class PersonalFollower:
             self._recover(state, priors, observations, fits, hard.nonzero()[0])
 
         # Fit the eyes and lips, and correct the shapes.
-        fits = self._refine(picture, fits, fitted)
+        fits = self._refiner.refine(picture, fits, REGION_GAIN if self._may_skip else 1.0)
         measured = unapply(transforms, fits.points)
         if len(rows):
             self._take_in(state, observations, fits, measured, rows)
@@ -198,10 +199,6 @@ class PersonalFollower:
         errors = np.array([observations.matches.errors[rows], cascade_matches.errors])
         starts = recover(candidates, np.sqrt(AREA * errors) @ self._parts.around_points)
         put(observations, rows, _Observations(crops, *fit_pixels(priors, *model, starts)))
-
-    def _refine(self, picture: Picture, fits: Fits, fitted: Bools) -> Fits:
-        """Where the cascade was skipped, a region is blended with a mere prediction, so it counts for more."""
-        return self._refiner.refine(picture, fits, np.where(fitted, _FITTED_GAIN, _SKIPPED_GAIN))
 
     def _take_in(
         self, state: _State, observations: _Observations, fits: Fits, measured: Points, rows: Integers
