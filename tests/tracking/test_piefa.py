@@ -68,10 +68,10 @@ def test_particles_spread_as_asked_and_gather_where_the_posterior_is():
     particles, origin = Particles(), np.zeros(1, np.complex64)
     for _ in range(12):
         starts = particles.draw(origin, 1000, 0.1)[:, 0]
-        particles.posterior = np.full(1000, 1 / 1000, np.float32)
+        particles.weigh(np.full(1000, 1 / 1000, np.float32))
     assert starts[0] == 0
     assert starts.real.std() == pytest.approx(0.1, rel=0.1)
-    particles.posterior = np.float32((starts.real > 0.1) / (starts.real > 0.1).sum())
+    particles.weigh(np.float32((starts.real > 0.1) / (starts.real > 0.1).sum()))
     assert particles.draw(origin, 1000, 0.1).real.mean() > 0.1
 
 

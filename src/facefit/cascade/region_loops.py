@@ -21,14 +21,20 @@ class StageWeights(NamedTuple):
     """A region's stage, as matrices and biases for `affine`. Shapes are held as x0, y0, x1, ...
 
     scale, grid: a point times `scale`, plus each of `grid`, gives the cells that are sampled for it.
-    steps: for each linear step, the matrices of `LinearStep.folded`.
+    carry, bias, descent, basis, mean: those of `LinearStep.folded`, with a first axis for the steps.
     """
 
-    guess: tuple[Floats, Floats]
+    guess: Floats
+    guess_bias: Floats
     scale: float
     grid: Points
-    steps: tuple[tuple[Floats, Floats, Floats, Floats, Floats], ...]
-    confidence: tuple[Floats, Floats]
+    carry: Floats
+    bias: Floats
+    descent: Floats
+    basis: Floats
+    mean: Floats
+    confidence: Floats
+    confidence_bias: Floats
 
 
 def affine(matrix: Floats, bias: Floats, vector: Floats) -> Floats:
@@ -84,7 +90,7 @@ def fit_crops(
     for crop in range(len(crops)):
         face, region = crop // n_regions, crop % n_regions
         shape = fit_shape(weights, maps[crop], summaries[crop])
-        odds = affine(weights.confidence[0], weights.confidence[1], summaries[crop])
+        odds = affine(weights.confidence, weights.confidence_bias, summaries[crop])
         share = min(gain * probability(odds[0]), 1.0)
         turn, shift = complex(crops[crop, 0]), complex(crops[crop, 1])
         sign = -1.0 if mirrored[region] else 1.0
@@ -104,11 +110,12 @@ def fit_crops(
 
 def fit_shape(weights: StageWeights, dense: Floats, summary: Floats) -> Floats:
     """The guess, and then PO-CR's steps, p <- pC + R I(s(p)) + b, as `LinearStep` takes them."""
-    shape = affine(weights.guess[0], weights.guess[1], summary)
-    for carry, bias, descent, basis, mean in weights.steps:
+    shape = affine(weights.guess, weights.guess_bias, summary)
+    for step in range(len(weights.bias)):
         features = sample(dense, shape, weights.scale, weights.grid)
-        parameters = affine(descent, affine(carry, bias, shape), features)
-        shape = affine(basis, mean, parameters)
+        carried = affine(weights.carry[step], weights.bias[step], shape)
+        parameters = affine(weights.descent[step], carried, features)
+        shape = affine(weights.basis[step], weights.mean[step], parameters)
     return shape
 
 

@@ -7,14 +7,11 @@ from itertools import groupby
 
 import numpy as np
 
-from facefit.arrays import Points, expect_shape, float32s
-from facefit.cascade.confidence import SummaryConfidence
+from facefit.arrays import Points
 from facefit.cascade.fits import Fits, Layout, RegionFits
-from facefit.cascade.region_loops import PLAIN_LOOPS, Loops, StageWeights
+from facefit.cascade.region_loops import PLAIN_LOOPS, Loops
+from facefit.cascade.region_weights import stage_weights
 from facefit.cascade.stage import Stage
-from facefit.cascade.steps import LinearStep
-from facefit.descriptors.base import scale_and_grid
-from facefit.descriptors.bilinear import LANES
 from facefit.errors import FacefitError
 from facefit.geometry.transforms import Transforms
 from facefit.picture import Picture
@@ -26,7 +23,7 @@ class Region:
     """A stage that fits some of the face's points anew. Its confidence is its share in their final places.
 
     points: the face's points that it fits, in the order of `mean`.
-    stage: has a guess, linear steps, and a confidence from its summary.
+    stage: has a guess. Its steps are linear, and its confidence is read from its summary.
     mean: its mean shape, in face sizes from the middle of those. Any further points are its own.
     mirrored: the stage sees the crop in a mirror, so that one serves both sides of the face.
     smallest: the size of the smallest face that it can add to, in pixels.
@@ -43,33 +40,6 @@ class Region:
         n_points = len(self.points)
         if not (2 <= n_points <= len(self.mean) and self.mean[:n_points].std() > 0):
             raise FacefitError("a region needs two distinct points or more, and a mean place for each")
-
-    @cached_property
-    def weights(self) -> StageWeights:
-        """The stage's. Compiled loops check no index, so every array is checked here."""
-        guess, steps, confidence = self.stage.guess, self.stage.steps, self.stage.confidence
-        linear = [step.folded for step in steps if isinstance(step, LinearStep)]
-        if (
-            guess is None
-            or not 0 < len(linear) == len(steps)
-            or not isinstance(confidence, SummaryConfidence)
-        ):
-            raise FacefitError(
-                "a region's stage needs a guess, linear steps, and a confidence from its summary"
-            )
-        descriptor = self.stage.descriptor
-        maps, summaries = descriptor.describe(np.zeros((1, descriptor.side, descriptor.side), np.uint8))
-        if maps.shape[-1] % LANES:
-            raise FacefitError(f"a region's map must have a multiple of {LANES} channels")
-        n_points = len(self.mean)
-        expect_shape("a region's guess", guess.folded[0], 2 * n_points, summaries.size)
-        expect_shape("a region's confidence", confidence.weights, 1 + n_points, summaries.size)
-        for _, _, descent, basis, _ in linear:
-            expect_shape("a region's step", descent, None, n_points * descriptor.grid**2 * maps.shape[-1])
-            expect_shape("a region's basis", basis, 2 * n_points, None)
-        scale, grid = scale_and_grid(descriptor, maps.shape[1])
-        odds = float32s(confidence.weights), float32s(confidence.bias)
-        return StageWeights(guess.folded, scale, grid, tuple(linear), odds)
 
 
 class Refiner:
@@ -107,7 +77,7 @@ class _Group:
         self._smallest = first.smallest
         self._usual_radius = float(first.mean[: len(first.points)].std())
         self._n_extra = len(first.mean) - len(first.points)
-        self._weights = first.weights
+        self._weights = stage_weights(first.stage, len(first.mean))
         self._n_points = n_points
 
     def refine(self, picture: Picture, points: Points, transforms: Transforms, gain: float) -> RegionFits:
