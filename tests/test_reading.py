@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -183,6 +184,34 @@ def test_a_file_that_is_cut_short_empty_or_missing_is_refused(tmp_path, ending):
         spoil()
         with pytest.raises(facefit.FacefitError, match=path.name):
             facefit.read(path)
+
+
+@pytest.mark.parametrize(
+    "layout", [Layout(Scheme("custom", 2), timed=timed) for timed in (False, True)], ids=["photos", "video"]
+)
+def test_a_csv_that_is_cut_anywhere_in_a_row_is_refused(tmp_path, layout):
+    write(path := tmp_path / "a.csv", layout, [1])
+    header, row = path.read_bytes().splitlines(keepends=True)
+    for length in range(1, len(row) - 1):
+        path.write_bytes(header + row + row[:length])
+        with pytest.raises(facefit.FacefitError, match="line 3"):
+            facefit.read(path)
+    path.write_bytes(header + row + row[:-1])
+    assert len(facefit.read(path)) == 2
+
+
+def test_a_column_that_the_first_json_line_lacks_is_read(tmp_path):
+    write(path := tmp_path / "a.jsonl", EVERYTHING, [0, 2])
+    expected, rows = facefit.read(path), map(json.loads, path.read_text().splitlines())
+    filled = ({name: value for name, value in row.items() if value is not None} for row in rows)
+    path.write_text("\n".join(map(json.dumps, filled)))
+    assert_same(facefit.read(path), expected)
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "parquet"])
+def test_a_name_that_is_not_utf8_is_read_back(tmp_path, ending):
+    write(path := tmp_path / f"a.{ending}", EVERYTHING, [1], "caf\udce9.mp4")
+    assert facefit.read(path).sources[0] == str(tmp_path / "caf\udce9.mp4")
 
 
 @pytest.mark.parametrize("name", ["a.json", "a.xlsx", "."])

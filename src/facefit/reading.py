@@ -73,7 +73,8 @@ def _names(field: Field, scheme: Scheme, header: Container[str]) -> list[str]:
 
 
 def _build(path: Path, cells: Cells, scheme: Scheme, mean: Points | None) -> Table:
-    arrays, columns = {}, {name: column for column, name in enumerate(cells.names)}
+    arrays: dict[str, Any] = {}
+    columns = {name: column for column, name in enumerate(cells.names)}
     for key, field in _FIELDS.items():
         places = np.array([columns.get(name, -1) for name in _names(field, scheme, columns)])
         if places.max() >= 0:

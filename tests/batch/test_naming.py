@@ -49,7 +49,7 @@ def test_no_two_inputs_share_a_name(paths):
         (Path("photos/a.jpg"), ".", "photos/a.jpg"),
         (Path("photos/a.jpg"), "out", "../photos/a.jpg"),
         (Path("/photos/a.jpg"), "out", "/photos/a.jpg"),
-        ("rtsp://user:secret@localhost/door?key=secret", ".", "rtsp://localhost/door"),
+        ("rtsp://user:secret@localhost/door?key=secret", ".", "rtsp://localhost"),
     ],
 )
 def test_a_source_is_relative_to_its_table(place, folder, cell):

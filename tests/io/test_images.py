@@ -72,30 +72,20 @@ def test_every_orientation_is_shown_upright(tmp_path, rgb, ending, orientation):
     assert_like(read_rgb(path), rgb, 5)
     assert_like(as_picture(path).resize(128, 96), grey(rgb), 4)
     with Image.open(path) as image:
-        assert_like(as_colour(image), rgb, 5)
-
-
-@pytest.mark.parametrize("orientation", [5, 6, 7, 8])
-@pytest.mark.parametrize("turned", [False, True])
-@pytest.mark.parametrize("zoom", [1, 0.7])
-def test_a_pil_copy_that_keeps_its_tag_is_turned_once(tmp_path, rgb, orientation, turned, zoom):
-    tags = Image.Exif()
-    tags[0x0112], tags[0x8769] = orientation, {0xA002: 96, 0xA003: 128}
-    Image.fromarray(STORED[orientation](rgb)).save(tmp_path / "photo.png", exif=tags)
-    with Image.open(tmp_path / "photo.png") as image:
-        turn = {5: "TRANSPOSE", 6: "ROTATE_270", 7: "TRANSVERSE", 8: "ROTATE_90"}[orientation]
-        copy = image.transpose(Image.Transpose[turn]) if turned else image.convert("RGB")
-    copy = copy.resize([round(side * zoom) for side in copy.size])
-    assert copy.getexif()[0x0112] == orientation
-    assert_like(as_colour(copy), cv2.resize(rgb, None, fx=zoom, fy=zoom), 4)
+        assert_like(as_colour(ImageOps.exif_transpose(image)), rgb, 5)
 
 
 @pytest.mark.parametrize("orientation", STORED)
-def test_without_a_recorded_size_a_pil_copy_follows_its_tag(tmp_path, rgb, orientation):
-    Image.fromarray(STORED[orientation](rgb)).save(tmp_path / "photo.png", exif=exif(orientation))
+def test_a_pil_image_is_taken_as_it_is_whatever_its_tag(tmp_path, rgb, orientation):
+    Image.fromarray(rgb).save(tmp_path / "photo.png", exif=exif(orientation))
     with Image.open(tmp_path / "photo.png") as image:
-        assert np.array_equal(as_colour(image.convert("RGB")), rgb)
-        assert np.array_equal(as_colour(ImageOps.exif_transpose(image)), rgb)
+        assert np.array_equal(as_colour(image), rgb)
+        assert np.array_equal(as_colour(image.rotate(90, expand=True)), np.rot90(rgb))
+
+
+def test_an_address_is_refused_without_its_secrets():
+    with pytest.raises(FacefitError, match=r"^http://127\.0\.0\.1: a photo must be a file, not an address$"):
+        as_picture("http://me:secret@127.0.0.1/a.jpg?key=secret")
 
 
 @pytest.mark.parametrize(
@@ -236,7 +226,7 @@ def png_header(width, height):
         (b"<html>Not found</html>", "not a photo"),
         (b"%!PS-Adobe-3.0 EPSF-3.0\n", "not a photo"),
         (example_photo().read_bytes()[:9000], "the photo is damaged or cut short"),
-        (png_header(50_000, 50_000), "50000 x 50000 is more than the limit"),
+        (png_header(50_000, 50_000), "it has more than the limit of 256,000,000 pixels"),
     ],
     ids=["missing", "empty", "web page", "postscript", "cut short", "huge"],
 )
@@ -286,7 +276,11 @@ def test_an_open_file_is_read_whole_and_left_as_it_was(tmp_path, rgb, ending, pl
 @pytest.mark.parametrize("holder", HOLDERS)
 @pytest.mark.parametrize(
     ("content", "message"),
-    [(b"", "the file is empty"), (bytes(99), "not a photo"), (png_header(50_000, 50_000), "50000 x 50000")],
+    [
+        (b"", "the file is empty"),
+        (bytes(99), "not a photo"),
+        (png_header(50_000, 50_000), "it has more than"),
+    ],
     ids=["empty", "raw pixels", "huge"],
 )
 def test_bad_data_is_named(holder, content, message):

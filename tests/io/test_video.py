@@ -10,6 +10,7 @@ from fractions import Fraction
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
+from types import SimpleNamespace
 
 import av
 import cv2
@@ -254,6 +255,21 @@ def test_interlaced_frames_show_their_first_field(tmp_path, make_clip, rgb, endi
     assert_shows(next(read_frames(clip)), rgb)
 
 
+@pytest.mark.parametrize("ending", ["dv", "avi"])
+def test_dv_shows_its_first_field_which_is_the_bottom_one(tmp_path, make_clip, ending):
+    woven = np.tile(np.uint8([[40], [200]]), (288, 720))
+    frame = next(read_frames(make_clip(tmp_path / f"tape.{ending}", [woven] * 2, rate=25, codec="dvvideo")))
+    assert frame.rgb().mean() == pytest.approx(200, abs=5)
+
+
+def test_a_folder_goes_on_past_bad_frames(tmp_path, numbered):
+    for number in (2, 4):
+        Image.fromarray(numbered[number - 1]).save(tmp_path / f"{number}.png")
+        (tmp_path / f"{number - 1}.jpg").touch()
+    frames = read_until_error(tmp_path, r"2 frames were passed over, from .*1\.jpg: the file is empty")
+    assert [frame.number for frame in frames] == [number_shown(frame) for frame in frames] == [2, 4]
+
+
 def test_tags_that_are_not_utf8(tmp_path, make_clip, rgb):
     path = make_clip(tmp_path / "old.avi", [rgb], prepare=lambda stream: stream.metadata.update(title="cafe"))
     assert b"cafe" in path.read_bytes()
@@ -486,9 +502,20 @@ def test_a_silent_stream_is_named(tmp_path, monkeypatch, make_clip, numbered, sc
 def test_a_stream_that_fails_keeps_its_password():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        place = f"127.0.0.1:{closed.getsockname()[1]}/door"
+        place = f"127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(FacefitError, match=f"^rtsp://{place}: Connection refused$"):
-            next(read_frames(f"rtsp://me:se@cret@{place}?token=secret"))
+            next(read_frames(f"RTSP://me:se@cret@{place}/password=secret?token=secret"))
+    with pytest.raises(FacefitError, match=r"^ftp://127\.0\.0\.1: a stream's address must start with"):
+        read_frames("ftp://me:secret@127.0.0.1/secret.mp4")
+
+
+def test_windows_is_not_told_to_set_a_variable_that_it_ignores(monkeypatch):
+    def fail_as_schannel_does(*_, **__):
+        raise av.UnknownError(1313558101, "Unknown error occurred")
+
+    monkeypatch.setattr(av, "open", fail_as_schannel_does)
+    monkeypatch.setattr(containers, "sys", SimpleNamespace(platform="win32"))
+    read_until_error("rtsps://127.0.0.1/door", "Trusted Root Certification Authorities$")
 
 
 @pytest.mark.parametrize("source", [1, "1", "/dev/video1"])

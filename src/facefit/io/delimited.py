@@ -2,6 +2,7 @@
 
 import csv
 import math
+import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -13,6 +14,8 @@ from typing import NamedTuple
 from facefit import limits
 from facefit.errors import FacefitError
 from facefit.io.folders import file_in
+
+CUT_SHORT = "the file seems cut short in this row; remove the row or, if it is whole, add a line break"
 
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_ROWS = 50
@@ -52,7 +55,8 @@ class Table:
         raise NoHeader(f"{path}: found no header row with {expected}")
 
     def __iter__(self) -> Iterator[Row]:
-        width = len(self.names)
+        width, line = len(self.names), 0
+        short_lines: list[int] = []
         for line, cells in self._records():
             if line <= self._header_line or (
                 _name(cells[0]) == self.names[0] and _names(cells) == self.names
@@ -64,7 +68,18 @@ class Table:
                     f"{row.origin}: has more cells than the header's {width}; "
                     f"put a name or number that holds {self.delimiter!r} in double quotes"
                 )
+            if 1 < len(cells) < width:
+                short_lines = [*short_lines[:1], line]
             yield row
+        # People leave out a row's empty last cells, and a file's last line break, but not just there.
+        if short_lines == [line] and not self.ends_with_line_break:
+            raise FacefitError(f"{self.path}, line {line}: {CUT_SHORT}")
+
+    @property
+    def ends_with_line_break(self) -> bool:
+        with self.path.open("rb") as file:
+            file.seek(-1, os.SEEK_END)
+            return file.read() in b"\r\n"
 
     def column(self, name: str) -> int:
         columns = self._columns.get(name, [])

@@ -11,6 +11,8 @@ from facefit.io.images.files import PHOTO_ENDINGS
 
 # Marks a folder of drawn pictures inside an input folder, so that the next run does not take them as inputs.
 DRAWN_MARK = ".facefit-drawn"
+# How a table spells a byte of a file's name that is not UTF-8.
+_ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
 
 
 def walk(top: Path, on_error: Callable[[OSError], None] | None = None) -> Iterator[tuple[Path, list[Path]]]:
@@ -40,6 +42,7 @@ def normal_forms(name: str) -> Iterable[str]:
 
 def file_in(folder: Path, name: str) -> Path:
     """The file that a table in `folder` names, though it was written on Windows or macOS."""
+    name = _ESCAPED_BYTE.sub(lambda match: chr(int(match[1], 16)), name)
     slashed = name.replace("\\", "/")
     paths = (folder / spelling for spelling in (name, *normal_forms(slashed)))
     return next(filter(os.path.lexists, paths), folder / slashed)

@@ -60,7 +60,7 @@ def write_parquet(file: IO[bytes], layout: Layout, blocks: Blocks) -> None:
                 for column, values in zip(layout.columns, rows.T, strict=False)
             ]
             buffers.insert(layout.source_column, _text_buffers(sources))
-            arrays = [  # Not by `pyarrow.array`, which takes half a second to import pandas.
+            arrays = [  # Not by `pyarrow.array`, which imports pandas: 0.3 s more for one photo.
                 pyarrow.Array.from_buffers(kind, len(rows), list(map(pyarrow.py_buffer, parts)))
                 for kind, parts in zip(schema.types, buffers, strict=True)
             ]

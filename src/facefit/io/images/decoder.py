@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import import_module
 from importlib.util import find_spec
 from os import PathLike
@@ -16,6 +16,7 @@ import numpy as np
 from facefit import limits
 from facefit.arrays import Pixels
 from facefit.errors import FacefitError
+from facefit.io.addresses import is_address, public_name
 from facefit.io.images.pixels import Orientation, check_size, to_pixels
 
 if TYPE_CHECKING:
@@ -25,7 +26,6 @@ PhotoFile = str | PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 
 # A file's first bytes choose its reader, whatever its name. Each is imported when those before it decline.
 _PLUGINS = {
-    "JPEG": "PIL.JpegImagePlugin",
     "PNG": "PIL.PngImagePlugin",
     "WEBP": "PIL.WebPImagePlugin",
     "TIFF": "PIL.TiffImagePlugin",
@@ -36,9 +36,11 @@ _PLUGINS = {
     "AVIF": "PIL.AvifImagePlugin",
     "HEIF": "pillow_heif.HeifImagePlugin",
 }
+_JPEG_START = b"\xff\xd8\xff"
+_PNG_DEPTH_AT = 24  # The byte of the header that gives the bits of a channel.
 _MAX_UNSEEKABLE_BYTES = 4 * limits.MAX_PIXELS  # A file that cannot seek is first copied into memory.
 _PIXEL_LIMIT_LOCK = Lock()
-_ORIENTATION_TAG, _EXIF_DIRECTORY, _WIDTH_TAG, _HEIGHT_TAG = 0x0112, 0x8769, 0xA002, 0xA003
+_ORIENTATION_TAG, _TIFF_DEPTH_TAG = 0x0112, 0x0102
 _EXIF_ORIENTATIONS = {
     2: Orientation(flip_x=True),
     3: Orientation(flip_x=True, flip_y=True),
@@ -53,24 +55,25 @@ _EXIF_ORIENTATIONS = {
 def read_photo(source: PhotoFile, colour: bool) -> Pixels:
     """(height, width[, 3]) pixels. Unless `colour`, only a JPEG's brightness is decoded."""
     with _opened(source) as (image, file):
-        if _is_deep_colour(image):
+        if _is_deep_colour(image, file):
             return _read_deep_colour(image, file)
-        if not colour and image.format in ("JPEG", "MPO") and image.mode != "CMYK":
-            return _read_jpeg_luma(image)
-        return from_pillow(image)
+        if not colour and image.format == "JPEG":
+            image.draft("L", None)
+        pixels = from_pillow(image)  # First, because Pillow turns a TIFF as it loads, and then drops the tag.
+        return _orientation(image)(pixels)
 
 
 def from_pillow(image: Image) -> Pixels:
-    """A PIL image as (height, width[, 3]) pixels."""
+    """A PIL image's (height, width[, 3]) pixels, as they are: its owner may have turned it already."""
     check_size(*image.size)
-    image.load()  # First, because Pillow turns a TIFF as it loads, and then drops the tag.
+    image.load()
     if image.has_transparency_data and not image.mode.startswith("I"):
         mode = "RGBA"
     elif image.mode.startswith(("I", "F")):
         mode = image.mode
     else:
         mode = "L" if image.mode in ("1", "L") else "RGB"
-    return _orientation(image)(to_pixels(np.asarray(image if mode == image.mode else image.convert(mode))))
+    return to_pixels(np.asarray(image if mode == image.mode else image.convert(mode)))
 
 
 def photo_size(path: Path) -> tuple[int, int]:
@@ -88,22 +91,13 @@ def is_animated_gif(path: Path) -> bool:
     return False
 
 
-def _read_jpeg_luma(image: Image) -> Pixels:
-    """Skip the colour planes, and decode into an array: copying out of Pillow takes as long as decoding."""
-    from PIL.Image import frombuffer
-
-    image.draft("L", None)
-    luma = np.empty((image.height, image.width), np.uint8)
-    image.im = target = frombuffer("L", image.size, luma, "raw", "L", 0, 1).im
-    image.load()
-    return _orientation(image)(luma if image.im is target else np.asarray(image))
-
-
 @contextmanager
 def _opened(source: PhotoFile) -> Iterator[tuple[Image, IO[bytes]]]:
     """A photo with only its header read, and its file. What fails in the block is told as a fault of it."""
     from PIL.Image import DecompressionBombError
 
+    if is_address(source):
+        raise FacefitError(f"{public_name(str(source))}: a photo must be a file, not an address")
     name = source if isinstance(source, str | PathLike) else getattr(source, "name", None)
     label = Path(name) if isinstance(name, str | PathLike) else "the image data"
     n_pixels = 2**24  # A guess, since WebP's reader reserves its memory before it tells the size.
@@ -113,7 +107,9 @@ def _opened(source: PhotoFile) -> Iterator[tuple[Image, IO[bytes]]]:
             check_size(*image.size)
             n_pixels = image.width * image.height
             yield image, file
-    except (FacefitError, DecompressionBombError) as error:
+    except DecompressionBombError as error:
+        raise FacefitError(f"{label}: it has more than the limit of {limits.MAX_PIXELS:,} pixels") from error
+    except FacefitError as error:
         raise FacefitError(f"{label}: {error}") from error
     except Exception as error:  # Each of Pillow's readers has its own ways to fail.
         cause = getattr(error, "strerror", None)
@@ -154,31 +150,28 @@ def _seekable(source: PhotoFile) -> Iterator[IO[bytes]]:
 
 
 def _open(file: IO[bytes]) -> Image:
-    """Read the header. `PIL.Image.open` would refuse a phone's 200 megapixels, and try unsafe formats."""
-    from PIL.Image import OPEN
+    """Read the header. Left to choose, Pillow would import all of its readers, and try unsafe ones."""
+    from PIL import Image, JpegImagePlugin, UnidentifiedImageError
 
-    prefix = file.read(16)
-    if not prefix:
+    start = file.read(len(_JPEG_START))
+    file.seek(0)
+    if not start:
         raise FacefitError("the file is empty")
-    declined = None
+    if start == _JPEG_START:
+        with _our_pixel_limit():
+            return JpegImagePlugin.JpegImageFile(file)
     for name, module in _PLUGINS.items():
         if name == "HEIF" and not find_spec("pillow_heif"):  # It may have been left out for its licence.
             continue
         import_module(module)
-        reader, accepts = OPEN[name]
-        if accepts and accepts(prefix) is True:
-            file.seek(0)
-            try:
-                with _our_pixel_limit() if name == "JPEG" else nullcontext():
-                    return reader(file, "")
-            except SyntaxError as error:  # AVIF and HEIC may start alike.
-                declined = error
-    raise declined or FacefitError("not a photo in a format that facefit reads")
+        with _our_pixel_limit(), suppress(UnidentifiedImageError):
+            return Image.open(file, formats=[name])
+    raise FacefitError("not a photo in a format that facefit reads")
 
 
 @contextmanager
 def _our_pixel_limit() -> Iterator[None]:
-    """Pillow 13 holds a JPEG's header to its own limit. That is the whole program's, so it is put back."""
+    """Pillow's limit would refuse a phone's 200 megapixels. It is the whole program's, so it is put back."""
     from PIL import Image
 
     with _PIXEL_LIMIT_LOCK:
@@ -191,31 +184,21 @@ def _our_pixel_limit() -> Iterator[None]:
 
 
 def _orientation(image: Image) -> Orientation:
-    """The turn that the EXIF tag asks for, unless the image shows that it has been made.
-
-    Pillow's copies keep the tag whether or not they are turned. Only a copy's shape can tell, against the
-    size that the camera recorded.
-    """
+    """The turn that the EXIF tag asks for."""
     try:
-        exif = image.getexif()
-        orientation = _EXIF_ORIENTATIONS.get(exif.get(_ORIENTATION_TAG, 1), Orientation())
-        if orientation.transpose and image.format is None:
-            tags = exif.get_ifd(_EXIF_DIRECTORY)
-            width, height = tags.get(_WIDTH_TAG, 0), tags.get(_HEIGHT_TAG, 0)
-            if width != height and abs(image.width * width - image.height * height) <= max(width, height):
-                return Orientation()
+        return _EXIF_ORIENTATIONS.get(image.getexif().get(_ORIENTATION_TAG, 1), Orientation())
     except SyntaxError, TypeError, ValueError:  # Viewers show a photo with broken EXIF as it is stored.
         return Orientation()
-    return orientation
 
 
-def _is_deep_colour(image: Any) -> bool:
+def _is_deep_colour(image: Any, file: IO[bytes]) -> bool:
     """Pillow keeps only the top byte of 16-bit colour, which is nearly black if 10 or 12 bits are used."""
     if image.mode not in ("RGB", "RGBA"):
         return False
     if image.format == "TIFF":
-        return image.tag_v2.get(258, (8,))[0] == 16
-    return image.format == "PNG" and ";16" in image.tile[0].args
+        return image.tag_v2.get(_TIFF_DEPTH_TAG, (8,))[0] == 16
+    file.seek(_PNG_DEPTH_AT)
+    return image.format == "PNG" and file.read(1)[0] == 16
 
 
 def _read_deep_colour(image: Image, file: IO[bytes]) -> Pixels:

@@ -1,11 +1,12 @@
 """Video files and streams, opened through FFmpeg, and what can be told of them without decoding."""
 
 import errno
+import sys
 import time
 import warnings
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import av
 import numpy as np
@@ -24,12 +25,13 @@ _FILE_OPTIONS = {
 }
 _STREAM_PROTOCOLS = "http,https,tcp,udp,tls,crypto,rtp,srtp,rtmp,rtmps,srt,httpproxy"
 _STREAM_TIMEOUT = 15.0  # Seconds.
-# Tags need not be UTF-8. PyAV 19 always takes such tags, and no longer has the option.
-_TAG_OPTIONS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
-_UNTRUSTED = "the secure connection failed; if its certificate is self-signed, name that in SSL_CERT_FILE"
+# On Windows, FFmpeg leaves certificates to SChannel, which takes no file of them, and fails with no cause.
+_UNTRUSTED = "the secure connection failed; if its certificate is self-signed, "
+_TRUST_ON_WINDOWS = "add that to Windows' Trusted Root Certification Authorities"
+_TRUST_ELSEWHERE = "name that in SSL_CERT_FILE"
 _MATROSKA_SEGMENT = bytes.fromhex("18538067")
 
-# Any stream may redirect to a secure one, so all get the TLS options, and PyAV 19 warns if they go unused.
+# Any stream may redirect to a secure one, so all get the TLS options, and PyAV warns if they go unused.
 warnings.filterwarnings("ignore", "The demuxer did not use", module=__name__)
 
 
@@ -53,14 +55,16 @@ def open_container(source: Path | str) -> InputContainer:
         name, options, timeout = f"file:{source}", _FILE_OPTIONS, None
     began = time.monotonic()
     try:
-        return av.open(name, container_options=options, timeout=timeout, **_TAG_OPTIONS)
+        return av.open(name, container_options=options, timeout=timeout)
     except av.FFmpegError as error:
         if silence := silence_since(began, name):
             raise FacefitError(silence) from error
         if isinstance(error, av.InvalidDataError | av.EOFError | av.ArgumentError):
             raise FacefitError("not a video that facefit reads, or it is damaged or cut short") from error
-        if error.errno == errno.EIO and name.startswith(("https:", "rtsps:", "rtmps:")):
-            raise FacefitError(_UNTRUSTED) from error
+        has_no_cause = error.errno == errno.EIO or isinstance(error, av.UnknownError)
+        if has_no_cause and name.startswith(("https:", "rtsps:", "rtmps:")):
+            advice = _TRUST_ON_WINDOWS if sys.platform == "win32" else _TRUST_ELSEWHERE
+            raise FacefitError(_UNTRUSTED + advice) from error
         raise FacefitError(error.strerror) from error
 
 

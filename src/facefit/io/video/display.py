@@ -1,10 +1,12 @@
 """Decoded video frames as arrays, deinterlaced, stretched and turned as a player shows them."""
 
+from fractions import Fraction
 from functools import cache
 from threading import Lock
 from typing import Any
 
 import av
+import av.filter
 import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
@@ -14,7 +16,8 @@ from facefit.arrays import Pixels
 from facefit.io.images.pixels import Orientation, check_size
 from facefit.io.video.hdr import HLG, PQ, tone_map
 
-_BOTTOM_FIELD_FIRST = (3, 5)  # FFmpeg's field orders BB and BT.
+# By FFmpeg's field orders TT, BB, TB and BT: 0 if the even rows are the earlier ones, or else 1.
+_FIRST_FIELDS = {2: 0, 3: 1, 4: 0, 5: 1}
 
 
 class Display:
@@ -23,7 +26,7 @@ class Display:
     def __init__(self, stream: VideoStream, first: av.VideoFrame) -> None:
         self._stretch = float(stream.sample_aspect_ratio or 1)
         self._orientation = _orientation(first)
-        self._first_field = int(stream.codec_context.field_order in _BOTTOM_FIELD_FIRST)
+        self._first_field = _FIRST_FIELDS.get(stream.codec_context.field_order)
         self._to_grey, self._to_rgb = VideoReformatter(), VideoReformatter()
         self._lock = Lock()
 
@@ -46,11 +49,27 @@ class Display:
 
     def _show(self, pixels: Any, frame: av.VideoFrame) -> Pixels:
         if frame.interlaced_frame and len(pixels) >= 4:
-            pixels = _deinterlace(pixels, self._first_field)
+            field = _first_field(frame) if self._first_field is None else self._first_field
+            pixels = _deinterlace(pixels, field)
         height, stored = pixels.shape[:2]
         width = max(round(stored * self._stretch), 1)
         check_size(width, height)
         return self._orientation(pixels if width == stored else cv2.resize(pixels, (width, height)))
+
+
+def _first_field(frame: av.VideoFrame) -> int:
+    """For a stream that does not say, such as DV. PyAV hides the frame's own flag, but a filter reads it."""
+    graph = av.filter.Graph()
+    graph.threads = 1
+    source = graph.add_buffer(None, frame.width, frame.height, frame.format, time_base=Fraction(1))
+    select = graph.add("select", "eq(interlace_type,BOTTOMFIRST)")
+    graph.link_nodes(source, select, graph.add("buffersink")).configure()
+    graph.vpush(frame)
+    try:
+        graph.vpull()
+    except av.BlockingIOError:
+        return 0
+    return 1
 
 
 def _deinterlace(pixels: Pixels, field: int) -> Pixels:

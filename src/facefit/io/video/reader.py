@@ -16,6 +16,7 @@ import cv2
 
 from facefit.arrays import Pixels
 from facefit.errors import FacefitError
+from facefit.io.addresses import is_address, public_name
 from facefit.io.folders import photos_in
 from facefit.io.images.files import as_colour, as_picture, read_rgb
 from facefit.picture import Picture
@@ -29,7 +30,7 @@ VIDEO_ENDINGS = frozenset(
 FOLDER_RATE = 30  # Frames a second, for a folder of photos.
 
 _TOLERANCE = 1e-6  # Seconds. Times this close are the same.
-_ADDRESS = re.compile(r"((?:rtsps?|rtmps?|https?|rtp|udp|tcp|srt)://)(?:[^/]*@)?([^?#]*)")
+_STREAM_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "rtp", "udp", "tcp", "srt")
 _CAMERA = re.compile(r"(?:/dev/video)?(0|[1-9][0-9]{0,2})")  # 001 is a folder's name, as in 300-VW.
 
 
@@ -137,20 +138,27 @@ def locate(source: VideoLike) -> Path | str | int:
 
     A number as text is a camera's unless a file has that name. A relative `Path` is never a camera.
     """
-    if isinstance(source, int) or (isinstance(source, str) and _ADDRESS.match(source)):
+    if isinstance(source, int):
         return source
+    if is_address(source):
+        scheme, _, rest = str(source).partition("://")
+        if scheme.lower() not in _STREAM_SCHEMES:
+            known = ", ".join(_STREAM_SCHEMES)
+            raise FacefitError(
+                f"{public_name(str(source))}: a stream's address must start with one of {known}"
+            )
+        return f"{scheme.lower()}://{rest}"
     path = Path(source)
     camera = _CAMERA.fullmatch(str(source)) if isinstance(source, str) or path.is_absolute() else None
     return int(camera[1]) if camera and not path.is_file() and not path.is_dir() else path
 
 
 def source_name(source: VideoLike) -> str:
-    """What to call a source in tables and messages. An address loses its password and its query."""
+    """What to call a source in tables and messages. An address keeps only its host."""
     place = locate(source)
     if isinstance(place, int):
         return f"camera {place}"
-    address = _ADDRESS.match(place) if isinstance(place, str) else None
-    return address[1] + address[2] if address else str(place)
+    return public_name(place) if isinstance(place, str) else str(place)
 
 
 def _with_name_in_errors(name: str, frames: Iterator[VideoFrame]) -> Iterator[VideoFrame]:
@@ -195,12 +203,21 @@ def _from_folder(folder: Path, selection: _Selection) -> Iterator[VideoFrame]:
     photos = photos_in(folder)
     if not photos:
         raise FacefitError("the folder holds no photos")
+    faults = []
     for index, path in enumerate(photos):
         seconds = index / FOLDER_RATE
         if selection.is_over(seconds):
-            return
+            break
         if selection.takes(seconds):
-            yield VideoFrame(index + 1, seconds, as_picture(path), partial(read_rgb, path))
+            try:
+                picture = as_picture(path)
+            except FacefitError as error:
+                faults.append(str(error))
+            else:
+                yield VideoFrame(index + 1, seconds, picture, partial(read_rgb, path))
+    if faults:
+        count = "a frame was" if len(faults) == 1 else f"{len(faults):,} frames were"
+        raise FacefitError(f"{count} passed over, from {faults[0]}")
     selection.expect_begun(seconds)
 
 
