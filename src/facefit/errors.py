@@ -2,6 +2,8 @@
 
 import errno
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 OUT_OF_MEMORY = "there is not enough memory"
 # OpenCV and ONNX Runtime have no class for it.
@@ -26,3 +28,21 @@ def explain(error: FacefitError | OSError) -> str:
     if not isinstance(error, OSError) or not error.strerror:
         return str(error)
     return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+
+
+class MissingRuntime(ImportError):
+    """A library's compiled part cannot be loaded on Windows."""
+
+
+@contextmanager
+def naming_missing_runtime() -> Iterator[None]:
+    """Windows does not say which DLL it lacks. ONNX Runtime's wheel needs one that Python does not bring."""
+    try:
+        yield
+    except ImportError as error:
+        if isinstance(error, MissingRuntime) or "DLL load failed" not in str(error):
+            raise
+        raise MissingRuntime(
+            f"{error} Install or update the Microsoft Visual C++ Redistributable, "
+            "from https://learn.microsoft.com/cpp/windows/latest-supported-vc-redist"
+        ) from error

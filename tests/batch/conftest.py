@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from facefit.batch.stopping import SIGNALS
 from facefit.cli import main
 
 
@@ -33,16 +34,17 @@ def facefit(capfdbinary, monkeypatch):
     """`facefit("align a.jpg", "a b.jpg")` runs the command here. Only the first string is split."""
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     monkeypatch.setattr(os, "environ", os.environ.copy())
-    handler = signal.getsignal(signal.SIGTERM)
+    handlers = {number: signal.getsignal(number) for number in SIGNALS}
 
     def run(line, *arguments):
         with pytest.raises(SystemExit) as ending:
             main([*line.split(), *map(str, arguments)])
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
         out, errors = capfdbinary.readouterr()
         return Ran(ending.value.code, out, errors.decode().splitlines())
 
-    yield run
-    signal.signal(signal.SIGTERM, handler)
+    return run
 
 
 @pytest.fixture

@@ -91,6 +91,7 @@ def test_bad_files_are_reported_and_the_rest_go_on(facefit, save):
     [
         ("missing.jpg -o old.csv", "missing.jpg: No such file"),
         ("boxes.csv -o old.csv", "boxes.csv: not a photo"),
+        ("rtsp://me:secret@127.0.0.1/secret", "facefit: rtsp://127.0.0.1: align reads files"),
         ("talk.MOV", "use facefit track"),
         ("a.jpg --boxes empty", "a table must be a file"),
         ("empty", "empty: the folder holds no photos"),
@@ -192,5 +193,5 @@ def test_one_photo_waits_for_no_heavy_library(format, needed):
     log = subprocess.run([*command, "--format", format], capture_output=True, check=True).stderr.decode()
     imported = {line.split("|")[-1].strip() for line in log.splitlines()}
     assert "onnxruntime" in imported
-    heavy = {"numba", "av", "pyarrow", "pandas", "rich.console", "multiprocessing", "scipy"}
+    heavy = {"numba", "av", "pyarrow", "pandas", "rich.console", "multiprocessing", "scipy", "pydantic"}
     assert imported & heavy == needed

@@ -4,10 +4,11 @@ import errno
 import io
 import json
 import os
+import pty
 import shutil
 import signal
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pandas as pd
@@ -43,7 +44,7 @@ def lines(path):
     return Path(path).read_bytes().splitlines()
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_stop_keeps_rows_and_drawing_beside_the_complete_ones(facefit, cut, files, number):
     facefit(line := "track talk.mp4 -o out/t.csv --draw out/t.mp4")
     complete = files("out")
@@ -135,7 +136,7 @@ def test_rows_outlive_a_full_disk(facefit, cut, monkeypatch):
         code, _, (note, error) = cut(line := "track talk.mp4 -o t.csv", full)
     assert (code, error) == (1, "facefit: t.csv: No space left on device")
     assert "the rows so far stay in" in note
-    (spool,) = Path().glob(".facefit-*/videos/*/*")
+    (spool,) = Path().glob(".facefit-*/videos/*/rows-*")
     os.truncate(spool, spool.stat().st_size - 3)
     cut(line, frame=2)
     assert list(pd.read_csv("t.partial.csv").frame) == list(range(1, 19))
@@ -147,31 +148,83 @@ def test_a_video_that_breaks_off_replaces_no_complete_joined_table(facefit, talk
     os.truncate(talk, talk.stat().st_size // 2)
     assert facefit(line).code == 1
     assert 4 < len(lines("all.partial.csv")) < len(lines("all.csv")) == 32
+    assert facefit(f"{line} --overwrite").code == 1
+    assert lines("all.csv") == lines("all.partial.csv")
 
 
-@pytest.mark.parametrize("option", ["", "--overwrite"])
-def test_a_video_that_breaks_off_replaces_no_complete_file(facefit, talk, files, option):
-    facefit(line := f"track talk.mp4 -o out/t.csv --draw out/t.mp4 {option}")
+def test_a_video_that_breaks_off_replaces_a_complete_file_only_when_told_to(facefit, talk, files):
+    facefit(line := "track talk.mp4 -o out/t.csv --draw out/t.mp4")
     complete = files("out")
     os.truncate(talk, talk.stat().st_size // 2)
     assert facefit(line).code == 1
     assert complete.items() < files("out").items()
     assert 4 < len(pd.read_csv("out/t.partial.csv")) == len(list(read_frames("out/t.partial.mp4"))) < 30
+    assert facefit(f"{line} --overwrite").code == 1
+    assert lines("out/t.csv") == lines("out/t.partial.csv")
 
 
-def test_a_killed_run_leaves_the_rows_of_a_pipe_to_the_next(start, wait_until, make_clip, face):
+@pytest.fixture
+def start_on_a_stalled_pipe(start, wait_until, make_clip, face):
+    """Starts a command that has got some rows from a pipe, and now waits for more."""
     video = make_clip(Path("clip.y4m"), [face] * 30, codec="wrapped_avframe").read_bytes()
     os.mkfifo("pipe")
-    process = start(f"facefit {(line := 'track pipe -o t.csv')}")
-    with Path("pipe").open("wb") as pipe:
-        pipe.write(video)
-        wait_until(lambda: any(path.stat().st_size for path in Path().glob(".facefit-*/videos/*/*")))
-        process.kill()
-        process.wait()
-    process = start(f"facefit {line}")
-    Path("pipe").write_bytes(video)
-    assert process.communicate()[1] == b"facefit: the rows so far are in t.partial.csv\n"
-    assert 1 < len(lines("t.partial.csv")) <= len(lines("t.csv")) == 31
+    with ExitStack() as stack:
+
+        def start_command(line, **options):
+            process = start(f"facefit {line}", **options)
+            stack.enter_context(Path("pipe").open("wb", buffering=0)).write(video)
+            wait_until(lambda: any(path.stat().st_size for path in Path().glob(".facefit-*/videos/*/rows-*")))
+            return process
+
+        yield start_command
+
+
+@pytest.mark.parametrize("line", ["track clip.y4m --measure all --end 0.1", "align clip.y4m.jpg"])
+def test_any_next_command_saves_the_rows_that_a_kill_has_left(facefit, start_on_a_stalled_pipe, save, line):
+    process = start_on_a_stalled_pipe("track pipe -o t.parquet")
+    process.kill()
+    process.wait()
+    save("clip.y4m.jpg")
+    assert facefit(f"{line} -o t.parquet") == (0, b"", ["facefit: a stopped run's rows are in t.partial.csv"])
+    assert len(lines("t.partial.csv")) > 1
+    assert (
+        facefit("track clip.y4m")
+        .out.replace(b"clip.y4m", b"pipe")
+        .startswith(Path("t.partial.csv").read_bytes())
+    )
+    assert not list(Path().glob(".facefit-*"))
+
+
+def test_a_terminal_that_closes_leaves_a_partial_table(start_on_a_stalled_pipe):
+    window, terminal = pty.openpty()
+    process = start_on_a_stalled_pipe("track pipe -o t.csv", stderr=terminal)
+    os.close(window), os.close(terminal)
+    process.send_signal(signal.SIGHUP)
+    process.wait(60)
+    assert len(lines("t.partial.csv")) > 1
+
+
+def test_nohup_keeps_a_run_going(cut):
+    usual = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        assert cut("track talk.mp4 -o t.csv", lambda: signal.raise_signal(signal.SIGHUP)).code == 0
+    finally:
+        signal.signal(signal.SIGHUP, usual)
+
+
+def test_a_second_hang_up_does_not_cut_the_saving_short(cut):
+    def hang_up_twice():
+        signal.raise_signal(signal.SIGHUP), signal.raise_signal(signal.SIGHUP)
+
+    assert cut("track talk.mp4 -o t.csv --draw t.mp4", hang_up_twice).code == 130
+    assert len(list(read_frames("t.partial.mp4"))) == 20
+
+
+def test_a_bad_frame_in_a_folder_costs_only_its_row(facefit, save):
+    save("frames/1.jpg"), Path("frames/2.jpg").touch(), save("frames/3.jpg")
+    code, _, (error,) = facefit("track frames -o t.csv")
+    assert (code, list(pd.read_csv("t.csv").frame)) == (1, [1, 3])
+    assert "frames/2.jpg: the file is empty" in error
 
 
 @forked

@@ -66,6 +66,31 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(facefit, start, photos, fil
     assert n_passed_over(errors) > 10
 
 
+def test_a_command_that_writes_nothing_leaves_anothers_work(facefit, save, monkeypatch):
+    save("a.jpg"), save("b.jpg"), Path("bad.jpg").touch()
+    read = jobs.as_picture
+    with monkeypatch.context() as patch:
+        patch.setattr(jobs, "as_picture", lambda p: signal.raise_signal(2) if p.stem == "b" else read(p))
+        assert facefit(line := "align a.jpg b.jpg -o all.csv").code == 130
+    assert facefit("align bad.jpg -o all.csv").code == 1
+    assert n_passed_over(facefit(line).errors) == 1
+    assert not list(Path().glob(".facefit-*"))
+
+
+@pytest.mark.parametrize(
+    ("second", "name"),
+    [("-o link.csv", "link.csv"), ("-o here/a.csv", "here/a.csv"), ("--draw b.jpg", "b.jpg")],
+)
+def test_no_other_way_to_an_output_gets_past_its_lock(facefit, save, start, second, name):
+    save("a.jpg")
+    Path("link.csv").symlink_to("a.csv"), Path("here").symlink_to(".")
+    os.mkfifo("pipe")
+    start("facefit align pipe -o a.csv --draw b.jpg")
+    with Path("pipe").open("wb"):  # It opens once the first command reads, and keeps that one waiting.
+        message = f"facefit: {name}: another facefit command is writing this now"
+        assert facefit(f"align a.jpg {second}") == (1, b"", [message])
+
+
 def test_a_damaged_record_is_named(facefit, save, monkeypatch):
     save("a.jpg")
     save("b.jpg")

@@ -92,6 +92,7 @@ def test_videos_and_frames_give_the_same_on_any_number_of_cores(facefit, talk, s
     ("line", "message"),
     [
         ("missing.mp4", "missing.mp4: No such file"),
+        ("ftp://me:secret@127.0.0.1/secret", "facefit: ftp://127.0.0.1: a stream's address must"),
         ("001", "001: No such file"),
         ("1.png", "give the folder of frames"),
         ("talk.mp4 --draw talk.mp4", "one of the inputs"),

@@ -55,6 +55,16 @@ def test_a_worker_killed_halfway_through_its_answer_hangs_nothing(start, photos)
     assert list(pd.read_csv("all.csv").source) == [f"photos/{n}.jpg" for n in range(100)]
 
 
+@pytest.mark.parametrize("place", ["as_picture", "Job.checked"])
+def test_a_missing_runtime_on_windows_is_named_once(facefit, photos, monkeypatch, place):
+    def fail(*_):
+        raise ImportError("DLL load failed while importing onnxruntime_pybind11_state: Not found.")
+
+    monkeypatch.setattr(f"facefit.batch.jobs.{place}", fail)
+    code, _, (error,) = facefit("align photos --jobs 1")
+    assert code == 1 and "Microsoft Visual C++ Redistributable" in error
+
+
 def test_windows_gets_no_more_processes_than_it_allows(monkeypatch):
     monkeypatch.setattr("facefit.batch.workers.sys", SimpleNamespace(platform="win32"))
     with closing(Processes(128)) as processes:

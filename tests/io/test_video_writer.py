@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import av
 import cv2
@@ -19,8 +20,12 @@ def rgb(astronaut):
 def rewrite(source, path, **picks):
     with VideoWriter(path, source) as writer:
         for frame in read_frames(source, **picks):
-            writer.write(frame, frame.rgb())
+            writer.write(frame)
     return list(read_frames(path))
+
+
+def showing(frame, rgb):
+    return replace(frame.without_pixels(), rgb=lambda: rgb)
 
 
 def sound_of(path):
@@ -107,10 +112,27 @@ def test_real_sound_keeps_its_place(tmp_path, data, name):
     source = data / "clips" / name
     with VideoWriter(tmp_path / "drawn.webm", source) as writer:
         for frame in read_frames(source):
-            writer.write(frame, frame.rgb()[:16, :16])
+            writer.write(showing(frame, frame.rgb()[:16, :16]))
     start, end, _ = sound_of(source)
     expected = max(start, 0), min(end, frame.time)
     assert sound_of(tmp_path / "drawn.webm")[:2] == pytest.approx(expected, abs=0.15)
+
+
+@pytest.mark.parametrize("colour_space", [1, 2, 6], ids=["BT.709", "unspecified", "BT.601"])
+@pytest.mark.parametrize("degrees", [0, 90])
+def test_usual_video_keeps_its_colours_without_being_converted(
+    tmp_path, make_clip, rgb, colour_space, degrees
+):
+    def prepare(stream):
+        stream.codec_context.colorspace = colour_space
+        stream.set_display_rotation(degrees)
+
+    (frame,) = read_frames(source := make_clip(tmp_path / "a.mp4", [rgb], prepare=prepare))
+    with VideoWriter(tmp_path / "drawn.mp4", source, crf=1) as writer:
+        writer.write(replace(frame, rgb=pytest.fail))
+        writer.write(showing(replace(frame, time=1), frame.rgb()))
+    for written in read_frames(tmp_path / "drawn.mp4"):
+        assert np.abs(written.rgb().astype(int) - frame.rgb()).mean() < 1.5
 
 
 def test_odd_and_changing_sizes(tmp_path, rgb):
@@ -127,7 +149,7 @@ def test_a_failure_leaves_the_old_file(tmp_path, make_clip, rgb):
     source = make_clip(tmp_path / "talk.mp4", [rgb] * 3)
     (tmp_path / "drawn.mp4").write_text("old")
     with pytest.raises(KeyboardInterrupt), VideoWriter(tmp_path / "drawn.mp4", source) as writer:
-        writer.write(next(read_frames(source)), rgb)
+        writer.write(next(read_frames(source)))
         raise KeyboardInterrupt
     assert sorted(path.name for path in tmp_path.iterdir()) == ["drawn.mp4", "talk.mp4"]
     assert (tmp_path / "drawn.mp4").read_text() == "old"
@@ -144,7 +166,7 @@ def test_a_picture_too_wide_for_the_codec_leaves_no_file(tmp_path, make_clip, rg
         VideoWriter(tmp_path / "drawn.mp4", source) as writer,
         pytest.raises(FacefitError, match="be written"),
     ):
-        writer.write(next(read_frames(source)), np.zeros((2, 20_000, 3), np.uint8))
+        writer.write(showing(next(read_frames(source)), np.zeros((2, 20_000, 3), np.uint8)))
     assert [path.name for path in tmp_path.iterdir()] == ["talk.mp4"]
 
 

@@ -4,7 +4,8 @@ import logging
 from collections.abc import Sequence
 from concurrent.futures import Future
 
-from facefit.batch.tasks import Context, Outcome, Stopped, Task, run_task
+from facefit.batch.stopping import Stopped
+from facefit.batch.tasks import Context, Outcome, Task, run_task
 from facefit.batch.workers import WorkerDied
 from facefit.errors import FacefitError
 from facefit.version import __version__

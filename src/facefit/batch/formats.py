@@ -44,6 +44,13 @@ class Output(NamedTuple):
         return output
 
     @property
+    def folder(self) -> Path:
+        """The folder that its files lie in, or under."""
+        if self.path is None:
+            return Path()
+        return self.path if self.is_folder else self.path.parent
+
+    @property
     def is_stream(self) -> bool:
         """Whether rows leave as they come, and cannot be taken back."""
         return self.path is None or is_device(self.path)

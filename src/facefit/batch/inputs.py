@@ -6,6 +6,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from facefit.errors import FacefitError, explain
+from facefit.io.addresses import is_address, public_name
 from facefit.io.atomic import is_device
 from facefit.io.folders import photos_in, walk
 from facefit.io.images.decoder import is_animated_gif
@@ -58,6 +59,9 @@ def find_inputs(arguments: Sequence[str], videos: bool, report: Callable[[str], 
     """Each input once, in the order given, and in natural order within folders. Problems are reported."""
     found: dict[str, Input] = {}
     for argument in arguments:
+        if is_address(argument) and not videos:
+            report(f"{public_name(argument)}: align reads files; use facefit track for a stream")
+            continue
         place = locate(argument) if videos else Path(argument)
         if not isinstance(place, Path):
             if len(arguments) > 1:

@@ -1,7 +1,6 @@
 """Aligning and tracking, each as a stream of rows from one input."""
 
 import time
-from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -12,8 +11,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from facefit.aligner import Aligner
 from facefit.arrays import Floats
 from facefit.batch.boxes import Boxes
-from facefit.batch.crops import TrackVideos, write_photo_crops
+from facefit.batch.clip_list import Clip
+from facefit.batch.crops import Timing, write_photo_crops
 from facefit.batch.inputs import Stamp
+from facefit.batch.stopping import Stopped
 from facefit.errors import FacefitError
 from facefit.io.atomic import is_device
 from facefit.io.images.files import as_colour, as_picture, write_photo
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 # Frames become rows in blocks, which is cheaper. A block ends early, so that no reader waits long.
 _BLOCK_FRAMES, _BLOCK_SECONDS = 64, 0.05
-_MAX_FRAMES_AHEAD, _MAX_PIXELS_AHEAD = 16, 24_000_000
+_MOUTH_RATE = 25  # Frames a second, which lip-reading models expect.
 
 
 class Picks(NamedTuple):
@@ -40,10 +41,16 @@ class Picks(NamedTuple):
 
 
 class Cropping(NamedTuple):
-    """`Faces.crops`' options."""
+    """`Faces.crops`' options and, for a video, its clips' frames a second and least length."""
 
     template: str | None
     size: int | None
+    rate: float | None = None
+    min_seconds: float = 1
+
+    def timing(self, every: int) -> Timing:
+        rate = _MOUTH_RATE if self.rate is None and self.template == "mouth" else self.rate
+        return Timing(rate, every, self.min_seconds)
 
 
 class Pictures(NamedTuple):
@@ -58,7 +65,7 @@ class Status:
     """How the work on one input is going.
 
     problems: the faults that leave the rows good.
-    crops: the files of faces that are whole.
+    crops: the files of faces that are whole. clips: describe those of a video, one for one.
     broke_off, stopped: a video ended early, at a fault or on request.
     left: the share of the input that `advance` has yet to be told of.
     """
@@ -67,6 +74,7 @@ class Status:
     should_stop: Callable[[], bool]
     problems: list[str] = field(default_factory=list)
     crops: list[Path] = field(default_factory=list)
+    clips: list[Clip] = field(default_factory=list)
     broke_off: bool = False
     stopped: bool = False
     left: float = 1.0
@@ -136,7 +144,8 @@ class Job:
 
     def _cropper(self) -> Cropper:
         model = self._opened[0]
-        return Cropper(model.scheme, model.cascade.mean, *self.cropping or ())
+        cropping = self.cropping or Cropping(None, None)
+        return Cropper(model.scheme, model.cascade.mean, cropping.template, cropping.size)
 
     def _aligner(self) -> Aligner:
         return Aligner(self._opened[0], **self.options)
@@ -165,50 +174,64 @@ class Job:
     def _track(
         self, video: Path | str | int, picks: Picks, pictures: Pictures, status: Status
     ) -> Generator[Floats]:
+        from facefit.batch.threads import read_ahead
         from facefit.tracker import follow
+
+        def should_stop() -> bool:
+            status.stopped = status.should_stop()
+            return status.stopped
 
         tracker, frames = self._tracker(), read_frames(video, *picks, ahead=not any(pictures))
         with ExitStack() as stack:
-            writers = self._writers(video, pictures, status, stack)
-            # A pipe may stall, and Ctrl-C cannot reach another thread. An encoder needs the memory.
-            if not writers and isinstance(video, Path) and not is_device(video):
-                frames = stack.enter_context(closing(_read_ahead(frames)))
+            write_pictures = self._picture_writer(video, picks, pictures, status, stack)
+            if not isinstance(video, int):  # macOS lets only the main thread ask for the camera.
+                may_stall = not isinstance(video, Path) or is_device(video)
+                frames = stack.enter_context(closing(read_ahead(frames, should_stop, may_stall)))
             block, due = [], 0.0
             for frame, tracked in follow(tracker, _until_broken(frames, source_name(video), status), video):
-                picture, faces = frame.picture, tracked.faces
-                for write in list(writers):
-                    try:
-                        write(frame, faces)
-                    except FacefitError as error:
-                        status.problems.append(f"{error}; the rows are kept")
-                        writers.remove(write)
-                size = picture.width, picture.height
-                block.append(Result(faces, size, frame.number, frame.time, tracked.shot))
+                if write_pictures:
+                    write_pictures(frame, tracked.faces)
+                size = frame.picture.width, frame.picture.height
+                block.append(Result(tracked.faces, size, frame.number, frame.time, tracked.shot))
                 if len(block) == _BLOCK_FRAMES or time.monotonic() >= due:
                     yield self.layout.rows(block)
                     if due:  # Counting a video's frames takes a moment, which a short one is spared.
                         status.advance(len(block) * _share(video, picks))
                     block, due = [], time.monotonic() + _BLOCK_SECONDS
-                    if status.should_stop():
-                        status.stopped = True
+                    if should_stop():
                         break
             if block:
                 yield self.layout.rows(block)
 
-    def _writers(
-        self, video: Path | str | int, pictures: Pictures, status: Status, stack: ExitStack
-    ) -> list[Callable[[VideoFrame, Faces], None]]:
+    def _picture_writer(
+        self, video: Path | str | int, picks: Picks, pictures: Pictures, status: Status, stack: ExitStack
+    ) -> Callable[[VideoFrame, Faces], None] | None:
         """What takes each frame besides the table. `stack` closes the files."""
+        if not any(pictures):
+            return None
+        from facefit.batch.clips import ClipWriter
+        from facefit.batch.threads import write_behind
+        from facefit.io.video.writer import VideoWriter
+        from facefit.results.overlay import draw_on_planes
+
         writers: list[Callable[[VideoFrame, Faces], None]] = []
         if pictures.drawing:
-            from facefit.io.video.writer import VideoWriter
-
             drawn = stack.enter_context(VideoWriter(pictures.drawing, video))
-            writers.append(lambda frame, faces: drawn.write(frame, faces.draw(frame.rgb(), ids=True)))
-        if pictures.crops:
-            tracks = TrackVideos(pictures.crops, self._cropper(), video, status.crops)
-            writers.append(stack.enter_context(tracks).write)
-        return writers
+            writers.append(lambda frame, faces: drawn.write(frame, paint=partial(draw_on_planes, faces)))
+        if pictures.crops and self.cropping:
+            timing = self.cropping.timing(picks.every)
+            clips = ClipWriter(pictures.crops, self._cropper(), video, timing, status.crops, status.clips)
+            writers.append(stack.enter_context(clips).write)
+
+        def write_all(frame: VideoFrame, faces: Faces) -> None:
+            for write in list(writers):
+                try:
+                    write(frame, faces)
+                except FacefitError as error:
+                    status.problems.append(f"{error}; the rows are kept")
+                    writers.remove(write)
+
+        return stack.enter_context(write_behind(write_all))
 
 
 @lru_cache(maxsize=4)
@@ -225,29 +248,20 @@ def _share(video: Path | str | int, picks: Picks) -> float:
     return 1 / total if total else 0
 
 
-def _read_ahead(frames: Iterator[VideoFrame]) -> Generator[VideoFrame]:
-    """Decode in another thread, far enough ahead that it carries on through a search for new faces."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1) as reader:
-        ahead = deque([reader.submit(next, frames, None)])
-        while (frame := ahead.popleft().result()) is not None:
-            room = min(_MAX_PIXELS_AHEAD // frame.picture.pixels.size, _MAX_FRAMES_AHEAD)
-            while len(ahead) < max(room, 1):
-                ahead.append(reader.submit(next, frames, None))
-            yield frame
-
-
 def _until_broken(frames: Iterator[VideoFrame], name: str, status: Status) -> Iterator[VideoFrame]:
-    """After the first frame, an error or Ctrl-C in the reader only ends the frames."""
+    """After the first frame, an error in the reader only ends the frames."""
     first = next(frames, None)
     if first is None:
-        raise FacefitError(f"{name}: it has no frame between --start and --end")
+        raise (
+            Stopped
+            if status.should_stop()
+            else FacefitError(f"{name}: it has no frame between --start and --end")
+        )
     yield first
     try:
         yield from frames
     except FacefitError as error:
         status.broke_off = True
-        status.problems.append(f"{error}; the rows up to there are kept")
-    except KeyboardInterrupt:  # A second Ctrl-C, for a stream that has stalled.
+        status.problems.append(f"{error}; the other frames' rows are kept")
+    except KeyboardInterrupt:  # A second Ctrl-C, for a camera that has stalled.
         status.stopped = True

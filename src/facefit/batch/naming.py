@@ -13,6 +13,9 @@ from typing import NamedTuple
 from facefit.batch.inputs import Input, full_path
 from facefit.io.video.reader import source_name
 
+_MAX_NAME_BYTES = 255
+_ROOM_FOR_A_FACE = 24  # In bytes, for a tail such as _face12-2.mp4.
+
 
 class PtsNames(NamedTuple):
     """The .pts files of one picture's faces: a.pts, then a.jpg_2.pts, as a_2.pts may be another photo's."""
@@ -24,7 +27,8 @@ class PtsNames(NamedTuple):
     def of(cls, table: Path, item: Input, frame: int | None) -> PtsNames:
         """A video's frames have 300-VW's layout."""
         if frame is None:
-            return cls(table, table.stem.removesuffix(item.name.suffix) + item.name.suffix)
+            prefix = table.stem.removesuffix(item.name.suffix) + item.name.suffix
+            return cls(table, face_stem(table.with_name(prefix)).name)
         clip = table.parent if table.stem == "vid" else table.with_suffix("")
         return cls(clip / "annot" / f"{frame:06}.pts", f"{frame:06}")
 
@@ -35,6 +39,24 @@ class PtsNames(NamedTuple):
 def digest(value: object) -> str:
     """A name that stands for a value."""
     return hashlib.sha256(repr(value).encode()).hexdigest()[:32]
+
+
+def with_tail(stem: Path, tail: str) -> Path:
+    """`stem` with `tail` added, and shortened if no disk would take the name."""
+    return stem.with_name(_shortened(stem.name, _MAX_NAME_BYTES - len(os.fsencode(tail))) + tail)
+
+
+def face_stem(stem: Path) -> Path:
+    """`stem`, shortened if need be, for files that add a face's number to it."""
+    return stem.with_name(_shortened(stem.name, _MAX_NAME_BYTES - _ROOM_FOR_A_FACE))
+
+
+def _shortened(name: str, n_bytes: int) -> str:
+    """A name that is too long keeps its start, and ends in a hash that keeps it apart from others."""
+    if len(os.fsencode(name)) <= n_bytes:
+        return name
+    mark = f"~{digest(name)[:8]}"
+    return os.fsencode(name)[: n_bytes - len(mark)].decode(errors="ignore") + mark
 
 
 def source_cell(item: Input, folder: str) -> str:
@@ -67,11 +89,11 @@ def output_names(inputs: Sequence[Input]) -> list[str]:
     for group in _duplicates(names):
         for i in group:
             names[i] += "" if _is_folder(inputs[i]) else inputs[i].name.suffix
-    taken = set(map(_folded, names))
+    taken = set(map(folded, names))
     for _, *others in _duplicates(names):
         for i in others:
-            names[i] = next(name for n in count(2) if _folded(name := f"{names[i]}-{n}") not in taken)
-            taken.add(_folded(names[i]))
+            names[i] = next(name for n in count(2) if folded(name := f"{names[i]}-{n}") not in taken)
+            taken.add(folded(names[i]))
     return names
 
 
@@ -82,9 +104,10 @@ def _is_folder(item: Input) -> bool:
 def _duplicates(names: Sequence[str]) -> list[list[int]]:
     groups = defaultdict(list)
     for index, name in enumerate(names):
-        groups[_folded(name)].append(index)
+        groups[folded(name)].append(index)
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """The same for all spellings that some disk takes for one name."""
     return unicodedata.normalize("NFC", name).casefold()

@@ -8,16 +8,18 @@ from pathlib import Path
 from typing import Protocol
 
 from facefit.batch.boxes import Boxes, boxes_for
+from facefit.batch.clip_list import CLIP_LIST, check_clips
 from facefit.batch.crops import existing_crops, stem_of
 from facefit.batch.formats import ENDINGS, Output, names_folder
 from facefit.batch.inputs import Input, Stamp, find_inputs, full_path
 from facefit.batch.jobs import Job
-from facefit.batch.naming import PtsNames, digest, output_names, source_cell
+from facefit.batch.naming import PtsNames, digest, face_stem, output_names, source_cell, with_tail
 from facefit.batch.tasks import Task
 from facefit.errors import FacefitError
+from facefit.io.atomic import is_held_open
 from facefit.io.folders import DRAWN_MARK
 from facefit.io.images.files import PHOTO_ENDINGS, WRITTEN_PHOTO_ENDINGS
-from facefit.io.video.reader import VIDEO_ENDINGS
+from facefit.io.video.reader import VIDEO_ENDINGS, source_name
 from facefit.version import __version__
 
 
@@ -53,6 +55,10 @@ class Command:
         """The outputs whose names the user typed, as against those that facefit derives."""
         return {Path(name) for name in (self.output.path, self.draw) if name}
 
+    @property
+    def clip_list(self) -> Path | None:
+        return Path(self.crops, CLIP_LIST) if self.crops and self.job.tracks else None
+
 
 def plan(command: Command, reporter: Reporter) -> list[Task]:
     """No tasks if no input can be found. Whatever is wrong with one is reported."""
@@ -67,7 +73,7 @@ def plan(command: Command, reporter: Reporter) -> list[Task]:
         boxes = boxes_for([item.path for item in inputs], command.boxes, reporter.report, reporter.note)
     tasks = _tasks(command, inputs, boxes, alone=len(inputs) == 1 and not reporter.n_problems)
     _check_crops(command, tasks)
-    _protect_inputs(command, tasks)
+    _check_outputs(command, tasks)
     if job.needs_boxes and not command.boxes:
         remedy = "give boxes to Tracker.update in Python" if job.tracks else "give them with --boxes"
         reporter.note(f"this model learned from its labels' boxes; if the face detector finds none, {remedy}")
@@ -87,11 +93,13 @@ def _tasks(
     names = output_names(inputs) if output.is_folder or draw or command.crops else []
     tables: Sequence[Path | None] = [output.path if alone and not output.is_stream else None] * len(inputs)
     if output.path and output.is_folder:
-        tables = [output.path / f"{name}{ENDINGS[output.format]}" for name in names]
+        tables = [with_tail(output.path / name, ENDINGS[output.format]) for name in names]
     elif output.format == "pts" and (job.tracks or not tables[0]):
         raise FacefitError(".pts takes a file for each face, so give a folder: -o FOLDER --format pts")
     drawings = [None] * len(inputs) if draw is None else _drawings(inputs, names, draw, job.tracks)
-    crops = [Path(command.crops, name) for name in names] if command.crops else [None] * len(inputs)
+    crops: Sequence[Path | None] = [None] * len(inputs)
+    if command.crops:
+        crops = [face_stem(Path(command.crops, name + _range_mark(job))) for name in names]
     real = cache(os.path.realpath)
     tasks = []
     for item, its_boxes, table, drawing, stem in zip(inputs, boxes, tables, drawings, crops, strict=True):
@@ -99,21 +107,35 @@ def _tasks(
         fields = source_cell(item, real(home)), its_boxes, table, drawing, stem
         # A file's identity is left out, as a restart may renumber the disks. A pipe's times mean nothing.
         stamps = [(stamp.size, stamp.times) for stamp in item.stamps if stamp.size]
-        tasks.append(Task(item, *fields, digest((settings, full_path(item.place), stamps, fields))))
+        place = source_name(item.place) if item.is_live else full_path(item.place)
+        tasks.append(Task(item, *fields, digest((settings, place, stamps, fields))))
     return tasks
 
 
-def _protect_inputs(command: Command, tasks: Sequence[Task]) -> None:
-    """Refuse a plan that would write over an input, the box file or the model."""
+def _range_mark(job: Job) -> str:
+    """_10-20s, which keeps the crops of that part of a video apart from those of other parts."""
+    if not job.picks or not (job.picks.start or job.picks.end):
+        return ""
+    start, end = job.picks.start or 0, job.picks.end
+    return f"_{start:.10g}-{end:.10g}s" if end else f"_from{start:.10g}s"
+
+
+def _check_outputs(command: Command, tasks: Sequence[Task]) -> None:
+    """Refuse a plan that would write over an input, the box file, the model, or a file that is held open."""
     read = {stamp.identity for task in tasks for stamp in task.input.stamps}
     if command.boxes:
         read.add(Stamp.of(command.boxes).identity)
     if not isinstance(command.job.model, str):
         read.add(command.job.model[1].identity)
-    outputs = [command.output.path, *(path for task in tasks for path in (task.table, task.drawing))]
+    outputs = [command.output.path, command.clip_list]
+    outputs += [path for task in tasks for path in (task.table, task.drawing)]
     for path in (*outputs, *(path for paths in _existing_crops(command, tasks) for path in paths)):
-        if path and path.is_file() and Stamp.of(path).identity in read:
+        if not path or not path.is_file():
+            continue
+        if Stamp.of(path).identity in read:
             raise FacefitError(f"{path}: this is one of the inputs; choose another place for the output")
+        if is_held_open(path):
+            raise FacefitError(f"{path}: it is open in another program; close it, and run this again")
 
 
 def _check_crops(command: Command, tasks: Sequence[Task]) -> None:
@@ -125,6 +147,11 @@ def _check_crops(command: Command, tasks: Sequence[Task]) -> None:
     for drawing in (task.drawing for task in tasks if task.drawing):
         if (stem := stem_of(drawing, command.job.tracks)) and os.path.realpath(stem) in stems:
             raise FacefitError(f"{drawing}: a crop may get this name; give --draw and --crops a folder each")
+    if command.clip_list:
+        tables = filter(None, [command.output.path, *(task.table for task in tasks)])
+        if os.path.realpath(command.clip_list) in map(os.path.realpath, tables):
+            raise FacefitError(f"{command.clip_list}: this is the crops' list; give the table another name")
+        check_clips(command.clip_list, command.overwrite)
 
 
 def _existing_crops(command: Command, tasks: Sequence[Task]) -> list[list[Path]]:
@@ -169,7 +196,7 @@ def _drawings(
     path = Path(draw)
     if names_folder(draw) or path.suffix.lower() not in PHOTO_ENDINGS | VIDEO_ENDINGS:
         endings = [".mp4" if videos else _photo_ending(item) for item in inputs]
-        return [path / f"{name}{ending}" for name, ending in zip(names, endings, strict=True)]
+        return [with_tail(path / name, ending) for name, ending in zip(names, endings, strict=True)]
     if len(inputs) > 1:
         raise FacefitError(f"{path}: there are {len(inputs):,} inputs to draw, so give a folder")
     if path.suffix.lower() not in (endings := _written_endings(videos)):

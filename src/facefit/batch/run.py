@@ -1,10 +1,9 @@
 """A whole `align` or `track` command."""
 
 import os
-import signal
 import sys
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext, suppress
 from itertools import chain
 from typing import IO
 
@@ -12,10 +11,10 @@ from facefit.arrays import Floats
 from facefit.batch.formats import WRITERS
 from facefit.batch.outputs import Outputs
 from facefit.batch.plan import Command, Reporter, check_existing, plan
-from facefit.batch.tasks import Context, Outcome, Stopped, Task, run_task
-from facefit.batch.workspace import PREFIX, Workspace, open_workspace
+from facefit.batch.stopping import Stopped, stopping_gently
+from facefit.batch.tasks import Outcome, Task, run_task
+from facefit.batch.workspace import PREFIX, Workspace, beside, holding, open_workspace
 from facefit.errors import FacefitError
-from facefit.io.locking import InUse
 
 # A photo's cost is reckoned as its bytes plus this many. A batch is about 50 ms of work.
 _PHOTO_BYTES, _BATCH_BYTES = 100_000, 2_500_000
@@ -29,10 +28,13 @@ def run(command: Command, reporter: Reporter) -> None:
     if not tasks:
         return
     try:
-        with open_workspace(command.job, output, command.arguments, bool(command.cluster)) as workspace:
+        with ExitStack() as stack:
+            shared = bool(command.cluster)
+            workspace = stack.enter_context(open_workspace(command.job, output, command.arguments, shared))
+            if (drawing := tasks[0].drawing) and drawing in command.named:
+                with suppress(OSError):  # A drawing with nowhere to go is reported later, and costs no rows.
+                    stack.enter_context(holding(beside(drawing), drawing))
             _Run(command, tasks, workspace, reporter).finish()
-    except InUse as error:
-        raise FacefitError(f"{output.path}: another facefit command is writing this now") from error
     except Stopped as error:
         raise KeyboardInterrupt from error
     except BrokenPipeError:
@@ -58,24 +60,33 @@ class _Run:
             self.reporter.note(
                 f"{self.n_skipped:,} of {len(self.tasks):,} inputs were done by an earlier run"
             )
-        self.outputs.save_unfinished()  # What a kill or a full disk has left.
+        self.outputs.save_leftovers()
         videos = self.command.job.tracks
         if videos and not self.command.overwrite:
             check_existing(self.command, self.to_do, self.reporter.note)
-        try:
-            with _graceful_stop(self.context, self.tasks[0].input.is_live) if videos else nullcontext():
-                self._write_all()
-        except BaseException:
-            self.context.stop()
-            self.workspace.free_space()
+        # A video ends after a whole frame, so that its files can be closed.
+        with stopping_gently(self.context.stop, self.tasks[0].input.is_live) if videos else nullcontext():
             try:
-                self.outputs.save_unfinished()
-            except OSError:
-                self.reporter.note(
-                    f"the rows so far stay in {self.workspace.folder}; "
-                    "the same command will first write them as a partial table"
-                )
-            raise
+                self._write_all()
+            except BaseException:
+                self._save_after_stop()
+                raise
+        self.outputs.tidy()
+        if self.outputs.is_replaced:
+            self.workspace.is_obsolete = True
+        else:
+            self.workspace.forget(self.tasks)
+
+    def _save_after_stop(self) -> None:
+        self.context.stop()
+        self.workspace.free_space()
+        try:
+            self.outputs.save_unfinished()
+        except OSError:
+            self.reporter.note(
+                f"the rows so far stay in {self.workspace.folder}; "
+                "the next command for this output will first write them as a partial table"
+            )
 
     def _write_all(self) -> None:
         if self.output.is_stream and len(self.tasks) == 1 and not self.command.cluster:
@@ -123,7 +134,7 @@ class _Run:
     def _outcomes(self) -> Generator[tuple[Task, Outcome]]:
         videos, address = self.command.job.tracks, self.command.cluster
         batches = [[task] for task in self.to_do] if videos else _photo_batches(self.to_do)
-        n_processes = min(self.command.n_processes or _count_cores(), len(batches))
+        n_processes = min(self.command.n_processes or os.process_cpu_count() or 1, len(batches))
         few = n_processes < 2 or (not videos and len(batches) < _MIN_BATCHES)
         if not batches or self.tasks[0].input.is_live or (few and not address):
             yield from self._run_here()
@@ -157,27 +168,6 @@ class _Run:
         self.reporter.show(self.n_skipped + done, None if self.tasks[0].input.is_live else len(self.tasks))
 
 
-@contextmanager
-def _graceful_stop(context: Context, live: bool) -> Iterator[None]:
-    """The first Ctrl-C or `kill` ends each video after a whole frame, so that its files can be closed."""
-
-    def stop(*_: object) -> None:
-        context.stop()
-        for number in handlers:  # A second one does not wait.
-            signal.signal(number, signal.default_int_handler)
-
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    if not live and handlers[signal.SIGINT] == signal.SIG_IGN:  # A script's job in the background.
-        del handlers[signal.SIGINT]
-    try:
-        for number in handlers:
-            signal.signal(number, stop)
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-
-
 def _photo_batches(tasks: Sequence[Task]) -> list[list[Task]]:
     batches: list[list[Task]] = []
     cost = _BATCH_BYTES
@@ -188,7 +178,3 @@ def _photo_batches(tasks: Sequence[Task]) -> list[list[Task]]:
         batches[-1].append(task)
         cost += _PHOTO_BYTES + task.input.stamps[0].size
     return batches
-
-
-def _count_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,5 +1,6 @@
 """The work on one input. It may run in any thread, process or machine, and writes only in the workspace."""
 
+import json
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
@@ -11,21 +12,28 @@ import numpy as np
 
 from facefit.arrays import Floats
 from facefit.batch.boxes import Boxes
-from facefit.batch.formats import WRITERS
+from facefit.batch.clip_list import Clip
+from facefit.batch.formats import WRITERS, Output
 from facefit.batch.inputs import Input
 from facefit.batch.jobs import Job, Pictures, Status
 from facefit.batch.naming import PtsNames
-from facefit.errors import OUT_OF_MEMORY, FacefitError, is_out_of_memory
+from facefit.batch.stopping import Stopped
+from facefit.errors import (
+    OUT_OF_MEMORY,
+    FacefitError,
+    MissingRuntime,
+    is_out_of_memory,
+    naming_missing_runtime,
+)
 from facefit.io.atomic import draft_in, flush
 from facefit.io.video.reader import source_name
+from facefit.results.fields import Column
 from facefit.results.label_writers import pts_files
 from facefit.results.rows import Blocks
+from facefit.results.table_writers import Columns
 
 _BLOCK_ROWS = 256
-
-
-class Stopped(Exception):
-    """The command was asked to stop before its work was done."""
+_LABEL_NAME = "label.json"
 
 
 class Task(NamedTuple):
@@ -59,6 +67,7 @@ class Outcome(NamedTuple):
     tables: one file, or a .pts file for each face.
     pts_names: for each picture, with or without faces.
     rows: raw, for a photo without a table.
+    clips: describe a video's `crops`, one for one.
     """
 
     tables: Sequence[Draft] = ()
@@ -66,20 +75,48 @@ class Outcome(NamedTuple):
     rows: bytes = b""
     drawings: Sequence[Draft] = ()
     crops: Sequence[Draft] = ()
+    clips: Sequence[Clip] = ()
     problem: str | None = None
     broke_off: bool = False
     failed: bool = False
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.broke_off or self.failed)
 
     @classmethod
     def failure(cls, task: Task, cause: str) -> Outcome:
         return cls(problem=f"{source_name(task.input.place)}: {cause}", failed=True)
 
 
+class SpoolLabel(NamedTuple):
+    """What a video's raw rows mean, so that any later command can save them.
+
+    table: the path of the table that they are for, from the output's folder. width: the numbers in a row.
+    """
+
+    source: str
+    table: str
+    width: int
+    columns: Columns
+
+    def write(self, folder: Path) -> None:
+        (folder / _LABEL_NAME).write_text(json.dumps(self))
+
+    @classmethod
+    def read(cls, folder: Path) -> SpoolLabel | None:
+        try:
+            source, table, width, (columns, source_column) = json.loads((folder / _LABEL_NAME).read_text())
+        except FileNotFoundError, ValueError:  # A run was killed before it wrote any rows.
+            return None
+        return cls(source, table, width, Columns([Column(*column) for column in columns], source_column))
+
+
 class Context(NamedTuple):
     """What all of a command's tasks share. `drafts` and `videos` are folders of the workspace."""
 
     job: Job
-    format: str
+    output: Output
     drafts: Path
     videos: Path
 
@@ -103,16 +140,16 @@ class Context(NamedTuple):
 
     def spool(self, task: Task) -> Path | None:
         """The file of a video's raw rows so far."""
-        return self._longest(task, "rows")
+        return longest_file(self.videos / task.key, "rows") if self.job.tracks else None
 
     def drawn_video(self, task: Task) -> Path | None:
-        return self._longest(task, "drawing")
+        return longest_file(self.videos / task.key, "drawing") if self.job.tracks else None
 
-    def _longest(self, task: Task, kind: str) -> Path | None:
-        """Each attempt at a task has its own files, as a worker that Dask has given up on may still write."""
-        paths = (self.videos / task.key).glob(f"{kind}-*") if self.job.tracks else ()
-        size, path = max(((path.stat().st_size, path) for path in paths), default=(0, None))
-        return path if size else None
+
+def longest_file(folder: Path, kind: str) -> Path | None:
+    """Each attempt at a task has its own files, as a worker that Dask has given up on may still write."""
+    size, path = max(((path.stat().st_size, path) for path in folder.glob(f"{kind}-*")), default=(0, None))
+    return path if size else None
 
 
 def run_task(
@@ -125,13 +162,14 @@ def run_task(
     """
     status = Status(advance, context.is_stopped)
     try:
-        outcome = _attempt(context, task, status, stream)
+        with naming_missing_runtime():
+            outcome = _attempt(context, task, status, stream)
     except FacefitError as error:
         outcome = Outcome(problem=str(error), failed=True)
     except Exception as error:  # Whatever one file sets off in a library must not end a day's work.
         if is_out_of_memory(error):
             outcome = Outcome.failure(task, OUT_OF_MEMORY)
-        elif isinstance(error, OSError | Stopped):
+        elif isinstance(error, OSError | MissingRuntime | Stopped):
             raise
         else:
             cause = " ".join(f"{type(error).__name__}: {error}".split())
@@ -163,8 +201,9 @@ def _attempt(context: Context, task: Task, status: Status, stream: IO[bytes] | N
         with closing(job.rows(task.input.place, task.boxes, Pictures(drawing, crops), status)) as blocks:
             rows: Iterator[Floats] = chain([next(blocks)], blocks)  # No file is begun until there are rows.
             if stream:
-                WRITERS[context.format](stream, job.layout, ((task.source, block) for block in rows))
+                WRITERS[context.output.format](stream, job.layout, ((task.source, block) for block in rows))
             elif job.tracks:
+                _label(context, task).write(folder)
                 rows = _spooled(rows, folder / f"rows-{attempt}", job.layout.width, durable=not task.table)
             elif not task.table:
                 outcome = Outcome(rows=b"".join(block.tobytes() for block in rows))
@@ -182,9 +221,16 @@ def _attempt(context: Context, task: Task, status: Status, stream: IO[bytes] | N
         crops=[
             Draft(file, Path(f"{task.crops}{str(file).removeprefix(str(crops))}")) for file in status.crops
         ],
+        clips=status.clips,
         problem=problems.replace(f"{crops}_", f"{task.crops}_") or None,
         broke_off=status.broke_off,
     )
+
+
+def _label(context: Context, task: Task) -> SpoolLabel:
+    layout, output = context.job.layout, context.output
+    table = (task.table or output.path or Path()).relative_to(output.folder)
+    return SpoolLabel(task.source, str(table), layout.width, Columns(layout.columns, layout.source_column))
 
 
 def _spooled(rows: Iterator[Floats], path: Path, width: int, durable: bool) -> Iterator[Floats]:
@@ -200,7 +246,7 @@ def _spooled(rows: Iterator[Floats], path: Path, width: int, durable: bool) -> I
 
 def _write_table(context: Context, task: Task, table: Path, rows: Iterator[Floats]) -> Outcome:
     layout, blocks = context.job.layout, ((task.source, block) for block in rows)
-    if context.format == "pts":
+    if context.output.format == "pts":
         drafts, pts_names = [], []
         for frame, texts in pts_files(layout, blocks):
             pts_names.append(names := PtsNames.of(table, task.input, frame if layout.timed else None))
@@ -209,4 +255,4 @@ def _write_table(context: Context, task: Task, table: Path, rows: Iterator[Float
                 drafts[-1].file.write_bytes(text)
         return Outcome(drafts, pts_names)
     # For a photo, waiting for the disk would take longer than doing it again.
-    return Outcome([Draft(context.draft_table(blocks, context.format, durable=layout.timed), table)])
+    return Outcome([Draft(context.draft_table(blocks, context.output.format, durable=layout.timed), table)])

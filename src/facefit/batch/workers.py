@@ -14,9 +14,11 @@ from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any, Protocol
 
-from facefit.batch.tasks import Context, Outcome, Stopped, Task, run_task
+from facefit.batch.stopping import SIGNALS, Stopped
+from facefit.batch.tasks import Context, Outcome, Task, run_task
 
-# A fork starts with the libraries and the model loaded. Only Linux's libraries are safe to fork.
+# A fork starts with the libraries, the model and the kernels loaded, which saves each worker about half a
+# second over Python's default, a fork server. Only Linux's libraries are safe to fork.
 _START = "fork" if sys.platform == "linux" else "spawn"
 _MAX_ON_WINDOWS = 61  # As for Python's own pools there.
 # How long a stopped command waits for workers to close their drawn videos.
@@ -48,8 +50,8 @@ class Workers(Protocol):
 class Processes:
     """Worker processes on this machine. They end with the command, however it ends.
 
-    Each has a pipe of its own, which ends with it. The workers of a `ProcessPoolExecutor` share one, so a
-    worker that is killed halfway through its answer leaves the command waiting for the rest for ever.
+    Each has a pipe of its own, which ends with it. In Python's pool, and in loky's, the workers share one,
+    so a worker that is killed halfway through its answer leaves the command waiting for the rest for ever.
     """
 
     def __init__(self, n_processes: int) -> None:
@@ -151,8 +153,8 @@ def _serve(pipe: Connection, done: Any) -> None:
     def advance(share: float) -> None:
         done.value += share
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the command's to handle.
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    for number in SIGNALS:  # They are the command's to handle.
+        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(EOFError, OSError):  # The command is gone.
         while True:

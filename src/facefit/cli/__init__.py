@@ -7,18 +7,24 @@ wait for another's libraries, and so that thread counts can be set before the li
 import atexit
 import gc
 import os
-import signal
 import sys
-from importlib import import_module
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
+from facefit.batch.stopping import interrupt_on_signals
+from facefit.cli import align, evaluate, live, track, train
 from facefit.cli.console import say
-from facefit.errors import OUT_OF_MEMORY, FacefitError, explain, is_out_of_memory
+from facefit.errors import (
+    OUT_OF_MEMORY,
+    FacefitError,
+    MissingRuntime,
+    explain,
+    is_out_of_memory,
+    naming_missing_runtime,
+)
 from facefit.version import __version__
 
-_COMMANDS = ("align", "track", "train", "evaluate", "live")
 _THREAD_VARIABLES = (
     "MKL_NUM_THREADS",
     "OMP_NUM_THREADS",
@@ -30,22 +36,16 @@ _THREAD_VARIABLES = (
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command line and exit: 0 if all went well, 1 for bad input, 2 for bad usage, 130 if stopped."""
-    app = typer.Typer(
-        add_completion=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-    )
-    app.callback()(_prepare)
-    for name in _COMMANDS:
-        app.command(name)(getattr(import_module(f"facefit.cli.{name}"), name))
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A polite kill tidies up as Ctrl-C does.
+    interrupt_on_signals()
     atexit.register(gc.freeze)  # Else Python spends a third of a second on numba's objects as it exits.
     try:
-        app(arguments, prog_name="facefit")  # Typer itself ends quietly on Ctrl-C and on a closed pipe.
+        with naming_missing_runtime():
+            _facefit(arguments, prog_name="facefit")  # Click itself ends quietly on a closed pipe.
     except (FacefitError, OSError) as error:
         say(explain(error))
+        sys.exit(1)
+    except MissingRuntime as error:
+        say(str(error))
         sys.exit(1)
     except Exception as error:
         if not is_out_of_memory(error):
@@ -54,18 +54,25 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(1)
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"facefit {__version__}")
-        raise typer.Exit
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # Click would call it a failure.
+            sys.exit(130)
 
 
-def _prepare(
-    context: typer.Context,
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
+@click.group(
+    cls=_Commands,
+    commands=[align.align, track.track, train.train, evaluate.evaluate, live.live],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(__version__, message="facefit %(version)s", help="Show the version.")
+@click.pass_context
+def _facefit(context: click.Context) -> None:
     """Find facial landmarks in photos and track them through video."""
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # Whatever fails there gets a message of our own.
     # Only training multiplies large matrices. Elsewhere, thread pools cost time to start and then just spin.

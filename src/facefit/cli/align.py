@@ -1,52 +1,56 @@
 """`facefit align`."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from facefit.cli import options
 from facefit.cli.reporting import run_command
 from facefit.examples import example_photo
 
 
+@click.command()
+@click.argument(
+    "inputs", nargs=-1, metavar="INPUT...", callback=options.not_empty, help="Photos, and folders of photos."
+)
+@options.of_batches
+@click.option(
+    "--boxes",
+    type=options.PATH,
+    metavar="FILE",
+    help="Fit these boxes, not detected faces: CSV with source,x0,y0,x1,y1.",
+)
+@click.option(
+    "--draw",
+    metavar="FILE|FOLDER",
+    callback=options.not_empty,
+    help="Draw the points on a copy of each photo.",
+)
+@click.option("--example", is_flag=True, help="Use the bundled photo as an input.")
 def align(
-    inputs: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="INPUT", callback=options.not_empty, help="Photos, and folders of photos."),
-    ] = None,
-    output: options.OutputOption = None,
-    format: options.FormatOption = None,
-    boxes: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Fit these boxes, not detected faces: CSV with source,x0,y0,x1,y1."
-        ),
-    ] = None,
-    draw: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FILE|FOLDER", callback=options.not_empty, help="Draw the points on a copy of each photo."
-        ),
-    ] = None,
-    measure: options.MeasureOption = None,
-    crops: options.CropsOption = None,
-    template: options.TemplateOption = None,
-    crop_size: options.CropSizeOption = None,
-    model: options.ModelOption = "default",
-    min_face: options.MinFaceOption = 32,
-    focal: options.FocalOption = None,
-    overwrite: options.OverwriteOption = False,
-    jobs: options.JobsOption = None,
-    cluster: options.ClusterOption = None,
-    example: Annotated[bool, typer.Option("--example", help="Use the bundled photo as an input.")] = False,
+    inputs: tuple[str, ...],
+    output: str | None,
+    format: str | None,
+    measure: tuple[str, ...],
+    crops: str | None,
+    template: str | None,
+    crop_size: int | None,
+    model: str,
+    min_face: float,
+    focal: float | None,
+    overwrite: bool,
+    jobs: int | None,
+    cluster: str | None,
+    boxes: Path | None,
+    draw: str | None,
+    example: bool,
 ) -> None:
     """Find the landmarks in photos."""
-    arguments = list(inputs or ())
+    arguments = list(inputs)
     if example:
         arguments.append(str(example_photo()))
     if not arguments:
-        raise typer.BadParameter("give a photo, a folder of photos, or --example", param_hint="INPUT")
+        raise click.BadParameter("give a photo, a folder of photos, or --example", param_hint="INPUT")
 
     from facefit.batch.formats import Output
     from facefit.batch.jobs import Job

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
 if TYPE_CHECKING:
@@ -16,7 +17,8 @@ def say(message: str) -> None:
     items = (
         "".join(c if c.isprintable() else ascii(c)[1:-1] for c in item) for item in message.split("\n  ")
     )
-    print("facefit:", "\n  ".join(items), file=sys.stderr, flush=True)
+    with suppress(OSError):  # A terminal that has closed must not keep a run from saving its work.
+        print("facefit:", "\n  ".join(items), file=sys.stderr, flush=True)
 
 
 class Progress:
@@ -32,7 +34,8 @@ class Progress:
 
     def __exit__(self, *_: object) -> None:
         if self._bar is not None:
-            self._bar.stop()
+            with suppress(OSError):  # As in `say`.
+                self._bar.stop()
 
     def show(self, done: float, total: float | None) -> None:
         """total: None if that is unknown. The caller may have changed the `title`."""

@@ -2,22 +2,21 @@
 
 from contextlib import suppress
 from functools import partial
-from typing import Annotated
 
-import typer
+import click
 
+from facefit.cli import options
 from facefit.cli.console import say
-from facefit.cli.options import ModelOption
 from facefit.errors import FacefitError
 
 
-def live(
-    model: ModelOption = "default",
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, help="The page's port; 0 takes any that is free.")
-    ] = 8468,
-    browser: Annotated[bool, typer.Option(help="Open the page in the default browser.")] = True,
-) -> None:
+@click.command()
+@options.model
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8468, help="The page's port; 0 takes any that is free."
+)
+@click.option("--browser/--no-browser", default=True, help="Open the page in the default browser.")
+def live(model: str, port: int, browser: bool) -> None:
     """Track the camera, or a video, on a page in your browser."""
     import threading
     import webbrowser

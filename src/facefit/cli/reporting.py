@@ -3,8 +3,6 @@
 import sys
 from typing import TYPE_CHECKING
 
-import typer
-
 from facefit.cli.console import Progress, say
 
 if TYPE_CHECKING:
@@ -31,4 +29,4 @@ def run_command(command: Command, title: str) -> None:
     if console.n_problems > 1:
         say(f"finished, with {console.n_problems:,} problems")
     if console.n_problems:
-        raise typer.Exit(1)
+        sys.exit(1)

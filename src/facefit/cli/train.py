@@ -3,12 +3,12 @@
 import re
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from facefit.cli.console import Progress, say
-from facefit.cli.options import not_empty
+from facefit.cli.options import PATH, not_empty
 from facefit.errors import FacefitError, explain
 
 if TYPE_CHECKING:
@@ -17,41 +17,39 @@ if TYPE_CHECKING:
 _ENDING = ".facefit"
 
 
+@click.command()
+@click.argument("data", nargs=-1, required=True, callback=not_empty, help="Label files, or folders of them.")
+@click.option("-o", "--output", type=PATH, required=True, metavar="MODEL.facefit", help="The model to write.")
+@click.option("--method", default="pocr", metavar="pocr|sdm|esr", help="How the steps are learned.")
+@click.option(
+    "--descriptor",
+    metavar="learned|sift|pixels",
+    help="By default: learned for faces, sift for other things, and pixels for esr.",
+)
+@click.option(
+    "--mirror",
+    metavar="0-1,3-4|none",
+    help="The points that swap in a mirror, counted from 0. By default they are inferred.",
+)
+@click.option(
+    "--own-boxes", is_flag=True, help="Start from the labels' boxes, and use none of the bundled weights."
+)
+@click.option(
+    "--backgrounds",
+    metavar="FOLDER",
+    callback=not_empty,
+    help="Photos without faces, to learn false alarms from.",
+)
+@click.option("--seed", default=0, help="The same seed and data give the same model.")
 def train(
-    data: Annotated[
-        list[str], typer.Argument(metavar="DATA", callback=not_empty, help="Label files, or folders of them.")
-    ],
-    output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="MODEL.facefit", help="The model to write.")
-    ],
-    method: Annotated[str, typer.Option(metavar="pocr|sdm|esr", help="How the steps are learned.")] = "pocr",
-    descriptor: Annotated[
-        str | None,
-        typer.Option(
-            metavar="learned|sift|pixels",
-            help="By default: learned for faces, sift for other things, and pixels for esr.",
-        ),
-    ] = None,
-    mirror: Annotated[
-        str | None,
-        typer.Option(
-            metavar="0-1,3-4|none",
-            help="The points that swap in a mirror, counted from 0. By default they are inferred.",
-        ),
-    ] = None,
-    own_boxes: Annotated[
-        bool,
-        typer.Option(
-            "--own-boxes", help="Start from the labels' boxes, and use none of the bundled weights."
-        ),
-    ] = False,
-    backgrounds: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FOLDER", callback=not_empty, help="Photos without faces, to learn false alarms from."
-        ),
-    ] = None,
-    seed: Annotated[int, typer.Option(help="The same seed and data give the same model.")] = 0,
+    data: tuple[str, ...],
+    output: Path,
+    method: str,
+    descriptor: str | None,
+    mirror: str | None,
+    own_boxes: bool,
+    backgrounds: str | None,
+    seed: int,
 ) -> None:
     """Train a model on your own landmarks."""
     pairs = None if mirror is None else _parse_pairs(mirror)
@@ -66,7 +64,7 @@ def train(
             bar.show(done, 1)
 
         model = pipeline.train(
-            data,
+            list(data),
             method=method,
             descriptor=descriptor,
             mirror=pairs,

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+_SHARING_VIOLATION = 32  # Windows' number for this error.
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -67,3 +69,16 @@ def is_device(path: Path) -> bool:
     except OSError:
         return False
     return not stat.S_ISREG(mode) and not stat.S_ISDIR(mode)
+
+
+def is_disk_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def is_held_open(path: Path) -> bool:
+    """Whether another program has the file open, so that Windows would refuse to replace it."""
+    try:
+        path.rename(path)  # This changes nothing, but needs the same access.
+    except OSError as error:
+        return getattr(error, "winerror", None) == _SHARING_VIOLATION
+    return False

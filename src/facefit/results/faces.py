@@ -259,13 +259,10 @@ class Faces(_Landmarks):
 
         ids: tag each face with its id. bgr: the array is in OpenCV's order.
         """
-        canvas, lines = np.array(as_colour(image), order="C"), self.scheme.lines
+        canvas = np.array(as_colour(image), order="C")
         order = -1 if bgr and isinstance(image, np.ndarray) else 1
-        for face, seen in zip(self, self.seen, strict=True):
-            colour, tag = drawing.colour_of(face.id)[::order], str(face.id) if ids else ""
-            drawing.draw_face(canvas, face.points, seen, lines, face.irises, face.box, colour, tag)
-            if face.gaze is not None:
-                drawing.draw_gaze(canvas, face.irises, face.gaze, face.box, colour)
+        for stencil in stencils(self, (canvas.shape[1], canvas.shape[0]), ids):
+            stencil.paint(canvas, stencil.colour[::order])
         return canvas
 
     def crops(
@@ -310,6 +307,15 @@ class Faces(_Landmarks):
 
 FIELDS = declared(Faces)
 STORED = [field.name for field in fields(Faces) if field.name in FIELDS]
+
+
+def stencils(faces: Faces, size: tuple[int, int], ids: bool) -> Iterator[drawing.Stencil]:
+    """All that is drawn of the faces, in order, in a picture of this width and height."""
+    for face, seen in zip(faces, faces.seen, strict=True):
+        colour, tag = drawing.colour_of(face.id), str(face.id) if ids else ""
+        yield from drawing.face_stencils(
+            size, face.points, seen, faces.scheme.lines, face.irises, face.box, face.gaze, colour, tag
+        )
 
 
 def concatenate(parts: Sequence[Faces]) -> Faces:

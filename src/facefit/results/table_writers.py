@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterator
 from importlib.util import find_spec
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from facefit.arrays import Floats
 from facefit.errors import FacefitError
 from facefit.io.delimited import path_cell
+from facefit.results.fields import Column
 from facefit.results.rows import Blocks, Layout
 from facefit.version import __version__
 
@@ -18,7 +19,14 @@ _GROUP_ROWS = 2048
 _SOURCE = b"\0"
 
 
-def write_csv(file: IO[bytes], layout: Layout, blocks: Blocks) -> None:
+class Columns(NamedTuple):
+    """As much of a `Layout` as CSV needs."""
+
+    columns: list[Column]
+    source_column: int
+
+
+def write_csv(file: IO[bytes], layout: Layout | Columns, blocks: Blocks) -> None:
     names, cells = _cells(layout)
     file.write(",".join(names).encode() + b"\n")
     line = b",".join(cells) + b"\n"
@@ -76,7 +84,7 @@ def provenance(layout: Layout) -> dict[str, str]:
     return {"model": layout.model_name, "facefit_version": __version__}
 
 
-def _cells(layout: Layout) -> tuple[list[str], list[bytes]]:
+def _cells(layout: Layout | Columns) -> tuple[list[str], list[bytes]]:
     """Each column's name, and its %-format."""
     names = [column.name for column in layout.columns]
     cells = [b"%%.%df" % column.decimals for column in layout.columns]
@@ -85,7 +93,7 @@ def _cells(layout: Layout) -> tuple[list[str], list[bytes]]:
     return names, cells
 
 
-def _fill(line: bytes, rows: Floats, layout: Layout) -> bytes:
+def _fill(line: bytes, rows: Floats, layout: Layout | Columns) -> bytes:
     return (line * len(rows)) % tuple(rows[:, : len(layout.columns)].ravel().tolist())
 
 

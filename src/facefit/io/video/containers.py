@@ -47,12 +47,12 @@ class SeekPoint(NamedTuple):
     origin: float
 
 
-def open_container(source: Path | str) -> InputContainer:
-    """Open a file, given as a `Path`, or a stream's address."""
+def open_container(source: Path | str, position: int = 0) -> InputContainer:
+    """Open a file, given as a `Path`, from the byte at `position`; or a stream's address."""
     if isinstance(source, str):
         name, options, timeout = source, _stream_options(), _STREAM_TIMEOUT
     else:
-        name, options, timeout = f"file:{source}", _FILE_OPTIONS, None
+        name, options, timeout = f"file:{source}", _FILE_OPTIONS | {"skip_initial_bytes": str(position)}, None
     began = time.monotonic()
     try:
         return av.open(name, container_options=options, timeout=timeout)

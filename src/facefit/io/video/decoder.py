@@ -32,6 +32,7 @@ class Decoder:
 
     def __init__(self, container: InputContainer, path: Path | None, ahead: bool) -> None:
         self.stream = video_stream(container)
+        self.interval = usual_interval(self.stream)
         self.fault: str | None = None
         self.offsets: list[float] = []  # As in `VideoFrame`.
         self._silence: str | None = None
@@ -45,7 +46,7 @@ class Decoder:
         stamped = ((f, None if (stamp := self._stamp(f)) is None else stamp * self._tick) for f in frames)
         # Looking far ahead would delay a live stream, and only B-frames put timestamps far out of order.
         lookahead = LOOKAHEAD if self._path or self.stream.codec_context.has_b_frames else 1
-        return rising_times(stamped, usual_interval(self.stream), lookahead, self.offsets.append)
+        return rising_times(stamped, self.interval, lookahead, self.offsets.append)
 
     def _stamp(self, frame: av.VideoFrame) -> int | None:
         # These two formats store only the order of decoding, and FFmpeg's guess at the rest is shuffled.

@@ -9,12 +9,13 @@ import av
 import av.filter
 import cv2
 import numpy as np
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorRange, VideoReformatter
 from av.video.stream import VideoStream
 
 from facefit.arrays import Pixels
 from facefit.io.images.pixels import Orientation, check_size
 from facefit.io.video.hdr import HLG, PQ, tone_map
+from facefit.io.video.planes import COLOUR_SPACES, Planes
 
 # By FFmpeg's field orders TT, BB, TB and BT: 0 if the even rows are the earlier ones, or else 1.
 _FIRST_FIELDS = {2: 0, 3: 1, 4: 0, 5: 1}
@@ -36,8 +37,7 @@ class Display:
         plane: Any = frame.planes[0]
         if bits is None or plane.line_size < 0:  # A negative size means from the bottom row up.
             return self._show(self._to_grey.reformat(frame, format="gray").to_ndarray(), frame)
-        kind = np.dtype("u1" if bits == 8 else "<u2")
-        luma: Any = np.ndarray((plane.height, plane.width), kind, plane, 0, (plane.line_size, kind.itemsize))
+        luma = _view(plane, "u1" if bits == 8 else "<u2")
         return self._show(luma if bits == 8 else cv2.convertScaleAbs(luma, alpha=2.0 ** (8 - bits)), frame)
 
     def rgb(self, frame: av.VideoFrame) -> Pixels:
@@ -47,6 +47,21 @@ class Display:
             transfer = frame.color_trc
         return self._show(tone_map(rgb, transfer) if transfer in (PQ, HLG) else rgb, frame)
 
+    def planes(self, frame: av.VideoFrame) -> Planes | None:
+        """A copy of the frame's own planes, if an encoder can take them without any conversion."""
+        with self._lock:
+            colour_space = frame.colorspace
+            has_usual_colour = (
+                colour_space in COLOUR_SPACES
+                and frame.color_range != ColorRange.JPEG
+                and frame.color_trc not in (PQ, HLG)
+            )
+        has_usual_shape = self._stretch == 1 and frame.width % 2 == frame.height % 2 == 0
+        is_top_down = frame.planes[0].line_size > 0
+        if not (frame.format.name == "yuv420p" and has_usual_colour and has_usual_shape and is_top_down):
+            return None
+        return Planes.join([self._show(_view(plane, "u1"), frame) for plane in frame.planes], colour_space)
+
     def _show(self, pixels: Any, frame: av.VideoFrame) -> Pixels:
         if frame.interlaced_frame and len(pixels) >= 4:
             field = _first_field(frame) if self._first_field is None else self._first_field
@@ -55,6 +70,11 @@ class Display:
         width = max(round(stored * self._stretch), 1)
         check_size(width, height)
         return self._orientation(pixels if width == stored else cv2.resize(pixels, (width, height)))
+
+
+def _view(plane: Any, kind: str) -> Any:
+    strides = plane.line_size, np.dtype(kind).itemsize
+    return np.ndarray((plane.height, plane.width), kind, plane, 0, strides)
 
 
 def _first_field(frame: av.VideoFrame) -> int:

@@ -4,7 +4,7 @@ import math
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
 from numbers import Integral
@@ -13,12 +13,14 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 
 from facefit.arrays import Pixels
 from facefit.errors import FacefitError
 from facefit.io.addresses import is_address, public_name
 from facefit.io.folders import photos_in
 from facefit.io.images.files import as_colour, as_picture, read_rgb
+from facefit.io.video.planes import Planes
 from facefit.picture import Picture
 
 VideoLike = str | PathLike[str] | int
@@ -44,6 +46,8 @@ class VideoFrame:
     origin: the first frame's time on the file's own clock, which its sound shares.
     offsets: what is added to that clock after each place where it has started over, as in joined files.
         A file's frames share this list, which grows as they are read.
+    interval: the source's usual seconds from one frame to the next.
+    planes: gives a copy of the frame as an encoder takes it, or None if it is not stored so.
     """
 
     number: int
@@ -52,6 +56,12 @@ class VideoFrame:
     rgb: Callable[[], Pixels] = field(repr=False)
     origin: float = 0.0
     offsets: Sequence[float] = ()
+    interval: float = 1 / FOLDER_RATE
+    planes: Callable[[], Planes | None] = field(default=lambda: None, repr=False)
+
+    def without_pixels(self) -> VideoFrame:
+        nothing = np.zeros((0, 0), np.uint8)
+        return replace(self, picture=Picture(nothing), rgb=nothing.copy, planes=lambda: None)
 
 
 @dataclass(frozen=True)
@@ -189,8 +199,9 @@ def _from_container(place: Path | str, selection: _Selection, ahead: bool) -> It
             number += clock >= counted_from - _TOLERANCE
             if selection.takes(seconds):
                 picture = Picture(display.grey(frame))
+                rgb, planes = partial(display.rgb, frame), partial(display.planes, frame)
                 yield VideoFrame(
-                    number, seconds, picture, partial(display.rgb, frame), origin, decoder.offsets
+                    number, seconds, picture, rgb, origin, decoder.offsets, decoder.interval, planes
                 )
     if display is None:
         raise FacefitError("it holds no frame that can be decoded")

@@ -1,6 +1,7 @@
 """Drawn frames written as a video, with the source's timing and sound."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
@@ -10,15 +11,14 @@ from typing import Any, Self
 import av
 import cv2
 import numpy as np
-from av.video.reformatter import ColorRange, Colorspace
+from av.video.reformatter import ColorRange
 
 from facefit.arrays import Pixels
 from facefit.errors import FacefitError
 from facefit.io.atomic import replacing
-from facefit.io.video.containers import open_container, usual_interval, video_stream
-from facefit.io.video.reader import FOLDER_RATE, VideoFrame, VideoLike, locate
-from facefit.io.video.sound import Sound
-from facefit.picture import halve
+from facefit.io.video.planes import BT709, Placement, Planes
+from facefit.io.video.reader import VideoFrame, VideoLike
+from facefit.io.video.sound import Bookmark, Sound, open_sound
 
 # The fastest preset, with those few tools back on that shrink the file most for their time.
 _H264 = "libx264", {"preset": "ultrafast", "crf": "22", "x264-params": "cabac=1:deblock=0,0:subme=1:8x8dct=1"}
@@ -34,11 +34,7 @@ _CODECS = {
     ".webm": (_VP9, ("libopus", "opus", "vorbis")),
 }
 WRITTEN_VIDEO_ENDINGS = frozenset(_CODECS)
-_TICK = Fraction(1, 90_000)
-# From R, G, B and 1 to Y, Cb and Cr, by BT.709, in the limited range.
-_BT709 = np.array(
-    [[0.18259, 0.61423, 0.06201, 16], [-0.10064, -0.33857, 0.43921, 128], [0.43921, -0.39894, -0.04027, 128]]
-)
+_FEWEST_TICKS = 90_000  # In a second.
 
 
 class VideoWriter:
@@ -46,16 +42,20 @@ class VideoWriter:
 
     The video starts at the first frame written, and has its size. The sound of a file is carried over.
     crf: the encoder's rate factor, if not the usual one. Lower is better.
+    bookmark: where to find the source's sound, from a `SoundFinder`.
     """
 
-    def __init__(self, path: Path, source: VideoLike, crf: int | None = None) -> None:
+    def __init__(
+        self, path: Path, source: VideoLike, crf: int | None = None, bookmark: Bookmark | None = None
+    ) -> None:
         if path.suffix.lower() not in _CODECS:
             raise FacefitError(f"{path}: a video's name must end in {', '.join(_CODECS)}")
-        self._path, self._source = path, locate(source)
+        self._path, self._source, self._bookmark = path, source, bookmark
         self._open, self._quality = ExitStack(), {} if crf is None else {"crf": str(crf)}
         self._first: VideoFrame | None = None
         self._sound: Sound | None = None
-        self._interval, self._last = 1 / FOLDER_RATE, -1.0
+        self._form: tuple[tuple[int, int], int] | None = None  # The size and the colour space.
+        self._last = -1.0
 
     def __enter__(self) -> Self:
         return self
@@ -66,10 +66,10 @@ class VideoWriter:
         with self._discarding_on_error():
             self._open.__exit__(kind, error, trace)
 
-    def write(self, frame: VideoFrame, rgb: Pixels) -> None:
-        """Add (height, width, 3) pixels at `frame`'s time."""
+    def write(self, frame: VideoFrame, paint: Callable[[Planes, Placement], None] | None = None) -> None:
+        """Add a frame at its time. paint: draws on it first, and is told where in the video it lies."""
         with self._discarding_on_error():
-            self._write(frame, rgb)
+            self._write(frame, paint)
 
     def discard(self) -> None:
         """Leave no file, unless it is finished already."""
@@ -87,41 +87,54 @@ class VideoWriter:
                 raise OSError(error.errno, error.strerror, str(self._path)) from error
             raise FacefitError(f"{self._path}: the video cannot be written: {error.strerror}") from error
 
-    def _write(self, frame: VideoFrame, rgb: Pixels) -> None:
+    def _write(self, frame: VideoFrame, paint: Callable[[Planes, Placement], None] | None) -> None:
+        planes, placement = self._fitted(frame)
         if self._first is None:
-            self._first = frame
-            self._begin(frame, rgb)
-        self._last = max(frame.time - self._first.time, self._last + _TICK)
-        fitted = _fit(rgb, self._stream.codec_context.width, self._stream.codec_context.height)
-        picture = av.VideoFrame.from_numpy_buffer(_to_yuv420(fitted), "yuv420p")
-        picture.pts, picture.time_base = round(self._last / _TICK), _TICK
+            self._first = frame.without_pixels()
+            self._begin(frame, planes)
+        if paint:
+            paint(planes, placement)
+        self._last = max(frame.time - self._first.time, self._last + self._tick)
+        picture = av.VideoFrame.from_numpy_buffer(planes.pixels, "yuv420p")
+        picture.pts, picture.time_base = round(self._last / self._tick), self._tick
         self._mux(self._stream.encode(picture))
         if self._sound:
             self._sound.carry(until=self._last)
 
-    def _begin(self, frame: VideoFrame, rgb: Pixels) -> None:
-        source = None
-        if isinstance(self._source, Path) and self._source.is_file():
-            source = self._open.enter_context(open_container(self._source))
-            self._interval = usual_interval(video_stream(source))
+    def _fitted(self, frame: VideoFrame) -> tuple[Planes, Placement]:
+        """The frame in the video's size and colour space, which are the first frame's."""
+        planes = frame.planes()
+        if planes and self._form in (None, (planes.size, planes.colour_space)):
+            return planes, Placement()
+        rgb = frame.rgb()
+        height, width = rgb.shape[:2]
+        # Players want colour at half size, and so even sides.
+        size, colour_space = self._form or ((width + width % 2, height + height % 2), BT709)
+        fitted, placement = _fit(rgb, *size)
+        return Planes.from_rgb(fitted, colour_space), placement
+
+    def _begin(self, frame: VideoFrame, planes: Planes) -> None:
+        self._form, self._interval = (planes.size, planes.colour_space), frame.interval
+        rate = Fraction(1 / frame.interval).limit_denominator(1001)
+        # A frame lasts a whole number of ticks, so that a constant rate is exactly that.
+        self._tick = Fraction(1, rate.numerator * math.ceil(_FEWEST_TICKS / rate.numerator))
         (codec, options), sound_codecs = _CODECS[self._path.suffix.lower()]
         draft = self._open.enter_context(replacing(self._path))
         self._output = self._open.enter_context(av.open(f"file:{draft}", "w"))
-        rate = Fraction(1 / self._interval).limit_denominator(1001)
         self._stream: Any = self._output.add_stream(codec, rate, options=options | self._quality)
         coder: Any = self._stream.codec_context
-        # Players want colour at half size, and so even sides.
-        coder.height, coder.width = (side + side % 2 for side in rgb.shape[:2])
-        coder.pix_fmt, coder.time_base = "yuv420p", _TICK
+        coder.width, coder.height = planes.size
+        coder.pix_fmt, coder.time_base = "yuv420p", self._tick
         coder.thread_type = "SLICE"  # Threads that each take a frame would each keep several in memory.
-        coder.colorspace, coder.color_range = Colorspace.ITU709, ColorRange.MPEG
-        if source and source.streams.audio and source.streams.audio[0].codec_context:
-            self._sound = Sound(source, self._output, sound_codecs, frame.origin + frame.time, frame.offsets)
+        coder.colorspace, coder.color_range = planes.colour_space, ColorRange.MPEG
+        if reader := open_sound(self._source, frame, self._bookmark):
+            self._open.callback(reader.close)
+            self._sound = Sound(reader, self._output, sound_codecs, frame.origin + frame.time)
         self._open.push(self._finish)
 
     def _mux(self, packets: list[av.Packet]) -> None:
         for packet in packets:
-            packet.duration = round(self._interval / _TICK)  # The last frame has no next one to end it.
+            packet.duration = round(self._interval / self._tick)  # The last frame has no next one to end it.
             self._output.mux(packet)
 
     def _finish(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -131,16 +144,9 @@ class VideoWriter:
                 self._sound.finish(self._last + self._interval)
 
 
-def _to_yuv420(rgb: Pixels) -> Pixels:
-    """(1.5 * height, width): the three planes, one after another. FFmpeg takes twice as long to make them."""
-    yuv: Any = cv2.transform(rgb, _BT709)
-    _, *chroma = cv2.split(halve(yuv))
-    return np.concatenate([cv2.extractChannel(yuv, 0), *chroma], axis=None).reshape(-1, rgb.shape[1])
-
-
-def _fit(rgb: Any, width: int, height: int) -> Pixels:
+def _fit(rgb: Any, width: int, height: int) -> tuple[Pixels, Placement]:
     """Pad to the size by repeating the edge, or, after a change of size, scale and add black bars."""
-    border = cv2.BORDER_REPLICATE
+    border, scale = cv2.BORDER_REPLICATE, 1.0
     if not (0 <= height - rgb.shape[0] <= 1 and 0 <= width - rgb.shape[1] <= 1):
         scale = min(width / rgb.shape[1], height / rgb.shape[0])
         size = max(round(rgb.shape[1] * scale), 1), max(round(rgb.shape[0] * scale), 1)
@@ -148,4 +154,4 @@ def _fit(rgb: Any, width: int, height: int) -> Pixels:
     down, across = height - rgb.shape[0], width - rgb.shape[1]
     if down or across:
         rgb = cv2.copyMakeBorder(rgb, down // 2, down - down // 2, across // 2, across - across // 2, border)
-    return np.asarray(rgb)
+    return np.asarray(rgb), Placement(scale, across // 2, down // 2)
