@@ -203,7 +203,8 @@ def test_a_csv_that_is_cut_anywhere_in_a_row_is_refused(tmp_path, layout):
 def test_a_column_that_the_first_json_line_lacks_is_read(tmp_path):
     write(path := tmp_path / "a.jsonl", EVERYTHING, [0, 2])
     expected, rows = facefit.read(path), map(json.loads, path.read_text().splitlines())
-    filled = ({name: value for name, value in row.items() if value is not None} for row in rows)
+    # Other tools leave out the empty cells, and some write numbers as text.
+    filled = ({name: str(value) for name, value in row.items() if value is not None} for row in rows)
     path.write_text("\n".join(map(json.dumps, filled)))
     assert_same(facefit.read(path), expected)
 

@@ -1,6 +1,7 @@
 """`facefit align`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -28,22 +29,7 @@ from facefit.examples import example_photo
 )
 @click.option("--example", is_flag=True, help="Use the bundled photo as an input.")
 def align(
-    inputs: tuple[str, ...],
-    output: str | None,
-    format: str | None,
-    measure: tuple[str, ...],
-    crops: str | None,
-    template: str | None,
-    crop_size: int | None,
-    model: str,
-    min_face: float,
-    focal: float | None,
-    overwrite: bool,
-    jobs: int | None,
-    cluster: str | None,
-    boxes: Path | None,
-    draw: str | None,
-    example: bool,
+    inputs: tuple[str, ...], boxes: Path | None, draw: str | None, example: bool, **values: Any
 ) -> None:
     """Find the landmarks in photos."""
     arguments = list(inputs)
@@ -52,21 +38,8 @@ def align(
     if not arguments:
         raise click.BadParameter("give a photo, a folder of photos, or --example", param_hint="INPUT")
 
-    from facefit.batch.formats import Output
     from facefit.batch.jobs import Job
-    from facefit.batch.plan import Command
 
-    settings = {"min_face": min_face, "focal": focal, "measure": measure}
-    job = Job.checked(model, settings, None, options.cropping(crops, template, crop_size))
-    command = Command(
-        arguments,
-        job,
-        Output.parse(output, format),
-        draw=draw,
-        crops=crops,
-        boxes=boxes,
-        n_processes=jobs,
-        cluster=cluster,
-        overwrite=overwrite,
-    )
-    run_command(command, "Aligning")
+    shared = options.Shared(**values)
+    job = Job.checked(shared.model, shared.settings, None, shared.cropping())
+    run_command(shared.command(arguments, job, draw, boxes), "Aligning")

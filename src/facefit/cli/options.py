@@ -1,14 +1,15 @@
 """The options that several commands share."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 if TYPE_CHECKING:
-    from facefit.batch.jobs import Cropping
+    from facefit.batch.jobs import Cropping, Job
+    from facefit.batch.plan import Command
 
 PATH = click.Path(path_type=Path, readable=False)  # Whoever opens it says what is wrong.
 
@@ -86,20 +87,57 @@ _OF_BATCHES = (
 )
 
 
-def of_batches[Command: Callable[..., None]](command: Command) -> Command:
+def of_batches[Function: Callable[..., None]](command: Function) -> Function:
     """Add the options that `align` and `track` share."""
     for option in reversed(_OF_BATCHES):
         command = option(command)
     return command
 
 
-def cropping(
-    folder: str | None, template: str | None, size: int | None, **of_clips: float | None
-) -> Cropping | None:
-    """of_clips: `Cropping`'s other fields. None leaves one at its default."""
-    from facefit.batch.jobs import Cropping
+class Shared(NamedTuple):
+    """The values of the options that `of_batches` adds."""
 
-    given = {name: value for name, value in of_clips.items() if value is not None}
-    if not folder and (template or size is not None or given):
-        raise click.BadParameter("the options of crops need a folder for them", param_hint="--crops")
-    return Cropping(template, size, **given) if folder else None
+    output: str | None
+    format: str | None
+    measure: tuple[str, ...]
+    crops: str | None
+    template: str | None
+    crop_size: int | None
+    model: str
+    min_face: float
+    focal: float | None
+    overwrite: bool
+    jobs: int | None
+    cluster: str | None
+
+    def cropping(self, **of_clips: float | None) -> Cropping | None:
+        """of_clips: `Cropping`'s other fields. None leaves one at its default."""
+        from facefit.batch.jobs import Cropping
+
+        given = {name: value for name, value in of_clips.items() if value is not None}
+        if not self.crops and (self.template or self.crop_size is not None or given):
+            raise click.BadParameter("the options of crops need a folder for them", param_hint="--crops")
+        return Cropping(self.template, self.crop_size, **given) if self.crops else None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those for an `Aligner` or a `Tracker`."""
+        return {"min_face": self.min_face, "focal": self.focal, "measure": self.measure}
+
+    def command(
+        self, inputs: Sequence[str], job: Job, draw: str | None, boxes: Path | None = None
+    ) -> Command:
+        from facefit.batch.formats import Output
+        from facefit.batch.plan import Command
+
+        return Command(
+            inputs,
+            job,
+            Output.parse(self.output, self.format),
+            draw=draw,
+            crops=self.crops,
+            boxes=boxes,
+            n_processes=self.jobs,
+            cluster=self.cluster,
+            overwrite=self.overwrite,
+        )

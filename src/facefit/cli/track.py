@@ -1,5 +1,7 @@
 """`facefit track`."""
 
+from typing import Any
+
 import click
 
 from facefit.cli import options
@@ -50,18 +52,6 @@ from facefit.cli.reporting import run_command
 @click.option("--smooth/--no-smooth", default=True, help="Remove jitter.")
 def track(
     inputs: tuple[str, ...],
-    output: str | None,
-    format: str | None,
-    measure: tuple[str, ...],
-    crops: str | None,
-    template: str | None,
-    crop_size: int | None,
-    model: str,
-    min_face: float,
-    focal: float | None,
-    overwrite: bool,
-    jobs: int | None,
-    cluster: str | None,
     draw: str | None,
     crop_fps: float | None,
     min_seconds: float | None,
@@ -72,31 +62,18 @@ def track(
     particles: int | None,
     adapt: bool,
     smooth: bool,
+    **values: Any,
 ) -> None:
     """Follow the faces through videos."""
-    from facefit.batch.formats import Output
     from facefit.batch.jobs import Job, Picks
-    from facefit.batch.plan import Command
 
-    settings = {
-        "min_face": min_face,
+    shared = options.Shared(**values)
+    settings = shared.settings | {
         "max_faces": max_faces,
-        "focal": focal,
-        "measure": measure,
         "particles": particles,
         "adapt": adapt,
         "smooth": smooth,
     }
-    cropping = options.cropping(crops, template, crop_size, rate=crop_fps, min_seconds=min_seconds)
-    job = Job.checked(model, settings, Picks(start, end, every), cropping)
-    command = Command(
-        inputs,
-        job,
-        Output.parse(output, format),
-        draw=draw,
-        crops=crops,
-        n_processes=jobs,
-        cluster=cluster,
-        overwrite=overwrite,
-    )
-    run_command(command, "Tracking")
+    cropping = shared.cropping(rate=crop_fps, min_seconds=min_seconds)
+    job = Job.checked(shared.model, settings, Picks(start, end, every), cropping)
+    run_command(shared.command(inputs, job, draw), "Tracking")

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from unicodedata import normalize
@@ -44,7 +45,13 @@ def file_in(folder: Path, name: str) -> Path:
     """The file that a table in `folder` names, though it was written on Windows or macOS."""
     name = _ESCAPED_BYTE.sub(lambda match: chr(int(match[1], 16)), name)
     slashed = name.replace("\\", "/")
-    paths = (folder / spelling for spelling in (name, *normal_forms(slashed)))
+    # Where the locale is not UTF-8, Python knows the same bytes by another name.
+    local = (
+        os.fsdecode(slashed.encode(errors="surrogateescape"))
+        if sys.getfilesystemencoding() != "utf-8"
+        else name
+    )
+    paths = (folder / spelling for spelling in (name, *normal_forms(slashed), local))
     return next(filter(os.path.lexists, paths), folder / slashed)
 
 

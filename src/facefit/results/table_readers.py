@@ -82,8 +82,8 @@ def _read_json_lines(path: Path, choose: Choose) -> Cells:
     for line, row in _json_rows(path):
         for name in names:
             try:
-                numbers.append(math.nan if (value := row.get(name)) is None else value)
-            except (TypeError, OverflowError) as error:
+                numbers.append(math.nan if (value := row.get(name)) is None else float(value))
+            except (TypeError, ValueError, OverflowError) as error:
                 raise FacefitError(
                     f"{path}, line {line}: {name} must be a number, not {value!r:.40}"
                 ) from error
