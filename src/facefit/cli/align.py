@@ -1,68 +1,45 @@
 """`facefit align`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
-import typer
+import click
 
 from facefit.cli import options
 from facefit.cli.reporting import run_command
 from facefit.examples import example_photo
 
 
+@click.command()
+@click.argument(
+    "inputs", nargs=-1, metavar="INPUT...", callback=options.not_empty, help="Photos, and folders of photos."
+)
+@options.of_batches
+@click.option(
+    "--boxes",
+    type=options.PATH,
+    metavar="FILE",
+    help="Fit these boxes, not detected faces: CSV with source,x0,y0,x1,y1.",
+)
+@click.option(
+    "--draw",
+    metavar="FILE|FOLDER",
+    callback=options.not_empty,
+    help="Draw the points on a copy of each photo.",
+)
+@click.option("--example", is_flag=True, help="Use the bundled photo as an input.")
 def align(
-    inputs: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="INPUT", callback=options.not_empty, help="Photos, and folders of photos."),
-    ] = None,
-    output: options.OutputOption = None,
-    format: options.FormatOption = None,
-    boxes: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Fit these boxes, not detected faces: CSV with source,x0,y0,x1,y1."
-        ),
-    ] = None,
-    draw: Annotated[
-        str | None,
-        typer.Option(
-            metavar="FILE|FOLDER", callback=options.not_empty, help="Draw the points on a copy of each photo."
-        ),
-    ] = None,
-    measure: options.MeasureOption = None,
-    crops: options.CropsOption = None,
-    template: options.TemplateOption = None,
-    crop_size: options.CropSizeOption = None,
-    model: options.ModelOption = "default",
-    min_face: options.MinFaceOption = 32,
-    focal: options.FocalOption = None,
-    overwrite: options.OverwriteOption = False,
-    jobs: options.JobsOption = None,
-    cluster: options.ClusterOption = None,
-    example: Annotated[bool, typer.Option("--example", help="Use the bundled photo as an input.")] = False,
+    inputs: tuple[str, ...], boxes: Path | None, draw: str | None, example: bool, **values: Any
 ) -> None:
     """Find the landmarks in photos."""
-    arguments = list(inputs or ())
+    arguments = list(inputs)
     if example:
         arguments.append(str(example_photo()))
     if not arguments:
-        raise typer.BadParameter("give a photo, a folder of photos, or --example", param_hint="INPUT")
+        raise click.BadParameter("give a photo, a folder of photos, or --example", param_hint="INPUT")
 
-    from facefit.batch.formats import Output
     from facefit.batch.jobs import Job
-    from facefit.batch.plan import Command
 
-    settings = {"min_face": min_face, "focal": focal, "measure": measure}
-    job = Job.checked(model, settings, None, options.cropping(crops, template, crop_size))
-    command = Command(
-        arguments,
-        job,
-        Output.parse(output, format),
-        draw=draw,
-        crops=crops,
-        boxes=boxes,
-        n_processes=jobs,
-        cluster=cluster,
-        overwrite=overwrite,
-    )
-    run_command(command, "Aligning")
+    shared = options.Shared(**values)
+    job = Job.checked(shared.model, shared.settings, None, shared.cropping())
+    run_command(shared.command(arguments, job, draw, boxes), "Aligning")
