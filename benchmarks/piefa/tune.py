@@ -82,10 +82,10 @@ class Replay:
 
 
 class ReplayedCascade:
-    mean, solver = MODEL.cascade.mean, MODEL.cascade.solver
+    mean, solver, stages = MODEL.cascade.mean, MODEL.cascade.solver, MODEL.cascade.stages
     _replay = Replay(0.12)
 
-    def fit(self, picture, transforms, **options):
+    def fit(self, picture, transforms, *starts, **options):
         return self._replay(picture, transforms, lambda: MODEL.cascade.fit(picture, transforms))
 
 

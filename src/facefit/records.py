@@ -33,7 +33,7 @@ def concatenate[Record](records: Sequence[Record]) -> Record:
     return joined
 
 
-def put(record: Any, rows: ArrayLike, new: Any) -> None:
+def put(record: Any, rows: Any, new: Any) -> None:
     """Replace the faces at `rows` by those of `new`, in place."""
     if isinstance(record, np.ndarray):
         record[rows] = new

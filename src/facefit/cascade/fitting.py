@@ -36,15 +36,25 @@ class Cascade:
             raise FacefitError("a cascade has 1 to 32 stages")
 
     def fit(
-        self, picture: Picture, transforms: Transforms, *, predicted: bool = False, hopeless: float = 0.0
+        self,
+        picture: Picture,
+        transforms: Transforms,
+        starts: Points | None = None,
+        *,
+        predicted: bool = False,
+        hopeless: float = 0.0,
     ) -> Fits:
-        """Fit the face near each of `transforms`, (n, 2), from the mean shape. See `run` for the options."""
+        """Fit the face near each of `transforms`, (n, 2). See `run` for the options.
+
+        starts: (n_starts, n_points), for all faces alike. By default the mean shape is the only one.
+        """
+        starts = self.mean[None] if starts is None else starts
         if not len(transforms):
             return Fits.empty(len(self.mean))
         batches = []
         for start in range(0, len(transforms), _BATCH):
             some = transforms[start : start + _BATCH]
-            last = self.run(picture, some, self.mean[None], predicted=predicted, hopeless=hopeless)
+            last = self.run(picture, some, starts, predicted=predicted, hopeless=hopeless)
             batches.append(self.to_fits(last))
         return concatenate(batches)
 
@@ -72,9 +82,9 @@ class Cascade:
         return self._run_stage(last, picture, transforms, starts, hopeless)
 
     def to_fits(self, fits: StageFits) -> Fits:
-        """Each face's first shape, in pixels."""
+        """The median of each face's shapes, in pixels."""
         crops = fits.views.transforms
-        points = apply(crops, fits.shapes[:, 0])
+        points = apply(crops, _median(fits.shapes))
         transforms = compose(crops, self.moves(fits.shapes))
         return Fits(points, transforms, fits.confidence, fits.visibility, {})
 

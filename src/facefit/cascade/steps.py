@@ -58,7 +58,7 @@ class LinearStep:
         origin = self.shape.encode(np.zeros_like(self.shape.mean))
         carry = np.einsum("pc,pq->qc", self.shape.basis, self.carry)  # BLAS rounds by its number of threads.
         bias = origin @ self.carry + self.bias
-        descent = np.require(self.weights, np.float32, "CW")
+        descent = np.require(self.weights, np.float32, ["C", "W"])
         mean = to_pairs(self.shape.mean).ravel()
         return float32s(carry), float32s(bias), descent, float32s(self.shape.basis.T), float32s(mean)
 

@@ -74,8 +74,8 @@ class Features:
             eyes[:, 0],
             eyes[:, 1],
             np.concatenate([lips.summaries.reshape(n_faces, -1), lip_samples], axis=1),
-            _sample(whole, points.take(UPPER_FACE, axis=1), mirrored),
-            _sample(whole, points.take(LOWER_FACE, axis=1), mirrored),
+            _sample(whole, points[:, UPPER_FACE], mirrored),
+            _sample(whole, points[:, LOWER_FACE], mirrored),
             whole.summaries,
         ]
 

@@ -270,6 +270,15 @@ def test_a_cascade_without_a_guess_is_followed_by_either_method(head, options):
     assert np.abs(run.offsets).mean(axis=1).max() < 1.5
 
 
+def test_several_starts_steady_a_cascade_without_a_guess(head, monkeypatch):
+    def jitter():
+        return play(head, model=facefit.load_model(RELEASED[0]), smooth=False, path=lambda n: n % 2).jitter
+
+    with_them = jitter()
+    monkeypatch.setattr(personal, "N_STARTS", 1)
+    assert with_them < 0.85 * jitter()
+
+
 @pytest.mark.parametrize("particles", [None, 6])
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.stem)
 def test_released_models_follow_a_move(head, path, particles):

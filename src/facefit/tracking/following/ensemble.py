@@ -17,16 +17,15 @@ from facefit.records import concatenate, take
 from facefit.tracking.following.appearance import last_frames
 from facefit.tracking.following.base import Followed, nobody
 from facefit.tracking.following.kalman import Estimates, close_gaps
-from facefit.tracking.following.parts import N_PARTS, REACH, Parts
+from facefit.tracking.following.parts import N_PARTS, Parts
 from facefit.tracking.following.patches import Crops
 from facefit.tracking.following.project_out import Subspaces, fit_pixels
-from facefit.tracking.piefa.particles import Particles
+from facefit.tracking.piefa.particles import START_SPREAD, Particles
 from facefit.tracking.piefa.prior import Prior
 from facefit.tracking.piefa.recovery import likelihoods, recover
 from facefit.tracking.piefa.representation import represent
 from facefit.tracking.piefa.subspace import Subspace
 
-_SPREAD = REACH / 2  # Of the starts, in face sizes.
 _CONTINUOUS = 0.5  # The share of a face's patches that the last frame's must explain.
 
 
@@ -114,7 +113,7 @@ class EnsembleFollower:
         # Steps that were trained from the mean shape cannot undo what they did in earlier frames.
         mean = self._cascade.mean
         starts = np.array(
-            [particles.draw(mean, self._n_particles, _SPREAD) for particles, _ in self._ensembles]
+            [particles.draw(mean, self._n_particles, START_SPREAD) for particles, _ in self._ensembles]
         )
         fits = self._cascade.run(picture, transforms, starts)
         if self._n_particles > 1:

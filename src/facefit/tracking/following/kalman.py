@@ -8,8 +8,8 @@ from facefit.arrays import Floats, Points
 from facefit.geometry.transforms import Transforms, unapply
 from facefit.tracking.following.parts import REACH, Parts
 
-FIT_ERROR = 0.003  # How far the cascade's fit of a clear frame scatters, in face sizes.
-DETAIL = 0.002  # From this gap up, in face sizes, an eye or the mouth has moved.
+FIT_ERROR = 0.0026  # How far the cascade's fit of a clear frame scatters, in face sizes.
+DETAIL = 0.0023  # From this gap up, in face sizes, an eye or the mouth has moved.
 _JUMP = 4 * REACH  # A face that moves further in one frame has jumped, and is not expected to go on.
 
 

@@ -20,17 +20,19 @@ from facefit.tracking.following.parts import Parts
 from facefit.tracking.following.patches import AREA, Crops
 from facefit.tracking.following.project_out import Matches, fit_pixels
 from facefit.tracking.following.trust import Trust, assess, covering, revise_visibility, standing_out
+from facefit.tracking.piefa.particles import START_SPREAD, Particles
 from facefit.tracking.piefa.recovery import recover
 
 EASY = 0.5  # A frame is hard if the person's model explains no more than this share of its patches.
-SURPRISING = 1.9  # It is also hard if the errors are this many times the usual ones.
-RECOGNISED = 0.25  # If the model explains no more than this share, the face may be somebody else's.
+SURPRISING = 2.3  # It is also hard if the errors are this many times the usual ones.
+RECOGNISED = 0.2  # If the model explains no more than this share, the face may be somebody else's.
 # The cascade is skipped until the unexplained share of the patches, summed over seconds, reaches this.
-MOST_DRIFT = 0.05
+MOST_DRIFT = 0.045
 LONGEST_SKIP = 0.5  # In seconds.
 VOUCHING = 3.5  # In seconds: how fast the model's word fades for a face that the cascade denies.
 # While the cascade is skipped, a region is blended with a mere prediction, so its share is multiplied.
 REGION_GAIN = 2.0
+N_STARTS = 7  # A cascade without a guess of its own gives the median of this many fits.
 
 
 class _LastFits(NamedTuple):
@@ -82,6 +84,9 @@ class PersonalFollower:
         self._smooth = smooth
         # Only regions can follow eyes and lips while the cascade is skipped.
         self._may_skip = adapt and smooth and parts.has_regions
+        # A cascade with a guess of its own ends in one place from any start.
+        n_starts = 1 if any(stage.guess for stage in cascade.stages) else N_STARTS
+        self._starts = Particles().draw(cascade.mean, n_starts, START_SPREAD)
         self._time = 0.0
         self._state: _State | None = None
 
@@ -183,7 +188,7 @@ class PersonalFollower:
 
     def _run_cascade(self, picture: Picture, fits: Fits, rows: Integers) -> None:
         """Replace these rows of `fits` by the cascade's."""
-        put(fits, rows, self._cascade.fit(picture, fits.transforms[rows], predicted=True))
+        put(fits, rows, self._cascade.fit(picture, fits.transforms[rows], self._starts, predicted=True))
 
     def _recover(
         self, state: _State, priors: Estimates, observations: _Observations, fits: Fits, rows: Integers
@@ -221,7 +226,8 @@ class PersonalFollower:
         else:
             trust = assess(confidence, covering(visibility, None), 0.0, contrasts, self._parts)
             reported = confidence
-        put(state.last, rows, _LastFits(confidence, reported, visibility, trust, self._time, found_at))
+        fitted_at = np.full(len(rows), self._time)
+        put(state.last, rows, _LastFits(confidence, reported, visibility, trust, fitted_at, found_at))
         state.drift[rows] = 0
         priors = take(observations.estimates, rows)
         put(observations.estimates, rows, fit_points(priors, measured[rows], trust.points, self._parts))

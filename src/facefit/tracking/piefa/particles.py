@@ -4,6 +4,8 @@ import numpy as np
 
 from facefit.arrays import Floats, Integers, Points
 
+START_SPREAD = 1 / 30  # Of the starts around a face's last place, in face sizes.
+
 
 class Particles:
     """The state s of a particle is a turn and a shift, away from where the face is predicted to be."""
