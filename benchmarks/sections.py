@@ -16,6 +16,7 @@ GROUPS = {
     "untimed": {
         "trainers": training.against_dlib,
         "kept-ids": ids.kept,
+        "id-groups": ids.groups,
         "coverage": ids.coverage,
         "aligners": paper.aligners,
         "particles": paper.particles,
@@ -37,6 +38,10 @@ GROUPS = {
         "blinks": footage.blinks,
         "rests": footage.rests,
         "links": ids.links,
+        "portraits": ids.portraits,
+        "cuts": ids.hard_cuts,
+        "people": ids.people,
+        "routes": ids.routes,
         "delays": ids.delays,
         "gaze": gaze.against_known,
         "depth": depth.shapes,

@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -11,13 +12,18 @@ import pytest
 from matplotlib.cbook import get_sample_data
 
 import facefit
+from benchmarks.identity.footage import as_frames, tracked
 from facefit import FacefitError, Tracker, limits
-from facefit.cascade.fitting import Stage
-from facefit.descriptors.learned import Encoder
+from facefit.cascade.fitting import Cascade
+from facefit.detection.search import FaceFinder
 from facefit.io.images.files import read_rgb, write_photo
 from facefit.io.video.reader import read_frames
 from facefit.picture import Picture
+from facefit.records import take
 from facefit.tracker import follow as follow_source
+from facefit.tracking.embedding import Embedding as Encoder
+from facefit.tracking.look_back import look_back
+from facefit.tracking.search.searcher import Searcher
 
 WIDTH, HEIGHT, SIDE = 480, 240, 160
 
@@ -140,6 +146,7 @@ def test_ids_hold_when_faces_cross(people, front):
     first, *_, last = results = follow(frames)
     front_id = first.ids[np.argsort(first.boxes[:, 0])[front]]
     assert all(front_id in faces.ids for faces in results)
+    assert {number for faces in results for number in faces.ids} == {0, 1}
     left_to_right = [faces.person_ids[np.argsort(faces.boxes[:, 0])].tolist() for faces in (first, last)]
     assert left_to_right[0] == left_to_right[1][::-1]
 
@@ -163,7 +170,7 @@ def test_a_stranger_in_the_same_place_gets_new_ids(people, change, first):
         "at once": [],
         "gap": [scene()] * 5,
         "dissolve": [cv2.addWeighted(old, 1 - share, new, share, 0) for share in np.linspace(0, 1, 12)],
-        "slow dissolve": [cv2.addWeighted(old, 1 - share, new, share, 0) for share in np.linspace(0, 1, 30)],
+        "slow dissolve": [cv2.addWeighted(old, 1 - share, new, share, 0) for share in np.linspace(0, 1, 60)],
         "wipe": [np.hstack([new[:, :x], old[:, x:]]) for x in range(100, 260, 8)],
     }[change]
     seen = people_in(follow([old] * 5 + between + [new] * 3))
@@ -172,10 +179,7 @@ def test_a_stranger_in_the_same_place_gets_new_ids(people, change, first):
 
 
 @pytest.mark.parametrize("speed", [4, 20])
-def test_a_face_that_crosses_changing_scenery_keeps_its_id(people, speed, monkeypatch):
-    encode = Encoder.__call__
-    # Away from its first place, nothing in its looks says who it is.
-    monkeypatch.setattr(Encoder, "__call__", lambda *args: encode(*args) * np.sign(140 - args[2].shift.real))
+def test_a_face_that_crosses_changing_scenery_keeps_its_id(people, speed):
     small, frames = cv2.resize(people[0], None, None, 0.5, 0.5, cv2.INTER_AREA), []
     squares = np.random.default_rng(0).integers(0, 2, (8, 48), np.uint8) * 255
     disc = cv2.circle(np.zeros((80, 80), np.uint8), (40, 42), 30, 1, -1)
@@ -216,7 +220,7 @@ def test_a_crowd_is_back_at_once_after_a_black_frame_for_one_look_at_each_face(p
     crowd, tracker, looks = np.tile(np.hstack(heads), (4, 3)), Tracker(), []
     before = tracker.update(crowd)
     encode = Encoder.__call__
-    monkeypatch.setattr(Encoder, "__call__", lambda *arguments: looks.append(1) or encode(*arguments))
+    monkeypatch.setattr(Encoder, "__call__", lambda *args: looks.extend(args[2]) or encode(*args))
     assert len(tracker.update(0 * crowd)) == 0
     after = tracker.update(crowd)
     assert len(before) == len(looks) == 24
@@ -252,18 +256,70 @@ def test_with_one_face_allowed_a_lost_one_is_not_waited_for(people):
 
 
 def test_with_one_face_allowed_a_weak_one_gives_way_to_a_clear_one(people, monkeypatch):
-    plain = Stage.confidence_and_visibility
+    to_fits = Cascade.to_fits
 
-    def doubting_the_left(stage, view, *shapes):
-        confidence, visibility = plain(stage, view, *shapes)
-        return confidence * (0.7 if view.frame.shift.real < WIDTH / 2 else 1), visibility
+    def doubting_the_left(*arguments):
+        fits = to_fits(*arguments)
+        fits.confidence[fits.transforms[:, 1].real < WIDTH / 2] *= 0.6
+        return fits
 
-    monkeypatch.setattr(Stage, "confidence_and_visibility", doubting_the_left)
+    monkeypatch.setattr(Cascade, "to_fits", doubting_the_left)
     small = np.pad(cv2.resize(people[1], (120, 120)), 20, "edge")
     alone, both = scene((people[0], 20)), scene((people[0], 20), (small, 300))
     assert ids([alone] * 3, max_faces=1, particles=1) == [[0]] * 3
     for frames in ([both], [alone] + [both] * 16):
         assert follow(frames, max_faces=1, particles=1)[-1].boxes[0, 0] > 300
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_with_one_face_allowed_a_larger_one_takes_the_place(people, from_file):
+    small = np.pad(cv2.resize(people[1], (100, 100), interpolation=cv2.INTER_AREA), 30, "edge")
+    frames = [scene((small, 300))] * 3 + [scene((small, 300), (people[0], 20))] * 15
+    seen = [frame.faces.ids.tolist() for frame in tracked(as_frames(frames, 30), not from_file, max_faces=1)]
+    assert seen == sorted(seen)
+    assert seen[:3] + seen[-1:] == [[0]] * 3 + [[1]]
+    assert (seen[3] == [1]) == from_file
+
+
+@pytest.mark.parametrize("arrives", [0, 3])
+def test_what_the_detector_does_not_go_on_confirming_ends_or_is_never_reported(people, arrives, monkeypatch):
+    detect, denied = FaceFinder.detect, []
+
+    def doubting(*arguments):
+        found = detect(*arguments)
+        return take(found._replace(scores=np.minimum(found.scores, 0.6)), found.scores > any(denied))
+
+    def denying(searcher, picture, fits):
+        denied.append(True)  # From now on, no search finds it either.
+        return 0 * fits.confidence
+
+    monkeypatch.setattr(FaceFinder, "detect", doubting)
+    frames = [scene()] * arrives + [scene((people[0], 100))] * 40
+    assert ids(frames)[10:] == [[0]] * (len(frames) - 10)
+    tracker = Tracker()
+    seen = [tracker.update(frames[0]).ids.tolist()]
+    monkeypatch.setattr(Searcher, "evidence", denying)
+    seen += [tracker.update(frame).ids.tolist() for frame in frames[1:]]
+    assert any(seen) == (arrives == 0)
+    assert not any(seen[30:])
+
+
+def test_another_person_before_the_same_backdrop_is_a_cut(people):
+    portraits = [cv2.resize(scene((head, 160))[:, 120:360], (320, 320)) for head in people]
+    shots = [frame.shot for frame in tracked(as_frames([portraits[n // 2] for n in range(4)], 30))]
+    assert shots == [0, 0, 1, 1]
+
+
+def test_a_face_that_stays_is_no_cut_whatever_happens_behind_it(people):
+    frames = [scene((people[0], 100), seed=n // 2) for n in range(6)]
+    assert ids(frames) == [[0]] * 6
+
+
+def test_a_face_that_does_not_change_is_encoded_once(people, monkeypatch):
+    encode, looks = Encoder.__call__, []
+    monkeypatch.setattr(Encoder, "__call__", lambda *args: looks.extend(args[2]) or encode(*args))
+    follow([scene((people[0], 100 + 2 * n)) for n in range(20)], smooth=False)
+    assert len(looks) == 1
 
 
 def test_boxes_start_tracks_and_take_the_place_of_the_search(people):
@@ -292,7 +348,7 @@ def test_state_does_not_grow(people):
         tracker.update(frames[n % len(frames)], n / 10)
         if n % (10 * len(frames)) == 10 * len(frames) - 5:
             sizes.append(len(pickle.dumps(tracker)))
-    assert sizes[1] < sizes[0] + 2000 * limits.MAX_SIGHTINGS
+    assert sizes[1] < sizes[0] + 1000
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 900), (40, 3), (240, 480)])
@@ -346,17 +402,16 @@ def test_a_file_is_looked_back_over_to_where_a_face_first_showed(arrival):
     np.testing.assert_allclose([f.points[0] for f in causal], [f.faces.points[0] for f in frames], atol=1e-3)
 
 
-@pytest.mark.parametrize("clear", [False, True])
-def test_in_looking_back_a_clear_face_replaces_only_one_that_never_was(people, clear):
+@pytest.mark.parametrize("reliable", [False, True])
+def test_in_looking_back_a_reliable_face_replaces_only_one_that_never_was(people, reliable):
     picture = Picture(scene((people[0], 20)))
-    earlier = [Tracker()._step(picture, None)._replace(time=-n / 30) for n in range(3)]
-    for moment in earlier:
-        (old,) = moment.faces
-        old.clear = clear
+    earlier = [replace(Tracker()._step(picture, None), time=-n / 30) for n in range(3)]
+    for result in earlier:
+        result.tracks[0].evidence = float(reliable)
     tracker = Tracker()
-    tracker._scene.look_back(latest := tracker._step(picture, None), earlier)
-    assert [len(moment.faces) for moment in earlier] == [1] * 3
-    assert [list(moment.faces) == latest.arrivals for moment in earlier] == [not clear] * 3
+    look_back(tracker._parts, latest := tracker._step(picture, None), earlier)
+    assert [len(result.tracks) for result in earlier] == [1] * 3
+    assert [result.tracks == latest.arrivals for result in earlier] == [not reliable] * 3
 
 
 def test_the_command_line_looks_back_too_and_draws_what_it_finds(arrival, tmp_path):

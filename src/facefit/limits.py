@@ -14,7 +14,6 @@ SMALLEST_MIN_FACE = 12
 
 # These bound memory and time, and refuse nothing.
 MAX_TRAINED = 40_000  # More labels than this are thinned evenly.
-MAX_SIGHTINGS = 16  # Of one track. Past this, the most redundant is forgotten.
+MAX_EMBEDDINGS = 16  # Of one face. Past this, the most redundant is forgotten.
 MAX_PEOPLE = 256  # A tracker forgets those whom it saw longest ago.
-MAX_FALSE_ALARMS = 32  # That a tracker remembers.
 MAX_LOOK_BACK_BYTES = 32 * 1024**2  # Larger frames are looked back over less far.

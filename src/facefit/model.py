@@ -21,7 +21,7 @@ from facefit.heads.base import Head
 from facefit.io.model_file import read_model_file, write_model_file
 from facefit.picture import Picture
 from facefit.results.collect import Collector, MeasureLike
-from facefit.tracking.embedding import Embedding, cut_head
+from facefit.tracking.embedding import Embedding
 from facefit.tracking.piefa.prior import Prior
 
 BUNDLED = ("default", "sift")
@@ -36,7 +36,7 @@ class Model:
     detector: the one whose boxes it learned from. Without it, faces are found by the default model's.
     regions: the finer stages that follow the cascade.
     heads: what measures the fitted face, one after another. What none of them gives is left empty.
-    identity: gives vectors that are alike for one person's faces. Without it, the default model's does.
+    identity: gives embeddings that are alike for one person's faces. Without it, the default model's does.
     """
 
     name: str
@@ -95,6 +95,12 @@ def default_detector() -> Detector:
     return detector
 
 
+def default_encoder() -> Embedding:
+    encoder = _bundled("default").identity
+    assert encoder is not None
+    return encoder
+
+
 @cache
 def _bundled(name: str) -> Model:
     with resources.as_file(resources.files("facefit") / "models" / f"{name}.facefit") as path:
@@ -110,7 +116,7 @@ def _try_out(model: Model) -> None:
     if model.detector is not None:
         model.detector(picture, 32, 0.5)
     if model.identity is not None:
-        expect_shape("an identity vector", model.identity(picture, frame, cut_head(picture, frame)), None)
+        expect_shape("two embeddings", model.identity(picture, stack([frame, frame])), 2, None)
     if model.prior is not None:
         n_points, n_features = last.views.sample(last.shapes).shape[-2:]
         expect_shape("the prior's axes", model.prior.axes, n_points, None, n_features)

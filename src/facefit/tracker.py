@@ -2,8 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Iterator
 from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
@@ -13,23 +12,26 @@ from numpy.typing import ArrayLike
 
 from facefit import limits
 from facefit.aligner import Aligner, ModelLike, check_boxes
-from facefit.cascade.regions import FittedFace
-from facefit.detector import same_face
+from facefit.cascade.fits import Fits
 from facefit.errors import FacefitError
-from facefit.geometry.similarity import Similarity
 from facefit.io.atomic import is_device
 from facefit.io.images.files import ImageLike, as_picture
 from facefit.io.video.reader import VideoFrame, VideoLike, locate, read_frames
-from facefit.model import load_model
+from facefit.model import default_detector, default_encoder
 from facefit.picture import Picture
+from facefit.records import take
 from facefit.results.collect import MeasureLike
 from facefit.results.faces import Faces
 from facefit.results.frames import TrackedFrame
-from facefit.tracking.method import Method
-from facefit.tracking.moment import Moment
+from facefit.tracking.following.choose import follower_factory
+from facefit.tracking.frame_result import FrameResult
+from facefit.tracking.look_back import look_back
+from facefit.tracking.people import People
 from facefit.tracking.scene import Scene
-from facefit.tracking.settings import Settings
+from facefit.tracking.search.searcher import Searcher
+from facefit.tracking.track_set import Parts
 
+_LOOK_BACK = 1.0  # A file's frames are held back for this many seconds.
 _SHORTEST_INTERVAL, _USUAL_INTERVAL, _LONGEST_INTERVAL = 1e-6, 1 / 30, 60.0  # Between frames, in seconds.
 
 
@@ -37,7 +39,7 @@ class Tracker:
     """Follows the faces in one video, frame by frame. Use one tracker for each video, from one thread.
 
     model, threads, min_face, bgr, focal, measure: as for `Aligner`.
-    max_faces: the most faces to follow at once. A face that has never been clear gives way to one that is.
+    max_faces: the most faces to follow at once. The largest have the places.
     particles: PIEFA's starts in each frame. None spends as many as each frame needs; 1 turns PIEFA off, and
         fits each frame from where the last one left the face.
     adapt: let PIEFA learn each person's looks.
@@ -45,8 +47,6 @@ class Tracker:
 
     `shot` is that of the last frame: from 0, and one more after each cut.
     """
-
-    _settings = Settings()
 
     def __init__(
         self,
@@ -64,20 +64,27 @@ class Tracker:
     ) -> None:
         _check_count("max_faces", max_faces, limits.MAX_FACES)
         _check_count("particles", particles, limits.MAX_PARTICLES)
-        self._aligner = Aligner(model, threads, min_face, bgr=bgr, focal=focal, measure=measure)
-        self.model, self._collector = self._aligner.model, self._aligner.collector
-        self._max_faces = max_faces or limits.MAX_FACES
-        cascade, regions = self.model.cascade, self.model.regions
-        self._method = Method.of(cascade, regions, self.model.prior, particles, adapt, smooth)
+        aligner = Aligner(model, threads, min_face, bgr=bgr, focal=focal, measure=measure)
+        self.model = model = aligner.model
+        self._bgr = bgr
+        self._collector = aligner.collector
+        self._parts = Parts(
+            follower_factory(model.cascade, model.regions, model.prior, particles, adapt, smooth),
+            model.identity or default_encoder(),
+            Searcher(aligner.finder, model.detector or default_detector()),
+            max_faces or limits.MAX_FACES,
+            Fits.empty(model.scheme.n_points),
+        )
         self.reset()
 
     def reset(self) -> None:
         """Forget every face, as before the first frame."""
-        aligner, embedding = self._aligner, self.model.identity or load_model("default").identity
-        assert embedding is not None
-        self._scene = Scene(self._method, embedding, aligner, self._max_faces, self._settings)
-        self._stamp, self.shot = -_USUAL_INTERVAL, 0
+        self._scene = Scene(self._parts)
+        self._people = People()
         self._collector.reset()
+        self._stamp = -_USUAL_INTERVAL  # The last frame's own time.
+        self._clock = 0.0  # Unlike the stamps, it only rises.
+        self.shot = 0
 
     def update(self, frame: ImageLike, time: float | None = None, boxes: ArrayLike | None = None) -> Faces:
         """Follow the faces into the next frame, and return them in the order of their ids.
@@ -87,22 +94,30 @@ class Tracker:
         boxes: (n, 4) as x0, y0, x1, y1. Each starts a track, unless its face has one. They take the place
             of this frame's search.
         """
-        return self._report(self._step(as_picture(frame, bgr=self._aligner.bgr), time, boxes))
+        return self._report(self._step(as_picture(frame, bgr=self._bgr), time, boxes))
 
-    def _step(self, picture: Picture, time: float | None, boxes: ArrayLike | None = None) -> Moment:
-        given = None if boxes is None else check_boxes(boxes).tolist()
+    def _step(self, picture: Picture, time: float | None, boxes: ArrayLike | None = None) -> FrameResult:
+        given = None if boxes is None else check_boxes(boxes)
         stamp = self._stamp + _USUAL_INTERVAL if time is None else _check_time(time)
-        rewound, elapsed = stamp < self._stamp, min(stamp - self._stamp, _LONGEST_INTERVAL)
+        rewound = stamp < self._stamp
+        elapsed = min(stamp - self._stamp, _LONGEST_INTERVAL)
         if elapsed < _SHORTEST_INTERVAL:  # Some cameras give every frame the same time.
             elapsed = _USUAL_INTERVAL
         self._stamp = stamp
-        find = None if given is None else partial(_fit_boxes, self._aligner, given)
-        return self._scene.step(picture, elapsed, rewound, find)
+        self._clock += elapsed
+        return self._scene.update(picture, self._clock, rewound, given)
 
-    def _report(self, moment: Moment, later: Sequence[Moment] = ()) -> Faces:
-        ids, person_ids, faces = self._scene.number(moment, later)
-        self.shot = moment.shot
-        return self._collector.frame(faces, moment.picture, moment.time, ids, person_ids)
+    def _report(self, result: FrameResult) -> Faces:
+        """The faces of a frame's confirmed tracks. Frames come here in order."""
+        tracks = [track.survivor for track in result.tracks]
+        confirmed = [row for row, track in enumerate(tracks) if track.was_confirmed]
+        ids = self._people.ids([tracks[row] for row in confirmed])
+        rows = [row for _, row in sorted(zip(ids, confirmed, strict=True))]
+        fits = result.fits if rows == list(range(len(tracks))) else take(result.fits, rows)
+        ids.sort()
+        self.shot = result.shot
+        face_ids, person_ids = [one.face_id for one in ids], [one.person_id for one in ids]
+        return self._collector.frame(fits, result.picture, result.time, face_ids, person_ids)
 
 
 def track(
@@ -126,24 +141,22 @@ def follow(
 ) -> Iterator[tuple[VideoFrame, TrackedFrame]]:
     """Each of `source`'s frames with its result. Those of a file are held back, to be looked back over."""
     place = locate(source)
-    span = tracker._settings.longest_wait if isinstance(place, Path) and not is_device(place) else 0
-    held: deque[VideoFrame] = deque()
-    moments: deque[Moment] = deque()
+    span = _LOOK_BACK if isinstance(place, Path) and not is_device(place) else 0
+    held: deque[tuple[VideoFrame, FrameResult]] = deque()
 
     def release() -> tuple[VideoFrame, TrackedFrame]:
-        frame, moment = held.popleft(), moments.popleft()
-        return frame, TrackedFrame(frame.number, frame.time, tracker._report(moment, moments), moment.shot)
+        frame, result = held.popleft()
+        return frame, TrackedFrame(frame.number, frame.time, tracker._report(result), result.shot)
 
     fault = None
     try:
         for frame in frames:
-            moment = tracker._step(frame.picture, frame.time)
-            if moment.arrivals:
-                tracker._scene.look_back(moment, list(reversed(moments)))
-            held.append(frame)
-            moments.append(moment)
-            room = limits.MAX_LOOK_BACK_BYTES // moment.n_bytes
-            while held and (len(held) > room or moment.time - moments[0].time >= span):
+            latest = tracker._step(frame.picture, frame.time)
+            if latest.arrivals:
+                look_back(tracker._parts, latest, [result for _, result in reversed(held)])
+            held.append((frame, latest))
+            room = limits.MAX_LOOK_BACK_BYTES // latest.n_bytes
+            while held and (len(held) > room or latest.time - held[0][1].time >= span):
                 yield release()
     except FacefitError as error:  # The good frames come first.
         fault = error
@@ -151,17 +164,6 @@ def follow(
         yield release()
     if fault:
         raise fault
-
-
-def _fit_boxes(
-    aligner: Aligner, boxes: list[list[float]], picture: Picture, known: Sequence[Similarity]
-) -> list[FittedFace]:
-    frames = map(Similarity.of_box, boxes)
-    return [
-        aligner.fit_box(picture, box)
-        for box, frame in zip(boxes, frames, strict=True)
-        if not any(same_face(frame, other) for other in known)
-    ]
 
 
 def _check_count(name: str, value: int | None, most: int) -> None:

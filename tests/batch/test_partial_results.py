@@ -27,10 +27,10 @@ def cut(facefit, talk, monkeypatch):
     report = Tracker._report
 
     def run(line, fault=lambda: signal.raise_signal(signal.SIGINT), frame=20):
-        def report_or_fail(tracker, moment, later):
-            if round(moment.time * 30) == frame:
+        def report_or_fail(tracker, result):
+            if round(result.time * 30) == frame:
                 fault()
-            return report(tracker, moment, later)
+            return report(tracker, result)
 
         with monkeypatch.context() as patch:
             patch.setattr(jobs, "_BLOCK_FRAMES", 1)

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 import facefit
+from benchmarks.identity import counts
 from benchmarks.identity.coverage import Coverage
 from benchmarks.identity.footage import Clip
 
@@ -14,7 +15,10 @@ def count_ids(path):
     return Counter((face.id, face.person_id) for frame in facefit.track(path) for face in frame.faces)
 
 
-@pytest.mark.parametrize(("name", "n_people"), [("stranger", 2), ("crossfade", 2), ("call_tile", 5)])
+@pytest.mark.parametrize(
+    ("name", "n_people"),
+    [("stranger", 2), ("crossfade", 2), ("call_tile", 5), ("strangers", 10), ("glass_on_desk", 3)],
+)
 def test_each_stranger_has_ids_of_their_own(data, name, n_people):
     assert sorted(count_ids(data / "cases" / f"{name}.mp4")) == [(n, n) for n in range(n_people)]
 
@@ -22,11 +26,28 @@ def test_each_stranger_has_ids_of_their_own(data, name, n_people):
 @pytest.mark.parametrize(("name", "n_people"), [("turning_away", 2), ("book_over_face", 1)])
 def test_people_who_turn_or_are_covered_have_one_person_id_in_most_frames(data, name, n_people):
     people = Counter(person for _, person in count_ids(data / "clips" / f"{name}.mp4").elements())
-    assert sum(count for _, count in people.most_common(n_people)) > 0.85 * people.total()
+    assert sum(count for _, count in people.most_common(n_people)) > 0.9 * people.total()
 
 
 def test_three_people_who_move_about_have_three_ids(data):
     assert len(count_ids(data / "clips/three_people.mp4")) == 3
+
+
+@pytest.mark.parametrize("name", ["cases/glass_on_desk.mp4", "clips/three_people.mp4"])
+def test_a_glass_and_a_mug_are_no_people_in_colour_frames(data, name):
+    assert counts.through_update(data / name, in_colour=True) == 3
+
+
+@pytest.mark.parametrize("name", ["fade_cut", "framed_cut"])
+def test_a_fade_and_a_cut_inside_a_border_part_two_shots_and_two_people(data, name):
+    frames = list(facefit.track(data / "cases" / f"{name}.mp4"))
+    assert {(frame.shot, face.person_id) for frame in frames for face in frame.faces} == {(0, 0), (1, 1)}
+
+
+def test_a_poster_has_the_one_place_only_while_the_large_face_is_away(data):
+    clip = data / "cases/poster.mp4"
+    for one, every in zip(facefit.track(clip, max_faces=1), facefit.track(clip), strict=True):
+        assert one.faces.boxes[:, 0] == pytest.approx([every.faces.boxes[:, 0].min()], abs=5)
 
 
 def test_a_clip_without_faces_has_no_id(data):

@@ -1,40 +1,54 @@
-"""Person ids, from planted vectors."""
+"""Person ids, from planted embeddings."""
 
 import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 from facefit import limits
 from facefit.geometry.similarity import Similarity
-from facefit.tracking.embedding import unit
-from facefit.tracking.identity import Identity
+from facefit.tracking.identity.checks import Identity
+from facefit.tracking.identity.gallery import Gallery, similarities
+from facefit.tracking.identity.matching import match, threshold
 from facefit.tracking.people import People
-from facefit.tracking.settings import Settings
-from facefit.tracking.sighting import Glimpse, Sighting
+from facefit.tracking.track import Track
 
-SETTINGS, AXES = Settings(), np.eye(8, dtype=np.float32)
-
-
-def sighting(vector, time):
-    return Sighting(Glimpse(Similarity(1, 0), time, None, None), unit(vector))
+AXES, PLACE = np.eye(64, 65, dtype=np.float32), Similarity(1, 0)  # The last number is the offset.
 
 
 def person_ids(*shots):
-    """shots: the vectors of the faces in each."""
-    people, found = People(SETTINGS), []
-    for shot, vectors in enumerate(shots):
-        tracks = [Identity(None, SETTINGS, sighting(vector, shot), 1.0, None) for vector in vectors]
-        people.number(tracks, shot)
-        found.append([track.person_id for track in tracks])
+    """shots: the embeddings of the faces in each."""
+    people, found = People(), []
+    for time, embeddings in enumerate(shots):
+        tracks = [Track(Identity(embedding, None, time), PLACE, 1.0, time) for embedding in embeddings]
+        for track in tracks:
+            track.confirm(1.0, time)
+        found.append([ids.person_id for ids in people.ids(tracks)])
+        for track in tracks:
+            track.lose(PLACE, time)
     return found
+
+
+def like_the_first(cosine):
+    return cosine * AXES[0] + np.sqrt(1 - cosine**2) * AXES[-1]
 
 
 def test_a_person_goes_to_the_most_alike_of_two_faces():
     assert person_ids([AXES[0]], [2 * AXES[0] + AXES[1], AXES[0], AXES[2]]) == [[0], [1, 0, 2]]
 
 
-def test_a_face_that_is_like_two_people_is_neither():
-    between = AXES[0] + 0.9 * AXES[1]
-    assert person_ids([AXES[0]], [between])[-1] == [0]
-    assert person_ids(AXES[:2], [between])[-1] == [2]
+def test_the_more_people_a_video_has_shown_the_more_alike_a_face_must_be():
+    doubtful = like_the_first(threshold(5))
+    assert person_ids(AXES[:2], [doubtful])[-1] == [0]
+    assert person_ids(AXES[:20], [doubtful])[-1] == [20]
+
+
+def test_a_crop_that_is_like_many_people_must_be_more_alike():
+    doubtful = like_the_first(threshold(1) + 0.05)
+    assert person_ids([AXES[0]], [doubtful])[-1] == [0]
+    doubtful[-1] = 0.2
+    assert person_ids([AXES[0]], [doubtful])[-1] == [1]
 
 
 def test_those_seen_longest_ago_are_forgotten(monkeypatch):
@@ -43,8 +57,28 @@ def test_those_seen_longest_ago_are_forgotten(monkeypatch):
 
 
 def test_a_long_track_keeps_its_rare_looks_and_no_more_than_the_limit():
-    track = Identity(None, SETTINGS, sighting(AXES[0], 0), 1.0, None)
+    gallery = Gallery.of(AXES[0], 0)
     for time in range(1, 100):
-        track.accept(sighting(AXES[1 if time == 7 else 0], time))
-    assert len(track.sightings) == limits.MAX_SIGHTINGS
-    assert {0, 7, 98, 99} <= {kept.time for kept in track.sightings}
+        gallery = gallery.joined(Gallery.of(AXES[1 if time == 7 else 0], time))
+    assert len(gallery.times) == limits.MAX_EMBEDDINGS
+    assert {0, 7} <= set(gallery.times)
+
+
+@given(arrays(np.float32, (2, 5), elements=st.floats(0.125, 1, width=32)))
+def test_two_embeddings_score_their_cosine_less_their_mean_offset(embeddings):
+    (*one, offset), (*other, other_offset) = embeddings
+    cosine = np.dot(one, other) / np.linalg.norm(one) / np.linalg.norm(other)
+    galleries = [Gallery.of(embedding, 0) for embedding in embeddings]
+    assert similarities(galleries, galleries)[0, 1] == pytest.approx(
+        cosine - (offset + other_offset) / 2, abs=1e-5
+    )
+
+
+@given(arrays(np.float32, (4, 6), elements=st.floats(-1, 1, width=32)))
+def test_no_row_and_column_would_both_rather_be_paired_with_each_other(margins):
+    pairs = match(margins)
+    assert len(set(pairs.values())) == len(pairs)
+    assert all(margins[pair] >= 0 for pair in pairs.items())
+    for row, column in np.argwhere(margins >= 0):
+        held = [margins[pair] for pair in pairs.items() if pair[0] == row or pair[1] == column]
+        assert max(held) >= margins[row, column]

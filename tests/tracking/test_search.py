@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 from facefit.geometry.similarity import Similarity
+from facefit.geometry.transforms import stack
 from facefit.picture import Picture
-from facefit.tracking.search import Search, SearchSchedule, around
-from facefit.tracking.settings import Settings
+from facefit.tracking.search.areas import Search, merged
+from facefit.tracking.search.schedule import SearchSchedule
 
 FACE = Similarity(120, 300 + 300j)
 
@@ -19,9 +20,9 @@ def texture(seed, height=1080, width=1920, levels=256):
 def searches(frames, known=(FACE,), seconds=1):
     """By the number of its frame, each search after the first of `frames`. The others repeat."""
     first, *later = map(Picture, frames)
-    schedule = SearchSchedule(first, 0, 32, Settings())
+    schedule = SearchSchedule(first, 0, 32)
     numbers = range(1, 30 * seconds + 1)
-    return [(n, s) for n in numbers for s in schedule.due(later[n % len(later)], n / 30, known)]
+    return [(n, s) for n in numbers for s in schedule.due(later[n % len(later)], n / 30, stack(known))]
 
 
 def test_a_still_scene_and_a_followed_face_are_not_searched_again():
@@ -44,9 +45,9 @@ def test_small_faces_are_sought_soon_once_and_only_where_pixels_have_changed(lev
 def test_a_face_that_has_just_vanished_is_sought_at_once_wherever_pixels_have_changed():
     first, later = texture(0, levels=128), texture(0, levels=128)
     later[600:660, 1500:1560] += 128
-    schedule = SearchSchedule(Picture(first), 0, 32, Settings())
-    assert schedule.due(Picture(later), 1 / 30, [FACE]) == []
-    (search,) = schedule.due(Picture(later), 2 / 30, [FACE], vanished=[60])
+    schedule = SearchSchedule(Picture(first), 0, 32)
+    assert schedule.due(Picture(later), 1 / 30, stack([FACE])) == []
+    (search,) = schedule.due(Picture(later), 2 / 30, stack([FACE]), vanished=[60])
     assert search.left < 1500 < 1560 < search.right and 30 < search.min_face <= 60
 
 
@@ -74,6 +75,7 @@ def test_a_large_scene_that_always_changes_is_covered_in_small_searches_one_a_fr
 
 def test_the_searches_for_a_lost_crowd_become_one():
     picture = Picture(texture(0))
-    crowd = [(Similarity(40, complex(x, y)), False) for x in range(50, 1900, 60) for y in range(50, 1000, 60)]
-    assert len(around(picture, crowd, 32)) == 1
-    assert len(around(picture, [crowd[0], crowd[-1], (Similarity(40, -900), True)], 32)) == 2
+    places = [complex(x, y) for x in range(50, 1900, 60) for y in range(50, 1000, 60)]
+    crowd = [Search.around(picture, Similarity(40, place), 1.25) for place in places]
+    assert len(merged(crowd)) == 1
+    assert len(merged([crowd[0], crowd[-1]])) == 2

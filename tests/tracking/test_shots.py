@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from facefit.picture import Picture
-from facefit.tracking.settings import Settings
-from facefit.tracking.shots import ShotDetector
+from facefit.tracking.search.shots import ShotDetector
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +14,7 @@ def grey(astronaut):
 
 
 def cuts(*frames):
-    detector, found = ShotDetector(Settings()), []
+    detector, found = ShotDetector(), []
     for frame in frames:
         detector.observe(Picture(frame))
         found.append(detector.has_cut())
@@ -35,3 +34,24 @@ def test_a_pan_a_flash_a_cover_and_darkness_are_no_cuts(grey):
     noise = rng.integers(0, 12, (2, *one.shape), np.uint8)
     for between in ([grey[20:260, 35:355]], [cv2.add(one, 120)], [covered], [0 * one], noise):
         assert not any(cuts(one, *between, one))
+
+
+def test_a_fade_through_black_is_one_cut_however_dim_its_frames_are(grey):
+    one, other = grey[:240, :320], grey[270:510, 190:510]
+    gains = (1, 0.5, 0.1, 0.05)
+    fading, rising = ([cv2.convertScaleAbs(view, alpha=gain) for gain in gains] for view in (one, other))
+    assert cuts(*fading, *rising[::-1]) == [False] * 4 + [True] + [False] * 3
+    assert not any(cuts(*fading, 0 * one, *fading[::-1]))
+
+
+def test_a_cut_inside_a_still_border_is_one_unless_the_window_is_small_or_round(grey):
+    def bordered(view, width, height):
+        frame = cv2.resize(grey.T, (320, 240))
+        frame[20 : 20 + height, 40 : 40 + width] = cv2.resize(view, (width, height))
+        return frame
+
+    views = grey[:240, :320], grey[270:510, 190:510]
+    large, small = ([bordered(view, *size) for view in views] for size in ((180, 180), (90, 90)))
+    disc = cv2.circle(np.zeros((240, 320), np.uint8), (130, 110), 90, 1, -1)
+    assert cuts(*large) == [False, True]
+    assert cuts(*small) == cuts(large[0], np.where(disc, *large[::-1])) == [False, False]

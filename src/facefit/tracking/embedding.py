@@ -10,8 +10,10 @@ import numpy as np
 from facefit.arrays import Floats, Pixels
 from facefit.descriptors.learned import SPREAD_FLOOR, Encoder
 from facefit.geometry.similarity import Similarity
+from facefit.geometry.transforms import Transforms
 from facefit.picture import Picture
 
+_OFFSET = 0.3  # The same for every crop.
 HEAD_FACE = 16  # A face's size in the crop of its head, which is twice as wide.
 
 
@@ -41,14 +43,15 @@ class Embedding:
     head: Whitening
     face_share: float
 
-    @property
-    def face_part(self) -> slice:
-        return slice(len(self.face.mean))
-
-    def __call__(self, picture: Picture, frame: Similarity, head: Pixels) -> Floats:
-        """head: as `cut_head` gives it."""
-        face, around = self.face(self.encoder(picture, frame)), self.head(edges(head))
-        return np.concatenate([math.sqrt(self.face_share) * face, math.sqrt(1 - self.face_share) * around])
+    def __call__(self, picture: Picture, transforms: Transforms) -> Floats:
+        """(n, 2) -> (n, size): each face's vector, and then its offset."""
+        rows = []
+        for transform in transforms:
+            face = self.face(self.encoder(picture, transform[None])[0])
+            head = self.head(edges(cut_head(picture, Similarity(*transform.tolist()))))
+            parts = math.sqrt(self.face_share) * face, math.sqrt(1 - self.face_share) * head
+            rows.append(np.concatenate([*parts, [_OFFSET]], dtype=np.float32))
+        return np.array(rows)
 
 
 def cut_head(picture: Picture, frame: Similarity) -> Pixels:

@@ -1,76 +1,69 @@
 """The ids that users see: one for each track, and one for each person."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from facefit import limits
-from facefit.arrays import Floats
-from facefit.tracking.embedding import unit
-from facefit.tracking.identity import Identity
-from facefit.tracking.settings import Settings
-from facefit.tracking.sighting import likeness, most_varied, vectors_of
+from facefit.tracking.identity.gallery import Gallery, similarities
+from facefit.tracking.identity.matching import match, threshold
+from facefit.tracking.track import Ids, State, Track
 
 
 class _Person(NamedTuple):
-    """latest: their newest track, in `shot`. earlier: the most varied vectors of the others."""
+    """latest: their newest track. earlier: the embeddings of their other tracks."""
 
-    latest: Identity
-    shot: int
-    earlier: Floats
+    person_id: int
+    latest: Track
+    earlier: Gallery | None = None
 
     @property
-    def vectors(self) -> Floats:
-        return np.concatenate([self.earlier, vectors_of(self.latest.sightings)])
+    def gallery(self) -> Gallery:
+        own = self.latest.identity.gallery
+        return own if self.earlier is None else self.earlier.joined(own)
+
+    @property
+    def last_seen(self) -> float:
+        return math.inf if self.latest.state is State.CONFIRMED else self.latest.last_seen
 
 
 class People:
     """The people of one video. Past `limits.MAX_PEOPLE`, those who were seen longest ago are forgotten."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self._people: dict[int, _Person] = {}
+    def __init__(self) -> None:
+        self._people: list[_Person] = []
         self._n_faces = self._n_people = 0
 
-    def number(self, identities: Sequence[Identity], shot: int) -> list[Identity]:
-        """Give new tracks their ids, for good. Return the earlier tracks that they take over from."""
-        people, replaced = list(self._people.values()), []
-        links = self._link(identities, people, shot) if people else {}
-        for identity in identities:
-            identity.face_id, self._n_faces = self._n_faces, self._n_faces + 1
-            if identity in links:
-                latest, earlier = links[identity].latest, links[identity].vectors
-                identity.person_id, earlier = latest.person_id, earlier[most_varied(earlier)]
-                replaced.append(latest)
-            else:
-                identity.person_id, self._n_people = self._n_people, self._n_people + 1
-                earlier = vectors_of(identity.sightings)[:0]
-            self._people[identity.person_id] = _Person(identity, shot, earlier)
-        if len(self._people) > limits.MAX_PEOPLE:
-            by_time = sorted(self._people.items(), key=lambda entry: entry[1].latest.time)
-            self._people = dict(by_time[-limits.MAX_PEOPLE :])
-        return replaced
+    def ids(self, tracks: Sequence[Track]) -> list[Ids]:
+        """Those of one frame's tracks. A track that has none gets them now, for good."""
+        if new := [track for track in tracks if track.ids is None]:
+            self._number(new)
+        return [track.ids for track in tracks if track.ids is not None]
 
-    def _link(
-        self, identities: Sequence[Identity], people: list[_Person], shot: int
-    ) -> dict[Identity, _Person]:
-        """A track goes to the person whom it is most like, if that is beyond doubt."""
-        settings = self._settings
-        looks = unit(np.array([person.vectors.sum(axis=0) for person in people]))
-        last_seen = np.array([person.latest.time for person in people])
-        offers = []
-        for identity in identities:
-            rough, gone = looks.dot(identity.looks), last_seen < identity.began
-            best = int(np.where(gone, rough, -np.inf).argmax())
-            # The more people, the likelier one is alike by chance, and then others are nearly as alike.
-            # Those who may be the same person under another id are no such rivals.
-            rivals = ~gone | (looks.dot(looks[best]) < settings.link)
-            # Within a shot, the room makes strangers more alike.
-            least = settings.resume if people[best].shot == shot else settings.link
-            needed = max(rough[rivals].max(initial=-1) + settings.margin, least)
-            fine = likeness(people[best].vectors, vectors_of(identity.sightings)) if gone[best] else -1
-            if fine >= needed:
-                offers.append((fine, best, identity))
-        winners = {best: identity for _, best, identity in sorted(offers, key=lambda offer: offer[0])}
-        return {identity: people[best] for best, identity in winners.items()}
+    def _number(self, tracks: Sequence[Track]) -> None:
+        people = [person for person in self._people if person.latest.merged_into is None]
+        links = _link(tracks, people)
+        for row, track in enumerate(tracks):
+            if row in links:
+                known = people[links[row]]
+                known.latest.end()  # If it came back, two faces would share the person.
+                person = people[links[row]] = _Person(known.person_id, track, known.gallery)
+            else:
+                person = _Person(self._n_people, track)
+                people.append(person)
+                self._n_people += 1
+            track.number(Ids(self._n_faces, person.person_id))
+            self._n_faces += 1
+        self._people = sorted(people, key=lambda person: person.last_seen)[-limits.MAX_PEOPLE :]
+
+
+def _link(tracks: Sequence[Track], people: Sequence[_Person]) -> dict[int, int]:
+    """Pair new tracks with people who had left before they began."""
+    gone = np.greater.outer([track.first_seen for track in tracks], [person.last_seen for person in people])
+    if not gone.any():
+        return {}
+    scores = similarities([track.identity.gallery for track in tracks], [person.gallery for person in people])
+    margins = scores - threshold(gone.sum(axis=1, keepdims=True))
+    return match(np.where(gone, margins, -1))

@@ -1,0 +1,1 @@
+"""Who a face is: its embeddings, their comparison, and the ids."""
