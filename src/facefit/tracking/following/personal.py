@@ -188,7 +188,7 @@ class PersonalFollower:
 
     def _run_cascade(self, picture: Picture, fits: Fits, rows: Integers) -> None:
         """Replace these rows of `fits` by the cascade's."""
-        put(fits, rows, self._cascade.fit(picture, fits.transforms[rows], self._starts, predicted=True))
+        put(fits, rows, self._cascade.fit(picture, fits.transforms[rows], self._starts, predicted=True, hopeless=FOUND))
 
     def _recover(
         self, state: _State, priors: Estimates, observations: _Observations, fits: Fits, rows: Integers
