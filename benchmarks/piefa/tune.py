@@ -42,7 +42,7 @@ N_CLEAN, N_FRAMES = 55, 100
 SEARCHED = {
     name: module
     for module, names in {
-        personal: "EASY SURPRISING RECOGNISED MOST_DRIFT",
+        personal: "EASY SURPRISING MOST_DRIFT",
         appearance: "MEMORY GATE HABITUATION",
         trust: "COVERED HARMFUL_BLUR HARMFUL_COVER HARMFUL_CONTRAST COVERED_VARIANCE",
         kalman: "FIT_ERROR DETAIL",

@@ -45,6 +45,9 @@ class RegionFits(NamedTuple):
     visibility: Floats
 
 
+Regions = dict[tuple[str, ...], RegionFits]
+
+
 class Fits(NamedTuple):
     """A record of n faces.
 
@@ -58,7 +61,7 @@ class Fits(NamedTuple):
     transforms: Transforms
     confidence: Floats
     visibility: Floats
-    regions: dict[tuple[str, ...], RegionFits]
+    regions: Regions
 
     @classmethod
     def empty(cls, n_points: int) -> Fits:

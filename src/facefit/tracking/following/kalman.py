@@ -37,6 +37,11 @@ class Motions(NamedTuple):
         covariances = np.tile(covariance, (len(points), 1, 1))
         return cls(points.copy(), transforms.copy(), np.zeros_like(transforms), covariances)
 
+    def after(self, points: Points, transforms: Transforms, covariances: Floats, elapsed: float) -> Motions:
+        """The state `elapsed` seconds later, when the faces have come to these places."""
+        velocities = (transforms - self.transforms) / elapsed
+        return Motions(points.copy(), transforms.copy(), velocities, covariances)
+
 
 def predict(motions: Motions, elapsed: float, parts: Parts) -> tuple[Transforms, Estimates]:
     """Where each face's velocity takes it, and its shape in the coordinates of that place."""
