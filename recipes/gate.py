@@ -7,13 +7,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 import torch
+from facefit.detector import STRIDE, Detector
+from facefit.gate import normalise
 from numpy.random import Generator
 from torch import Tensor
 from torch.nn.functional import max_pool2d, softplus
 
 from facefit.arrays import Floats, Pixels
-from facefit.detector import STRIDE, Detector
-from facefit.gate import normalise
 from facefit.geometry.similarity import Similarity
 from facefit.picture import halve
 from recipes import loop

@@ -6,9 +6,9 @@ from zlib import crc32
 
 import cv2
 import numpy as np
+from facefit.detector import Detector
 from numpy.random import Generator
 
-from facefit.detector import Detector
 from facefit.geometry.similarity import Similarity
 from facefit.model import default_detector
 from facefit.picture import Picture

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from facefit.detector import STRIDE, USUAL
 from numpy.random import Generator
 
 from facefit.arrays import Floats, Pixels, Points
-from facefit.detector import STRIDE, USUAL
 from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture, halve
 from recipes import augment

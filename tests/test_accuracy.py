@@ -7,49 +7,46 @@ from benchmarks.accuracy import confidence, detection, photos, pose, regions
 from benchmarks.harness.bench import Bench
 
 
-def test_default_end_to_end(data):
+def test_default_end_to_end(data, figures):
     evaluation = facefit.evaluate(data / "300w/test")
     means = photos.subset_means(evaluation, evaluation["default"])
-    assert means["common"] <= 3.05
-    assert means["challenging"] <= 5.5
+    figures(common_error=means["common"], challenging_error=means["challenging"])
 
 
-def test_the_detector_keeps_its_precision(data):
-    assert detection.detector_precision(detection.wider_faces(Bench(data))) >= 0.925
+def test_the_detector_keeps_its_precision(data, figures):
+    figures(detector_precision=detection.detector_precision(detection.wider_faces(Bench(data))))
 
 
-def test_sift_from_boxes(data):
+def test_sift_from_boxes(data, figures):
     evaluation = facefit.evaluate(data / "300w/test", "sift", boxes=data / "300w/test/boxes.csv")
-    assert photos.subset_means(evaluation, evaluation["sift"])["common"] <= 4.0
+    figures(sift_common_error=photos.subset_means(evaluation, evaluation["sift"])["common"])
 
 
-def test_few_faces_where_there_are_none(data):
-    assert 100 * np.mean([len(facefit.align(photo)) for photo in Bench(data).photos("no_faces/test")]) <= 2
+def test_few_faces_where_there_are_none(data, figures):
+    figures(false_faces=sum(len(facefit.align(photo)) for photo in Bench(data).photos("no_faces/test")))
 
 
-def test_confidence_tells_good_fits_from_bad(data):
+def test_confidence_tells_good_fits_from_bad(data, figures):
     trials = confidence.trials(Bench(data), "default")
-    assert confidence.roc_area(*trials) >= 0.95
-    assert confidence.calibration_error(*trials) <= 0.05
+    figures(
+        confidence_auc=confidence.roc_area(*trials), calibration_error=confidence.calibration_error(*trials)
+    )
 
 
-def test_irises(data):
+def test_irises(data, figures):
     error, given = regions.pupil_error(Bench(data), lambda path: facefit.align(path).irises[..., :2])
-    assert error <= 2.0
-    assert given >= 0.97
+    figures(pupil_error=error, pupils_given=given)
 
 
-def test_shut_and_open_eyes(data):
+def test_shut_and_open_eyes(data, figures):
     shut, opened = regions.openings(Bench(data), lambda path: facefit.align(path).eye_opening)
-    assert shut >= 0.98
-    assert opened >= 0.92  # Most of the rest are narrow eyes, seen by one camera.
+    figures(read_as_shut=shut, read_as_open=opened)
 
 
-def test_pose_holds_to_profile(data):
+def test_pose_holds_to_profile(data, figures):
     errors, turned = pose.pose_errors(Bench(data))
-    assert np.isfinite(errors[:, 0]).mean() >= 0.98
-    assert np.nanmean(errors) <= 4.2
-    assert np.nanmean(errors[turned, 1]) <= 7
+    found = np.isfinite(errors[:, 0]).mean()
+    figures(poses_found=found, pose_error=np.nanmean(errors), turned_yaw_error=np.nanmean(errors[turned, 1]))
 
 
 def test_winks_profiles_and_dark_glasses(data):

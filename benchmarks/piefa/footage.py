@@ -18,7 +18,7 @@ def blinks(bench):
     """The default tracker's eye and mouth opening, at the peaks of that of plain unsmoothed fits."""
     rows = [["", "Events", "Depth kept, mean", "The least", "Timing within a frame"]]
     for name in ("talking_face", "grimaces")[bench.quick :]:
-        plain, ours = (_openings(bench.clip(name), options) for options in (ALONE, {}))
+        plain, ours = (openings(bench.clip(name), options) for options in (ALONE, {}))
         for part, column in (("blinks", 0), ("mouth", 1)):
             depths, lags = np.array(list(events(plain[:, column], ours[:, column]))).T
             cells = f"{depths.mean():.0%}", f"{depths.min():.0%}", f"{np.mean(np.abs(lags) <= 1):.0%}"
@@ -59,8 +59,8 @@ def rests(bench):
     return rows
 
 
-def _openings(clip, options):
+def openings(clip, options):
     """(n_frames, 2): how far the eyes are shut, and how far the mouth is open."""
-    openings = np.array([frame.faces.openings[0] for frame in facefit.track(clip, max_faces=1, **options)])
-    openings = np.where(np.isnan(openings), np.nanmedian(openings, axis=0), openings)  # Hidden is no event.
-    return np.column_stack([-openings[:, :2].mean(axis=1), openings[:, 2]])
+    ratios = np.array([frame.faces.openings[0] for frame in facefit.track(clip, max_faces=1, **options)])
+    ratios = np.where(np.isnan(ratios), np.nanmedian(ratios, axis=0), ratios)  # Hidden is no event.
+    return np.column_stack([-ratios[:, :2].mean(axis=1), ratios[:, 2]])

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from facefit.arrays import Floats, Pixels
-from facefit.errors import FacefitError
+from facefit.errors import FacefitError, naming_missing_runtime
 
 # For each of ONNX's messages: the numbers of the fields that it may have, and the message that each holds.
 _ALLOWED: dict[str, dict[int, str]] = {
@@ -50,7 +50,8 @@ def check_graph(graph: bytes, kind: str = "model") -> None:
 def _session(graph: bytes, threads: int, process: int) -> Any:
     # ONNX Runtime would otherwise store a device id and report to its makers.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
+    with naming_missing_runtime():
+        import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()

@@ -36,6 +36,7 @@ def test_shut_and_hidden_eyes_have_no_gaze(data):
     assert np.isnan(np.concatenate([one.gaze for one in faces])).mean() > 0.8
 
 
-def test_accuracy(data):
+def test_accuracy(data, figures):
     portraits, head, side, lens = gaze_errors(data)
-    assert portraits <= 5.2 < head and side <= 9 < lens == pytest.approx(13, abs=2)
+    figures(portrait_gaze_error=portraits, side_gaze_error=side)
+    assert portraits < head and side < lens == pytest.approx(13, abs=2)

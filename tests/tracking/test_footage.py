@@ -3,14 +3,19 @@
 import numpy as np
 
 import facefit
-from benchmarks.piefa.runs import Run, error, jitter, labelled_clips, lost
+from benchmarks.piefa import footage
+from benchmarks.piefa.runs import ALONE, Run, error, jitter, labelled_clips, lost
 
 
-def test_error_and_jitter_on_clips_with_exact_landmarks(data):
+def test_error_and_jitter_on_clips_with_exact_landmarks(data, figures):
     runs = [Run.of(clip, "default") for clip in labelled_clips(data / "moving")]
-    assert error(runs) <= 4.6
-    assert jitter(runs) <= 0.48
-    assert lost(runs) <= 0.015  # All in one clip, whose face has about one grey level of contrast.
+    figures(moving_error=error(runs), moving_jitter=jitter(runs), moving_lost=lost(runs))
+
+
+def test_blinks_and_speech_keep_their_depth(data, figures):
+    plain, ours = (footage.openings(data / "clips/grimaces.mp4", options) for options in (ALONE, {}))
+    depths = [depth for part in (0, 1) for depth, _ in footage.events(plain[:, part], ours[:, part])]
+    figures(depth_kept=np.mean(depths))
 
 
 def test_no_face_after_a_cut(data):

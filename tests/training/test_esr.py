@@ -7,7 +7,6 @@ from facefit import FacefitError
 from facefit.cascade.ferns import Ferns, Probes
 from facefit.descriptors.pixels import PlainPixels
 from facefit.geometry.shape_model import ShapeModel
-from facefit.geometry.similarity import Similarity
 from facefit.picture import Picture
 
 MEAN = np.array([-0.2, 0.2], np.complex64)

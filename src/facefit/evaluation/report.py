@@ -102,7 +102,11 @@ def _groups(labels: Sequence[Label], names: Sequence[Path], scores: Sequence[Sco
         return ""
     header = ["Folder or clip", "Faces", *(score.name for score in scores)]
     rows = [
-        [escape(name), f"{len(faces):,}", *(as_text(measures.capped(s.errors[faces]).mean()) for s in scores)]
+        [
+            escape(name),
+            f"{len(faces):,}",
+            *(as_text(float(measures.capped(s.errors[faces]).mean())) for s in scores),
+        ]
         for name, faces in groups.items()
     ]
     return "<h2>Mean error by folder or clip</h2>" + _table(header, rows, "groups")
