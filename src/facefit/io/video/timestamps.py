@@ -3,9 +3,6 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import TypeVar
-
-Frame = TypeVar("Frame")
 
 # Frames to look ahead. Encoders seldom put more B-frames than this in a row.
 LOOKAHEAD = 8
