@@ -186,7 +186,8 @@ class Job:
             write_pictures = self._picture_writer(video, picks, pictures, status, stack)
             if not isinstance(video, int):  # macOS lets only the main thread ask for the camera.
                 may_stall = not isinstance(video, Path) or is_device(video)
-                frames = stack.enter_context(closing(read_ahead(frames, should_stop, may_stall)))
+                ahead = read_ahead(frames, should_stop, may_stall, far=not write_pictures)
+                frames = stack.enter_context(closing(ahead))
             block, due = [], 0.0
             for frame, tracked in follow(tracker, _until_broken(frames, source_name(video), status), video):
                 if write_pictures:

@@ -14,12 +14,13 @@ _POLL_SECONDS = 0.2
 
 
 def read_ahead(
-    frames: Iterator[VideoFrame], should_stop: Callable[[], bool], may_stall: bool
+    frames: Iterator[VideoFrame], should_stop: Callable[[], bool], may_stall: bool, far: bool = True
 ) -> Generator[VideoFrame]:
     """The same frames, read by another thread. They end early if they have stalled and `should_stop()`.
 
     No signal gets through to a thread that waits in FFmpeg, so the reader of a source that `may_stall` is
     left behind at the end.
+    far: keep several frames ready. That gains nothing when an encoder sets the pace.
     """
     ready: deque[VideoFrame | BaseException | None] = deque()  # An error, or None, comes last.
     changed, is_closed = threading.Condition(), False
@@ -34,7 +35,7 @@ def read_ahead(
         try:
             for frame in frames:
                 room = min(_MAX_PIXELS_AHEAD // frame.picture.pixels.size, _MAX_FRAMES_AHEAD)
-                hand_over(frame, max(room, 1))
+                hand_over(frame, max(room, 1) if far else 1)
                 if is_closed:
                     return
         except BaseException as error:
