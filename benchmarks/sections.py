@@ -7,7 +7,7 @@ section's name. One with several returns a dict, and the manual holds each as NA
 from benchmarks import pocr_paper, summaries, training
 from benchmarks.accuracy import confidence, detection, photos, pose, regions, video
 from benchmarks.identity import ids, load
-from benchmarks.measures import depth, expression, gaze
+from benchmarks.measures import depth, expression, gaze, mesh
 from benchmarks.piefa import footage, paper, personal
 from benchmarks.speed import commands, library
 
@@ -46,6 +46,7 @@ GROUPS = {
         "gaze": gaze.against_known,
         "depth": depth.shapes,
         "depth-video": depth.steadiness,
+        "mesh": mesh.tables,
         "blendshapes": expression.agreement,
         "blendshape-noise": expression.noise,
         "units": expression.presence,

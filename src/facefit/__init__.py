@@ -11,6 +11,7 @@ from facefit.version import __version__
 if TYPE_CHECKING:
     from facefit.aligner import Aligner, align
     from facefit.evaluation.pipeline import evaluate
+    from facefit.geometry.mesh import MESH_TRIANGLES, MESH_UV
     from facefit.model import Model, load_model
     from facefit.reading import read
     from facefit.results.faces import Face, Faces
@@ -23,6 +24,8 @@ _HOMES = {
     "Aligner": "aligner",
     "Face": "results.faces",
     "Faces": "results.faces",
+    "MESH_TRIANGLES": "geometry.mesh",
+    "MESH_UV": "geometry.mesh",
     "Model": "model",
     "Table": "results.table",
     "Tracker": "tracker",
@@ -37,6 +40,8 @@ _HOMES = {
 __all__ = [
     "ACTION_UNITS",
     "BLENDSHAPES",
+    "MESH_TRIANGLES",
+    "MESH_UV",
     "Aligner",
     "Face",
     "FacefitError",

@@ -28,7 +28,8 @@ class Aligner:
     min_face: the smallest face to look for: the square root of its box's area, in pixels.
     bgr: colour arrays are in OpenCV's order.
     focal: the lens's focal length in pixels, for head pose.
-    measure: "gaze", "3d" or "expression"; several, as a list or with commas; or "all" that the model gives.
+    measure: "gaze", "3d", "expression" or "mesh"; several, as a list or with commas; or "all" that the model
+        gives, which leaves out the mesh.
     """
 
     def __init__(

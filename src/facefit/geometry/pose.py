@@ -14,17 +14,20 @@ from facefit.arrays import Floats
 
 
 class Camera(NamedTuple):
-    """The point that the lens looks at, and its focal length, in pixels. guessed: nobody gave the length."""
+    """The point that the lens looks at, and its focal length, in pixels."""
 
     middle: complex
     focal: float
-    guessed: bool = False
 
     @classmethod
     def of(cls, width: int, height: int, focal: float | None = None) -> Camera:
         """By default the focal length is OpenFace's guess: 500 at 640x480, which is a view 65° wide."""
         usual = 500 * (width / 640 + height / 480) / 2
-        return cls(complex(width - 1, height - 1) / 2, focal or usual, focal is None)
+        return cls(complex(width - 1, height - 1) / 2, focal or usual)
+
+    def matrix(self) -> Floats:
+        """(3, 3), the intrinsic matrix."""
+        return np.array([[self.focal, 0, self.middle.real], [0, self.focal, self.middle.imag], [0, 0, 1]])
 
 
 class Pose(NamedTuple):

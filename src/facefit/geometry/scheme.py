@@ -9,6 +9,8 @@ from facefit.errors import FacefitError
 
 Indices = tuple[int, ...]
 
+N_VERTICES = 478  # Of the dense mesh, which is worked out from 300-W's points.
+
 
 @dataclass(frozen=True)
 class Scheme:

@@ -9,8 +9,9 @@ from facefit.cascade.fits import Fits
 from facefit.geometry.pose import Camera
 from facefit.picture import Picture
 
+MESH = "mesh"  # Its columns are so many that "all" leaves it out.
 # What users can ask for, in the order of their columns.
-MEASURES = ("gaze", "3d", "expression")
+MEASURES = ("gaze", "3d", "expression", MESH)
 ALWAYS = ""
 
 

@@ -14,9 +14,6 @@ from facefit.heads.base import Subjects
 
 N_ANGLE_TERMS = 7
 _MOBILE_WEIGHT = 0.3  # In placing the head. Lips that counted in full would bring a smile nearer.
-# In millimetres. A face that a guessed lens puts nearer than this has more often been cropped or zoomed in
-# on, and undoing a perspective that it never had would bend it.
-NEAREST = 600.0
 
 
 class Sights(NamedTuple):
@@ -84,7 +81,7 @@ class DepthHead:
         for row, distance in enumerate(sights.distances[:, 0].tolist()):
             if math.isfinite(distance):
                 heads[row] = subjects.recall(_Proportions, row).steady(heads[row], self._mobility)
-        return {"points3d": self._place(heads, sights, NEAREST if subjects.camera.guessed else 0.0)}
+        return {"points3d": self._place(heads, sights)}
 
     def inputs(self, sights: Sights) -> Floats:
         """For each face: its points' offsets from the mean head's, and the side from which it is seen.
@@ -96,14 +93,11 @@ class DepthHead:
         sides = [(x, x * y, x * z, y, z, x * x, 1) for x, y, z in sights.rotations[:, 2].tolist()]
         return np.concatenate([offsets.reshape(len(sides), -1), sides], axis=1, dtype=np.float32)
 
-    def _place(self, heads: Floats, sights: Sights, nearest: float) -> Floats:
-        """Move each head to where its image best matches the face's. Its inner points match exactly.
-
-        nearest: a head's perspective is at most that of this distance.
-        """
+    def _place(self, heads: Floats, sights: Sights) -> Floats:
+        """Move each head to where its image best matches the face's. Its inner points match exactly."""
         turned = heads @ sights.rotations.mT
         depths = turned[..., 2] - turned[..., 2].dot(self._anchors)[:, None]
-        images = _flat(turned) / (1 + depths / np.maximum(sights.distances, nearest))
+        images = _flat(turned) / (1 + depths / sights.distances)
         images -= images.dot(self._anchors)[:, None]
         weighted = self._anchors * images
         with np.errstate(invalid="ignore"):  # A face without a pose gets NaN.
@@ -112,7 +106,7 @@ class DepthHead:
         distances = sights.distances / scales
         middles = sights.points.dot(self._anchors)[:, None]
         images = np.where(self._inner, sights.points, turns * images + middles)
-        turned[..., :2] = to_pairs(images * ((1 + depths / np.maximum(distances, nearest)) / scales))
+        turned[..., :2] = to_pairs(images * ((1 + depths / distances) / scales))
         turned[..., 2] = depths + distances
         return turned @ sights.axes.mT
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facefit.arrays import Points, to_pairs
+from facefit.arrays import Floats, Points, to_pairs
 from facefit.cascade.fits import Fits
 from facefit.errors import FacefitError
 from facefit.geometry.pose import Camera
-from facefit.geometry.scheme import Scheme
-from facefit.heads.base import ALWAYS, MEASURES, Head, Subjects
+from facefit.geometry.scheme import IBUG_68, Scheme
+from facefit.heads.base import ALWAYS, MEASURES, MESH, Head, Subjects
 from facefit.picture import Picture
 from facefit.results.faces import FIELDS, STORED, Faces
 
@@ -22,8 +22,6 @@ MeasureLike = str | Iterable[str] | None
 # A face's box reaches at least this far along its own axes, so that five points still get a face's box.
 _CORE = 0.45
 LONGEST_ABSENCE = 5.0  # In seconds. A track that has had no face for longer has ended.
-
-_camera = lru_cache(maxsize=16)(Camera.of)
 
 
 class Collector:
@@ -35,8 +33,15 @@ class Collector:
     def __init__(
         self, scheme: Scheme, mean: Points, heads: Sequence[Head], measure: MeasureLike, focal: float | None
     ) -> None:
-        self.measures = _choose(measure, {head.measure for head in heads})
+        given = {head.measure for head in heads}
+        if scheme.name == IBUG_68.name:
+            given.add(MESH)
+        self.measures = _choose(measure, given)
         self._heads = [head for head in heads if head.measure in (ALWAYS, *self.measures)]
+        if MESH in self.measures:
+            from facefit.heads.mesh import MeshHead
+
+            self._heads.append(MeshHead())
         self._given = [
             (name, FIELDS[name]) for name in STORED if FIELDS[name].only in (ALWAYS, *self.measures)
         ]
@@ -77,8 +82,8 @@ class Collector:
         arrays: dict[str, Any],
     ) -> Faces:
         n_faces = len(fits.points)
+        camera, intrinsics = _camera(picture.width, picture.height, self._focal)
         if n_faces:
-            camera = _camera(picture.width, picture.height, self._focal)
             boxes = _boxes(fits)
             right, bottom = picture.width - 1, picture.height - 1
             if any(x0 < 0 or y0 < 0 or x1 > right or y1 > bottom for x0, y0, x1, y1 in boxes):
@@ -95,11 +100,17 @@ class Collector:
         for name, field in self._given:
             if name not in arrays:
                 arrays[name] = np.full(field.shape_of(n_faces, self._scheme.n_points), np.nan, np.float32)
-        return Faces(scheme=self._scheme, mean=self._mean, **arrays)
+        return Faces(scheme=self._scheme, mean=self._mean, camera=intrinsics.copy(), **arrays)
+
+
+@lru_cache(maxsize=16)
+def _camera(width: int, height: int, focal: float | None) -> tuple[Camera, Floats]:
+    camera = Camera.of(width, height, focal)
+    return camera, camera.matrix()
 
 
 def _choose(measure: MeasureLike, given: set[str]) -> tuple[str, ...]:
-    """The measures that are asked for, in their order. "all" is all that are `given`."""
+    """The measures that are asked for, in their order. "all" is all that are `given`, but the mesh."""
     texts = measure if isinstance(measure, Iterable) and not isinstance(measure, str) else [measure or ""]
     names = [name for text in texts for name in str(text).lower().replace(",", " ").split()]
     for name in names:
@@ -108,7 +119,9 @@ def _choose(measure: MeasureLike, given: set[str]) -> tuple[str, ...]:
         if name not in (*given, "all"):
             others = ", ".join(other for other in MEASURES if other in given) or "none of the measures"
             raise FacefitError(f"this model cannot measure {name}; it gives {others}")
-    return tuple(name for name in MEASURES if name in given and (name in names or "all" in names))
+    if "all" in names:
+        names += given - {MESH}
+    return tuple(name for name in MEASURES if name in names)
 
 
 def _boxes(fits: Fits) -> list[tuple[float, float, float, float]]:

@@ -30,7 +30,7 @@ PALETTE: tuple[Colour, ...] = (
     (190, 160, 255),
 )
 _INK = (16, 20, 26)
-_SHIFT = 4  # OpenCV takes positions in sixteenths of a pixel.
+SHIFT = 4  # OpenCV takes positions in sixteenths of a pixel.
 _PHOTO_SIDE, _PLAIN_SIDE = 800, 360  # A backdrop's longer side, in pixels.
 _OPAQUE, _LINE_COVER, _HIDDEN_COVER = 255, 140, 107
 _ARROWHEAD = 0.2  # As a share of the arrow's length.
@@ -62,7 +62,7 @@ class Stencil(NamedTuple):
 
     def locate(self, places: Points) -> Any:
         """(n,) in the picture -> (n, 2) in the cover, as OpenCV takes them."""
-        return np.rint(to_pairs((places - complex(self.left, self.top)) * 2**_SHIFT)).astype(np.int32)
+        return np.rint(to_pairs((places - complex(self.left, self.top)) * 2**SHIFT)).astype(np.int32)
 
     def halved(self) -> Stencil:
         return self._replace(left=self.left // 2, top=self.top // 2, cover=halve(self.cover))
@@ -127,7 +127,7 @@ def _arrows(
             stencil = Stencil.around(ends, _ARROWHEAD * abs(ends[1] - ends[0]) + width, size, colour)
             if stencil.cover.size:
                 start, end = stencil.locate(ends).tolist()
-                cv2.arrowedLine(stencil.cover, start, end, _OPAQUE, width, cv2.LINE_AA, _SHIFT, _ARROWHEAD)
+                cv2.arrowedLine(stencil.cover, start, end, _OPAQUE, width, cv2.LINE_AA, SHIFT, _ARROWHEAD)
                 yield stencil
 
 
@@ -168,7 +168,7 @@ def _marks(
     width, places = max(round(radius / 2), 1), stencil.locate(points)
     _draw_circles(stencil.cover, places[~seen], radius, _HIDDEN_COVER)
     cv2.polylines(
-        stencil.cover, list(map(stencil.locate, lines)), False, _LINE_COVER, width, cv2.LINE_AA, _SHIFT
+        stencil.cover, list(map(stencil.locate, lines)), False, _LINE_COVER, width, cv2.LINE_AA, SHIFT
     )
     for centre, reach in zip(stencil.locate(centres), radii.tolist(), strict=True):
         _draw_circles(stencil.cover, centre[None], reach, _LINE_COVER, max(width // 2, 1))
@@ -177,9 +177,9 @@ def _marks(
 
 
 def _draw_circles(cover: Pixels, places: Any, radius: float, value: int, width: int = cv2.FILLED) -> None:
-    reach = round(radius * 2**_SHIFT)
+    reach = round(radius * 2**SHIFT)
     for place in places.tolist():
-        cv2.circle(cover, place, reach, value, width, cv2.LINE_AA, _SHIFT)
+        cv2.circle(cover, place, reach, value, width, cv2.LINE_AA, SHIFT)
 
 
 def _tag(size: tuple[int, int], text: str, box: Floats, colour: Colour) -> list[Stencil]:

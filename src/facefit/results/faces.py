@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, overload
 
@@ -13,7 +13,7 @@ from facefit.arrays import Floats, Integers, Pixels, Points, expect_shape, to_pa
 from facefit.cascade.confidence import FOUND
 from facefit.errors import FacefitError
 from facefit.geometry.pose import rotation_of
-from facefit.geometry.scheme import Indices, Scheme
+from facefit.geometry.scheme import IBUG_68, N_VERTICES, Indices, Scheme
 from facefit.heads.names import ACTION_UNITS, BLENDSHAPES
 from facefit.io.images.files import ImageLike, as_colour, encode_photo
 from facefit.results import drawing, outlines
@@ -32,6 +32,7 @@ _BOX = ("box_x0", "box_y0", "box_x1", "box_y1")
 _IRISES = tuple(f"{side}_iris_{axis}" for side in ("right", "left") for axis in "xyr")
 _GAZE = tuple(f"gaze_{eye}_{axis}" for eye in "01" for axis in "xyz")
 _GAZE_ANGLES = ("gaze_angle_x", "gaze_angle_y")
+_MESH = ("mesh_x", "mesh_y", "mesh_z")
 _UNIT_DECIMALS = tuple(0 if name.endswith("_c") else 3 for name in ACTION_UNITS)
 
 
@@ -56,6 +57,21 @@ class _Landmarks:
     action_units: Annotated[
         Floats | None, Field(18, ACTION_UNITS, (len(ACTION_UNITS),), _UNIT_DECIMALS, only="expression")
     ] = None
+    # It is held only if it was asked for as a measure. Its place leaves room for later fields of few columns.
+    _mesh: Annotated[Floats | None, Field(50, _MESH, (N_VERTICES, 3), pixels="xyr", only="mesh")] = None
+    camera: Floats | None = None
+
+    @cached_property
+    def mesh(self) -> Floats:
+        """(..., 478, 3): MediaPipe's vertices, in pixels. z has the same scale, and is smaller when nearer."""
+        if self._mesh is not None:
+            return self._mesh
+        if self.scheme.name != IBUG_68.name:
+            raise FacefitError("this model's points do not give a mesh: that needs 300-W's 68")
+        from facefit.geometry.mesh import mesh_model
+
+        mesh = mesh_model()(self.points.reshape(-1, IBUG_68.n_points, 2), self.irises.reshape(-1, 2, 3))
+        return mesh.reshape(*self.points.shape[:-2], N_VERTICES, 3)
 
     def region(self, name: str) -> Floats:
         """(..., k, 2): the points of a part such as "left_eye". Left and right are the person's own."""
@@ -172,6 +188,7 @@ class Faces(_Landmarks):
         These four are None unless their measure was asked for.
     ids: (n,). In a video, an id stays with its face.
     person_ids: (n,), the same for all of one person's ids in a video; None for a photo.
+    camera: (3, 3), the intrinsic matrix that the pose and the 3-D points rest on; None for a table.
     mean: (n_points,), the model's mean shape, to which crops are aligned.
     photo: the file that the faces were found in, if any, for a notebook to show. Pixels are never kept.
     """
@@ -216,7 +233,7 @@ class Faces(_Landmarks):
             FIELDS[name].singular or name: array[index] if array.ndim > 1 else array[index].item()
             for name, array in self._arrays().items()
         }
-        return Face(scheme=self.scheme, **values)
+        return Face(scheme=self.scheme, camera=self.camera, **values)
 
     def __iter__(self) -> Iterator[Face]:
         return (self[index] for index in range(len(self)))
@@ -252,16 +269,19 @@ class Faces(_Landmarks):
             for name, array in self._arrays().items()
             if FIELDS[name].pixels
         }
+        if self.camera is not None:
+            moved["camera"] = np.array([[factor, 0, shift[0]], [0, factor, shift[1]], [0, 0, 1]]) @ self.camera
         return replace(self, **moved, photo=None)
 
-    def draw(self, image: ImageLike, *, ids: bool = False, bgr: bool = False) -> Pixels:
+    def draw(self, image: ImageLike, *, ids: bool = False, bgr: bool = False, mesh: bool | None = None) -> Pixels:
         """A colour copy of `image` with the points on it. Hidden points and failed fits are dimmed.
 
         ids: tag each face with its id. bgr: the array is in OpenCV's order.
+        mesh: draw the dense mesh too. By default it is drawn if it was asked for as a measure.
         """
         canvas = np.array(as_colour(image), order="C")
         order = -1 if bgr and isinstance(image, np.ndarray) else 1
-        for stencil in stencils(self, (canvas.shape[1], canvas.shape[0]), ids):
+        for stencil in stencils(self, (canvas.shape[1], canvas.shape[0]), ids, mesh):
             stencil.paint(canvas, stencil.colour[::order])
         return canvas
 
@@ -309,10 +329,16 @@ FIELDS = declared(Faces)
 STORED = [field.name for field in fields(Faces) if field.name in FIELDS]
 
 
-def stencils(faces: Faces, size: tuple[int, int], ids: bool) -> Iterator[drawing.Stencil]:
+def stencils(faces: Faces, size: tuple[int, int], ids: bool, mesh: bool | None = None) -> Iterator[drawing.Stencil]:
     """All that is drawn of the faces, in order, in a picture of this width and height."""
+    if mesh is None:
+        mesh = faces._mesh is not None
     for face, seen in zip(faces, faces.seen, strict=True):
         colour, tag = drawing.colour_of(face.id), str(face.id) if ids else ""
+        if mesh and face.confidence >= FOUND:
+            from facefit.results.wireframe import mesh_stencils
+
+            yield from mesh_stencils(size, face.mesh, colour)
         yield from drawing.face_stencils(
             size, face.points, seen, faces.scheme.lines, face.irises, face.box, face.gaze, colour, tag
         )

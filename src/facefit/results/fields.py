@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facefit.arrays import Floats
-from facefit.geometry.scheme import Scheme
+from facefit.geometry.scheme import N_VERTICES, Scheme
 
 POINTS = -1  # In a shape: as many as the scheme has points.
 VIDEO = "video"
@@ -32,8 +32,8 @@ class Field:
     """One field of a result.
 
     place: tables order fields by this. A new field takes the next number, so that no column moves.
-    names: of the columns, or a function that gives them for a scheme. If `shape` starts with `POINTS`, each
-        is a prefix that is numbered: ("x", "y") gives x_0, x_1, ..., y_0, y_1, ...
+    names: of the columns, or a function that gives them for a scheme. If `shape` starts with `POINTS` or
+        `N_VERTICES`, each is a prefix that is numbered: ("x", "y") gives x_0, x_1, ..., y_0, y_1, ...
     shape: for one face.
     decimals: for all columns, or for each; 0 for whole numbers.
     pixels: if the values are in pixels, what each along the last axis is: "x", "y", or "r" for a length.
@@ -51,7 +51,7 @@ class Field:
 
     @property
     def per_point(self) -> bool:
-        return self.shape[:1] == (POINTS,)
+        return self.shape[:1] in ((POINTS,), (N_VERTICES,))
 
     def shape_of(self, n: int, n_points: int) -> tuple[int, ...]:
         """For n faces."""
@@ -60,7 +60,8 @@ class Field:
     def columns(self, scheme: Scheme) -> list[Column]:
         names = self.names(scheme) if callable(self.names) else self.names
         if self.per_point:
-            names = [f"{prefix}_{i}" for prefix in names for i in range(scheme.n_points)]
+            count = self.shape_of(1, scheme.n_points)[1]
+            names = [f"{prefix}_{i}" for prefix in names for i in range(count)]
         decimals = [self.decimals] * len(names) if isinstance(self.decimals, int) else self.decimals
         return [Column(*pair) for pair in zip(names, decimals, strict=True)]
 
