@@ -26,6 +26,7 @@ _PATHS = {
     "env": (None, "an environment with benchmarks/peers/requirements.txt; by default one is made"),
     "landmarker": (None, "MediaPipe's face_landmarker.task"),
     "yunet": (None, "YuNet's ONNX file"),
+    "scrfd": (None, "scrfd_2.5g_kps.onnx"),
     "dlib": (Path("/usr/share/dlib/shape_predictor_68_face_landmarks.dat"), "dlib's 68-point model"),
 }
 

@@ -16,13 +16,15 @@ from facefit.model import default_detector
 SMALLEST_FACE, SMALLEST_STRAY = 32, 28
 OVERLAP = 0.35
 # WIDER FACE's boxes take in the forehead. In `wider/train` the median one is as wide as the box around the
-# landmarks, and reaches higher by this share of that box's height. All boxes but YuNet's own are raised so.
+# landmarks, and reaches higher by this share of that box's height. All but the detectors' own are raised so.
 FOREHEAD = 0.35
+DETECTORS = "YuNet", "SCRFD"
 # Peers that score their faces run with a threshold low enough to trace the whole curve. Each is reported at
 # its default, and YuNet also at that of OpenCV Zoo's wrapper.
 SCORED = {
     setup("dlib", upsample=1, threshold=-0.8): {"dlib": 0},
     setup("YuNet", threshold=0.02): {"YuNet, 0.6": 0.6, "YuNet, 0.9": 0.9},
+    setup("SCRFD", threshold=0.02): {"SCRFD": 0.5},
 }
 
 
@@ -37,7 +39,7 @@ def finding(bench):
         boxes[peer] = {photo: _boxes(faces.points) for photo, faces in found.items()}
     for chosen, thresholds in SCORED.items():
         found = {
-            photo: (faces.boxes if chosen.tool == "YuNet" else _boxes(faces.points), faces.scores)
+            photo: (faces.boxes if chosen.tool in DETECTORS else _boxes(faces.points), faces.scores)
             for photo, faces in in_photos(bench, chosen, photos).items()
         }
         for name, least in thresholds.items():

@@ -28,6 +28,7 @@ class Bench:
     env: Path | None = None
     landmarker: Path | None = None
     yunet: Path | None = None
+    scrfd: Path | None = None
     dlib: Path | None = None
     quick: bool = False
 

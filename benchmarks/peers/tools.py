@@ -136,6 +136,35 @@ class YuNet(Tool):
         return {"points": rows[:, 4:14].reshape(-1, 5, 2), "boxes": boxes, "scores": rows[:, 14]}
 
 
+class SCRFD(Tool):
+    """It gives only `boxes` here. Its file takes a square of one size, into which each picture is fitted."""
+
+    SIDE, STRIDES, N_ANCHORS, SAME_BOX = 640, (8, 16, 32), 2, 0.4
+
+    def __init__(self, model, threshold=0.5):
+        self._network, self._threshold = cv2.dnn.readNet(model), threshold
+
+    def find(self, rgb, time=None):
+        scale = self.SIDE / max(rgb.shape)
+        fitted, square = cv2.resize(rgb, None, fx=scale, fy=scale), np.zeros((self.SIDE, self.SIDE, 3), "u1")
+        square[: fitted.shape[0], : fitted.shape[1]] = fitted
+        self._network.setInput(cv2.dnn.blobFromImage(square, 1 / 128, mean=(127.5,) * 3))
+        outputs, boxes = self._network.forward([f"out{number}" for number in range(6)]), []
+        for stride, reaches in zip(self.STRIDES, outputs[3:], strict=True):
+            rows, columns = np.divmod(np.arange(reaches.size // 4) // self.N_ANCHORS, self.SIDE // stride)
+            before, after = np.hsplit(reaches.reshape(-1, 4), 2)
+            boxes.append(
+                stride / scale * np.hstack([np.column_stack([columns, rows]) - before, before + after])
+            )
+        boxes, scores = np.vstack(boxes), np.hstack([level.ravel() for level in outputs[:3]])
+        kept = list(cv2.dnn.NMSBoxes(boxes, scores, self._threshold, self.SAME_BOX))
+        return boxes[kept], scores[kept]
+
+    def unpack(self, result, rgb):
+        boxes, scores = result
+        return {"boxes": np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]), "scores": scores}
+
+
 class Pillow(Tool):
     """It only decodes."""
 

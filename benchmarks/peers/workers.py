@@ -15,7 +15,7 @@ from typing import NamedTuple
 from benchmarks.harness.bench import ROOT, BenchmarkError
 from benchmarks.harness.processes import ONE_THREAD, on_cores
 
-_MODEL_ARGUMENTS = {"FaceLandmarker": "landmarker", "dlib": "dlib", "YuNet": "yunet"}
+_MODEL_ARGUMENTS = {"FaceLandmarker": "landmarker", "dlib": "dlib", "YuNet": "yunet", "SCRFD": "scrfd"}
 
 
 class Setup(NamedTuple):
