@@ -32,7 +32,10 @@ def test_a_cut_is_the_packages(turn, centre, astronaut):
 def test_standardising_is_the_packages(astronaut):
     crop = np.ascontiguousarray(astronaut[80:176, 170:266, 1])
     assert (
-        np.abs(spoil.standardise(torch.tensor(crop).float()[None])[0].numpy() - standardise(crop)).max() <= 1
+        np.abs(
+            spoil.standardise(torch.tensor(crop).float()[None])[0].numpy() - standardise(crop[None].copy())[0]
+        ).max()
+        <= 1
     )
 
 
