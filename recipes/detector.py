@@ -1,110 +1,122 @@
-"""Train the face detector further."""
+"""Train the face detector, on the labels of `scene_photos` and on what SCRFD makes of each square."""
 
-from argparse import Namespace
-from collections.abc import Sequence
-from copy import deepcopy
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn import functional
 
-from facefit.geometry.similarity import Similarity
-from facefit.model import load_model
-from recipes import loop
-from recipes.crops import read_backgrounds
-from recipes.export import export_network
-from recipes.faces import load_faces
+from recipes import loop, scrfd
 from recipes.layers import Eager
 from recipes.networks import DETECTOR, Network
-from recipes.non_faces import ear_frame, false_alarms
-from recipes.restore import read_detector, restore_network
-from recipes.scenes import Scene, answers, cut_square, read_scenes
-from recipes.sets import kept_back
+from recipes.scenes import STRIDE, Answers, Scenes, Squares, answers
+from recipes.scrfd import Scrfd
 
-# For each side of square: how many a batch of 64 has, and how many of those each kind of place supplies.
-# Large ones show scenes; small ones hold more faces for the same work, and are like the top of a pyramid.
-_MIXES = {
-    128: {"wider": 6, "anywhere": 3, "alarm": 2, "turned": 1, "face": 1},
-    64: {"wider": 14, "alarm": 7, "anywhere": 2, "turned": 7, "face": 8, "ear": 1},
-    32: {"wider": 4, "alarm": 6, "anywhere": 4, "turned": 10, "face": 8, "ear": 1},
-}
-Places = dict[str, list[tuple[Scene, Similarity]]]
+# While it trains, the detector also predicts the teacher's features (Romero et al., 2015).
+IN_TRAINING = DETECTOR._replace(linear=DETECTOR.linear + scrfd.N_FEATURES)
+
+SHARES = {"wider": 0.48, "other": 0.14, "alarms": 0.16, "anywhere": 0.22}
+SIDE, PATCHED = 96, 0.25  # Of a square; and the share of them that show only a patch.
+# Some batches are of small squares, like the top of a pyramid and the crops that places are verified on.
+SMALL_SIDES, SMALL_SHARE = (32, 48, 64, 64), 0.2
+# The teacher's log odds at which a face is as likely as not, and how much steeper the detector's are.
+_EVEN_ODDS, _STEEPNESS = -0.8, 2.5
+_TEACHERS_SHARE = 0.6  # Of the score that a cell should have. The rest is the label's.
 
 
-def find_places(options: Namespace, held_out: bool, alarms: Sequence[tuple[Path, Similarity]] = ()) -> Places:
-    """By kind, the places that squares are cut around. alarms: false ones, each with its photo."""
-    scenes, rng = (
-        read_scenes(options.data, options.runs, load_model("default").cascade.mean),
-        np.random.default_rng(0),
+class Opinion(NamedTuple):
+    """The teacher's, at the detector's cells. scores: (n, rows, columns). features: with one axis more."""
+
+    scores: Tensor
+    features: Tensor
+
+
+def ask(teacher: Scrfd, pixels: Tensor) -> Opinion:
+    """The teacher's cells lie at the corners of the detector's, so it sees the squares half a cell on."""
+    half = STRIDE // 2
+    fine, coarse = teacher(
+        functional.pad(pixels[:, half:, half:], (0, half, 0, half), "replicate"), n_levels=2
     )
-    scenes = {photo: scene for photo, scene in scenes.items() if kept_back(photo) == held_out}
-    places: Places = {kind: [] for kind in _MIXES[64]}
-    for scene in scenes.values():
-        frames = map(Similarity._make, scene.frames[scene.weights > 0].tolist())
-        places["wider"] += [(scene, frame) for frame in frames if frame.size > rng.uniform(13, 24)]
-        for x, y, size in rng.uniform((0.1, 0.1, 2.8), (0.9, 0.9, 5.2), (12, 3)).tolist():
-            height, width = scene.pixels.shape
-            places["anywhere"].append((scene, Similarity(np.exp(size), complex(x * width, y * height))))
-    places["alarm"] = [(scenes[photo], frame) for photo, frame in alarms if photo in scenes]
-    for face in load_faces(options.runs):
-        if face.held_out == held_out and face.kind not in ("wider", "footage", "ck"):
-            places["turned" if abs(face.points[45] - face.points[36]) < 0.45 else "face"].append(
-                (Scene.of(face), face.frame)
-            )
-            places["ear"] += [(Scene.of(face), frame)] if (frame := ear_frame(face)) else []
-    return places
+    odds = fine.odds.maximum(functional.interpolate(coarse.odds, scale_factor=2.0)).amax(1)
+    features = fine.features / fine.features.square().mean().sqrt()
+    return Opinion((_STEEPNESS * (odds - _EVEN_ODDS)).sigmoid(), features.permute(0, 2, 3, 1))
 
 
-def square_losses(detector: Network, batches: Sequence[Sequence[Scene]]) -> Tensor:
-    cells, wanted = [], []
-    for squares in batches:
-        pixels = torch.from_numpy(np.stack([square.pixels for square in squares]))
-        cells.append(detector.flow(Eager(), pixels)["cells"].flatten(0, 2))
-        wanted += map(answers, squares)
-    found, (positive, counts, near, *frames) = torch.cat(cells), torch.from_numpy(np.concatenate(wanted)).T
-    entropy = binary_cross_entropy_with_logits(found[:, 0], positive, counts, reduction="none")
-    errors = ((found[:, 1:] - torch.stack(frames, 1)).abs() * near[:, None]).sum(0) / (near.sum() + 1)
-    focal = (entropy * (found[:, 0].sigmoid() - positive).abs()).sum() / (positive.sum() + 1)
+def softened(wanted: Answers, squares: Squares, opinion: Opinion) -> Tensor:
+    """Each cell's score: lower for a face that the teacher can hardly see, higher for what looks like one.
+
+    The teacher knows only upright faces, and takes some animals for people.
+    """
+    best_nearby = functional.max_pool2d(opinion.scores, 3, 1, 1)
+    scores = torch.where(wanted.positive, best_nearby, opinion.scores * (wanted.clear & ~squares.faceless))
+    return wanted.positive.float().lerp(scores, _TEACHERS_SHARE * squares.upright)
+
+
+def cell_losses(cells: Tensor, wanted: Answers, scores: Tensor) -> Tensor:
+    """A focal loss for the scores, and the errors of place with size, and of roll."""
+    odds, counts = cells[..., 0], wanted.positive | wanted.negative
+    entropy = functional.binary_cross_entropy_with_logits(odds, scores, reduction="none")
+    focal = (entropy * (odds.sigmoid() - scores).abs() * counts).sum() / (wanted.positive.sum() + 1)
+    errors = (cells[..., 1 : DETECTOR.linear] - wanted.transforms).abs() * wanted.weights[..., None]
+    errors = errors.sum((0, 1, 2)) / (wanted.weights.sum() + 1)
     return torch.stack([5 * focal, errors[:2].sum() + 3 * errors[2], errors[3:].sum()])
 
 
+def feature_loss(cells: Tensor, squares: Squares, opinion: Opinion) -> Tensor:
+    """It counts most around what the teacher takes for a face."""
+    weights = (0.03 + functional.max_pool2d(opinion.scores, 3, 1, 1)) * squares.upright
+    errors = (cells[..., DETECTOR.linear :] - opinion.features).square().mean(3)
+    return 4 * (errors * weights).sum() / weights.sum()
+
+
+def scan(detector: Network, pixels: Tensor) -> Tensor:
+    return detector.flow(Eager(), pixels)["cells"]
+
+
+def label_losses(detector: Network, squares: Squares) -> Tensor:
+    wanted = answers(squares)
+    return cell_losses(scan(detector, squares.pixels), wanted, wanted.positive.float())
+
+
+def load_detector(checkpoint: Path) -> Network:
+    """Without the outputs that served only to train it."""
+    detector = Network(IN_TRAINING)
+    loop.load(detector, checkpoint)
+    for weights in detector.linear.parameters():
+        weights.data = weights.data[: DETECTOR.linear]
+    return detector.eval()
+
+
 def main() -> None:
-    options, detector = loop.arguments(__doc__).parse_args(), Network(DETECTOR)
-    backgrounds, start = read_backgrounds(options.data), read_detector(options.start)
-    restore_network(detector, start.network.graph)
-    first = deepcopy(detector.state_dict())
+    parser = loop.arguments(__doc__, with_data=False)
+    parser.add_argument("teacher", type=Path, help="scrfd_2.5g_kps.onnx")
+    options = parser.parse_args()
+    scenes, teacher = Scenes(options.runs, options.device, SHARES), Scrfd(options.teacher, options.device)
+    detector = Network(IN_TRAINING).to(options.device)
+    detector.linear.bias.data[0] = -4  # Few cells are faces.
+    held_out = [scenes.draw(options.batch, SIDE, held_out=True) for _ in range(8)]
 
-    def draw(places: Places, rng: Generator) -> list[list[Scene]]:
-        return [
-            [
-                cut_square(*places[kind][index], side, backgrounds, rng)
-                for kind, count in mix.items()
-                if places[kind]
-                for index in rng.integers(len(places[kind]), size=count * options.batch // 64)
-            ]
-            for side, mix in _MIXES.items()
-        ]
-
-    alarms = false_alarms(options.data, options.runs, start)
-    training, unseen = (find_places(options, held_out, alarms) for held_out in (False, True))
-    held_out = [draw(unseen, np.random.default_rng(seed)) for seed in range(16)]
+    def losses(rng: Generator) -> Tensor:
+        if rng.random() < SMALL_SHARE:
+            # Their statistics are unlike a scene's, so batch normalisation must not follow them.
+            terms = label_losses(detector.eval(), scenes.draw(options.batch, int(rng.choice(SMALL_SIDES))))
+            return functional.pad(terms, (0, 1))
+        squares = scenes.draw(options.batch, SIDE, patched=PATCHED)
+        wanted, opinion, cells = (
+            answers(squares),
+            ask(teacher, squares.pixels),
+            scan(detector, squares.pixels),
+        )
+        terms = cell_losses(cells, wanted, softened(wanted, squares, opinion))
+        return torch.hstack([terms, feature_loss(cells, squares, opinion)])
 
     def validate() -> str:
-        return str(
-            torch.stack([square_losses(detector, batch) for batch in held_out]).mean(0).numpy().round(3)
-        )
+        means = torch.stack([label_losses(detector, squares) for squares in held_out]).mean(0)
+        return f"held out {means.cpu().numpy().round(3)}"
 
-    checkpoint = options.runs / "detector.pt"
-    loop.train(
-        detector, lambda rng: square_losses(detector, draw(training, rng)), validate, checkpoint, options
-    )
-    # Halfway between the two sets of weights does better on new photos than either (Wortsman et al., 2022).
-    for name, weights in detector.named_parameters():
-        weights.data.lerp_(first[name], 0.5)
-    checkpoint.with_suffix(".onnx").write_bytes(export_network(detector).graph)
+    loop.train(detector, losses, validate, options.runs / "detector.pt", options)
 
 
 if __name__ == "__main__":

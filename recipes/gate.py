@@ -1,139 +1,144 @@
-"""Train the detector's gate to pass the places that the detector proposes, and little else."""
+"""Train the detector's gate to pass one cell of each face that the detector finds, and little else."""
 
 from argparse import Namespace
-from pathlib import Path
 from typing import NamedTuple
 
-import cv2
-import numpy as np
 import torch
-from facefit.detector import STRIDE, Detector
-from facefit.gate import normalise
 from numpy.random import Generator
 from torch import Tensor
-from torch.nn.functional import max_pool2d, softplus
+from torch.nn import functional
 
-from facefit.arrays import Floats, Pixels
-from facefit.geometry.similarity import Similarity
-from facefit.picture import halve
 from recipes import loop
-from recipes.crops import read_backgrounds
-from recipes.detector import find_places
-from recipes.export import export_network
-from recipes.layers import Eager
+from recipes.detector import load_detector, scan
 from recipes.networks import GATE, Network
-from recipes.restore import read_detector
-from recipes.scenes import Scene, cut_square
-from recipes.sets import kept_back
+from recipes.scenes import USUAL, Scenes, Squares, answers
 
-_SIDE, _ACROSS = 96, 8  # A square's pixels, and the squares along a sheet's side.
-# How many squares each kind of place supplies. "sharp" ones show large photos at their own resolution.
-_MIX = {"wider": 36_000, "turned": 8000, "face": 12_000, "anywhere": 14_000, "sharp": 26_000}
-_FACE_WEIGHT = 12  # Of a cell with a proposal, against one without.
+SHARES = {"wider": 0.4, "other": 0.12, "alarms": 0.04, "anywhere": 0.44}
+SIDE, _ACROSS = 128, 4  # A square's pixels, and the squares along a sheet's side.
+_BATCH = 32  # The squares that are cut at once.
+
+# The faces that a level must pass, in pixels. The next level shows a larger one at half the size.
+_SMALLEST, _LARGEST = 18, 44
+_FACE_WEIGHT = 40  # Of a face, against a cell without one.
+_NEVER = -30  # Log odds.
 _MISSED = 0.01  # The threshold turns away this share of held-out squares' faces, many of them spoiled.
+_MEAN_SIDE, _SPREAD_SIDE, _SPREAD, _SPREAD_FLOOR = 11, 15, 32, 2  # As the package's `normalise` has them.
 
 
-class Squares(NamedTuple):
-    """halves: (n, side / 2, side / 2). odds: the detector's for the whole squares, (n, cells, cells)."""
+class Scanned(NamedTuple):
+    """pixels: squares as the gate sees them. The others are for each of its cells, (n, rows, columns).
 
-    halves: Pixels
-    odds: Floats
-
-
-def scanned_squares(options: Namespace, detector: Detector, held_out: bool) -> Squares:
-    """Cut and scanned once, and kept in `runs`."""
-    path = options.runs / f"gate-{'held-out' if held_out else 'training'}.npz"
-    if not path.exists():
-        rng, backgrounds = np.random.default_rng(options.steps), read_backgrounds(options.data)
-        photos = sorted(options.full.glob("helen/trainset/*.jpg"))[::2]
-        sharp = [place for photo in photos if kept_back(photo) == held_out for place in _details(photo, rng)]
-        places = find_places(options, held_out) | {"sharp": sharp}
-        halves, odds = [], []
-        for kind, count in _MIX.items():
-            for index in rng.integers(len(places[kind]), size=count // 16 if held_out else count):
-                square = cut_square(*places[kind][index], _SIDE, backgrounds, rng).pixels
-                halves.append(halve(square))
-                odds.append(detector.network(np.ascontiguousarray(square))["cells"][..., 0])
-        np.savez(path, halves=halves, odds=odds)
-    return Squares(**np.load(path))
-
-
-def _details(photo: Path, rng: Generator) -> list[tuple[Scene, Similarity]]:
-    """Places in a large photo, most of them where it has edges."""
-    pixels = cv2.imread(str(photo), cv2.IMREAD_GRAYSCALE)
-    edges = np.abs(cv2.Laplacian(halve(halve(pixels)), cv2.CV_16S)) + 1.0
-    rows, columns = np.unravel_index(rng.choice(edges.size, 80, p=edges.ravel() / edges.sum()), edges.shape)
-    scene = Scene(pixels, np.zeros((0, 2), complex), np.zeros(0), False)
-    return [(scene, Similarity(28, 4 * spot)) for spot in (columns + 1j * rows).tolist()]
-
-
-def sheet(squares: Squares, rng: Generator) -> tuple[Tensor, Tensor]:
-    """Random squares side by side, as the gate sees them, and the detector's best odds in each of its cells.
-
-    In lone squares most cells would touch an edge, as few do in a photo.
+    near: it lies near a face's centre, and so will do for that face.
+    scores: the detector's for the face whose centre it holds, or 0.
     """
-    chosen = rng.integers(len(squares.odds), size=_ACROSS**2)
-    halves, odds = squares.halves[chosen], squares.odds[chosen]
-    for index, (mirror, turn) in enumerate(rng.random((len(chosen), 2))):
-        for maps in (halves, odds):
-            maps[index] = np.rot90(
-                maps[index, :, :: -1 if mirror < 0.5 else 1], int(turn * 30 + 1) * (turn < 0.1)
-            )
-    shift = rng.integers(2, size=2)
-    pixels = normalise(np.roll(_tiled(halves), shift * STRIDE // 2, (0, 1)))
-    return torch.from_numpy(pixels), max_pool2d(
-        torch.from_numpy(np.roll(_tiled(odds), shift, (0, 1)))[None], 2
-    )[0]
+
+    pixels: Tensor
+    near: Tensor
+    scores: Tensor
 
 
-def _tiled(maps: np.ndarray) -> np.ndarray:
-    return np.hstack(np.hstack(maps.reshape(_ACROSS, _ACROSS, *maps.shape[1:])))
+def normalise(grey: Tensor) -> Tensor:
+    """Bring each neighbourhood to one brightness and contrast, as the package does. grey: (n, side, side)."""
+    contrast = grey - _local_means(grey, _MEAN_SIDE)
+    spread = _local_means(contrast.abs(), _SPREAD_SIDE)
+    return (128 + _SPREAD * contrast / (spread + _SPREAD_FLOOR)).round().clamp(0, 255)
 
 
-def _run(gate: Network, pixels: Tensor) -> Tensor:
-    return gate.flow(Eager(), pixels[None])["cells"][0, ..., 0]
-
-
-def _best_nearby(odds: Tensor) -> Tensor:
-    return max_pool2d(odds[None], 3, 1, 1)[0]
-
-
-def sheet_loss(gate: Network, pixels: Tensor, odds: Tensor) -> Tensor:
-    """Cross-entropy with the detector's sharpened scores. A proposal's other cells may pass or not."""
-    found, wanted = _run(gate, pixels), torch.sigmoid(2 * (odds + 1))
-    missed = _FACE_WEIGHT * wanted * (odds == _best_nearby(odds)) * softplus(-found)
-    return 10 * (missed + (1 - wanted) * softplus(found)).mean()[None]
+def _local_means(grey: Tensor, side: int) -> Tensor:
+    padded = functional.pad(grey, (side // 2,) * 4, "reflect")
+    return functional.avg_pool2d(functional.avg_pool2d(padded, (side, 1), 1), (1, side), 1).round()
 
 
 @torch.no_grad()
-def threshold(gate: Network, sheets: list[tuple[Tensor, Tensor]]) -> tuple[float, float]:
-    """The gate's output that turns away `_MISSED` of the faces, and the share of other cells above it."""
-    faces, others = [], []
-    for pixels, odds in sheets:
-        found, best = _run(gate, pixels), _best_nearby(odds)
-        faces.append(_best_nearby(found)[(odds == best) & (odds > 0)])
-        others.append(found[best < -1])
-    least = torch.cat(faces).quantile(_MISSED)
-    return least.item(), (torch.cat(others) > least).float().mean().item()
+def scanned(detector: Network, squares: Squares) -> Scanned:
+    wanted, scores = answers(squares), scan(detector, squares.pixels)[..., 0].sigmoid()
+    across, down, log_size = wanted.transforms[..., :3].unbind(3)
+    size = USUAL * log_size.exp()
+    needed = wanted.positive & (size > _SMALLEST) & (size < _LARGEST)
+    central = needed & (across.abs() <= 0.5) & (down.abs() <= 0.5)
+    return Scanned(
+        normalise(functional.avg_pool2d(squares.pixels, 2).round()).byte(),
+        functional.max_pool2d(needed.float(), 2) > 0,
+        functional.max_pool2d(central * _best_nearby(scores * needed), 2),
+    )
+
+
+def _best_nearby(values: Tensor) -> Tensor:
+    return functional.max_pool2d(values, 3, 1, 1)
+
+
+def _passing(gate: Network, squares: Scanned) -> tuple[Tensor, Tensor]:
+    """The gate's log odds; and around each cell, the best of them that lies near a face's centre."""
+    odds = scan(gate, squares.pixels)[..., 0]
+    return odds, _best_nearby(odds.masked_fill(~squares.near, _NEVER))
+
+
+def gate_losses(gate: Network, squares: Scanned) -> Tensor:
+    """For the faces that no cell passes; and for the other cells that pass, or are scanned as a margin."""
+    odds, best = _passing(gate, squares)
+    missed = _FACE_WEIGHT * squares.scores * functional.softplus(-best)
+    others = odds.masked_fill(squares.near, _NEVER)
+    wasted = functional.softplus(others) + functional.softplus(_best_nearby(others)) / 2
+    return 10 * torch.stack([missed.mean(), wasted.mean()])
+
+
+@torch.no_grad()
+def threshold(gate: Network, batches: list[Scanned], missed: float = _MISSED) -> tuple[float, float]:
+    """The gate's output that turns away the share `missed` of faces, and the share of cells then scanned."""
+    faces, cells = [], []
+    for squares in batches:
+        odds, best = _passing(gate, squares)
+        faces.append(best[squares.scores > 0.5])
+        cells.append(_best_nearby(odds))
+    least = torch.cat(faces).quantile(missed)
+    return least.item(), (torch.cat(cells) > least).float().mean().item()
+
+
+def scanned_squares(options: Namespace) -> tuple[Scanned, Scanned]:
+    """Those to train on, and those held out. They cost far more than the gate, so `runs` keeps them."""
+    path = options.runs / "gate-squares.pt"
+    if not path.exists():
+        scenes = Scenes(options.runs, options.device, SHARES)
+        detector, sets = load_detector(options.runs / "detector.pt").to(options.device), []
+        for held_out, n in ((False, options.squares), (True, options.squares // 12)):
+            batches = [scanned(detector, scenes.draw(_BATCH, SIDE, held_out)) for _ in range(n // _BATCH)]
+            sets.append([torch.cat(column) for column in zip(*batches, strict=True)])
+        torch.save(sets, path)
+    training, unseen = torch.load(path, map_location=options.device)
+    return Scanned(*training), Scanned(*unseen)
+
+
+def sheets(squares: Scanned, chosen: Tensor) -> Scanned:
+    """The chosen squares side by side. In lone ones most cells would touch an edge, as few do in a photo."""
+
+    def tiled(maps: Tensor) -> Tensor:
+        return maps[chosen].unflatten(0, (-1, _ACROSS, _ACROSS)).transpose(2, 3).flatten(3).flatten(1, 2)
+
+    return Scanned(*map(tiled, squares))
 
 
 def main() -> None:
-    parser = loop.arguments(__doc__)
-    parser.add_argument("full", type=Path, help="Helen and AFW at full size")
-    options, gate = parser.parse_args(), Network(GATE)
-    detector = read_detector(options.start)
-    training, unseen = (scanned_squares(options, detector, held_out) for held_out in (False, True))
-    held_out = [sheet(unseen, np.random.default_rng(seed)) for seed in range(100)]
+    parser = loop.arguments(__doc__, with_data=False)
+    parser.add_argument("--squares", type=int, default=40_000, help="how many are cut")
+    options = parser.parse_args()
+    (training, unseen), gate = scanned_squares(options), Network(GATE).to(options.device)
+    held_out = [sheets(unseen, some) for some in torch.arange(len(unseen.pixels)).split(_BATCH)]
+
+    def losses(rng: Generator) -> Tensor:
+        batch = sheets(training, torch.from_numpy(rng.integers(len(training.pixels), size=options.batch)))
+        return gate_losses(gate, Scanned(*(maps.flip(2) for maps in batch)) if rng.random() < 0.5 else batch)
+
     checkpoint = options.runs / "gate.pt"
     loop.train(
         gate,
-        lambda rng: sheet_loss(gate, *sheet(training, rng)),
-        lambda: f"{threshold(gate, held_out)[1]:.1%} of the cells without a face pass",
+        losses,
+        lambda: f"{threshold(gate, held_out)[1]:.1%} of the cells are scanned",
         checkpoint,
         options,
     )
-    gate.linear.bias.data -= threshold(gate, held_out)[0]
-    checkpoint.with_suffix(".onnx").write_bytes(export_network(gate).graph)
+    done = loop.load(gate, checkpoint)
+    gate.linear.bias.data -= threshold(gate, held_out)[0]  # The package passes what is above 0.
+    loop.save(gate, checkpoint, done)
 
 
 if __name__ == "__main__":

@@ -51,7 +51,6 @@ def arguments(description: str | None, with_data: bool = True) -> argparse.Argum
     torch.manual_seed(0)
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    torch.backends.cudnn.benchmark = True
     cv2.setNumThreads(1)
     return parser
 
