@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from facefit.arrays import Floats, Points, to_pairs, to_points
+from facefit.arrays import Bools, Floats, Points, to_pairs
 from facefit.geometry.mesh import N_SURFACE, MeshModel, ShapeTerms
 from facefit.geometry.pca import principal_components
 from facefit.geometry.scheme import IBUG_68
-from facefit.geometry.transforms import Transforms, unapply
+from facefit.geometry.transforms import unapply
 from recipes.mesh_contours import Snap
-from recipes.mesh_labels import Examples, read_examples, with_mirror_images
+from recipes.mesh_labels import Examples, in_face_coordinates, read_examples
 from recipes.mesh_surface import edges_of, flat_map, triangulate
 
 _N_MODES = 12
@@ -28,7 +28,8 @@ def learn_mesh(examples: Examples) -> MeshModel:
     """examples: with their mirror images, which makes the model symmetric."""
     terms = _choose_terms(examples.points)
     transforms, inputs = terms(examples.points)
-    shapes, meshes = unapply(transforms, examples.points), _unapplied(transforms, examples.meshes)
+    shapes, meshes = unapply(transforms, examples.points), in_face_coordinates(transforms, examples.meshes)
+    meshes[..., 2] -= meshes[:, :N_SURFACE, 2].mean(axis=1, keepdims=True)
     open_face = _is_open_and_frontal(shapes)
     open_mesh = meshes[open_face].mean(axis=0)
     uv = flat_map(open_mesh)
@@ -49,14 +50,7 @@ def _choose_terms(points: Points) -> ShapeTerms:
     return ShapeTerms(mean, axes / variances[:, None] ** 0.25)
 
 
-def _unapplied(transforms: Transforms, meshes: Floats) -> Floats:
-    """In the coordinates of each face's transform, with depths counted from the surface's centre."""
-    depths = meshes[..., 2] - meshes[:, :N_SURFACE, 2].mean(axis=1, keepdims=True)
-    flat = unapply(transforms, to_points(meshes[..., :2]))
-    return np.stack([flat.real, flat.imag, depths / np.abs(transforms[:, :1])], axis=-1)
-
-
-def _is_open_and_frontal(shapes: Points) -> np.ndarray:
+def _is_open_and_frontal(shapes: Points) -> Bools:
     right_eye, left_eye, mouth = IBUG_68.measure_openings(to_pairs(shapes)).T
     frontal = np.abs(shapes[:, 30].real) < _FRONTAL
     return frontal & (np.minimum(right_eye, left_eye) > _OPEN_EYE) & (mouth > _OPEN_MOUTH)
@@ -98,10 +92,10 @@ def main() -> None:
     parser.add_argument("output", type=Path, help="the file to write: src/facefit/models/mesh.npz")
     parser.add_argument("--runs", type=Path, default=Path("runs"), help="where the labels are")
     options = parser.parse_args()
-    examples, mirror = read_examples(options.runs, options.data)
-    model = learn_mesh(with_mirror_images(examples, mirror))
+    examples = read_examples(options.runs, options.data)
+    model = learn_mesh(examples)
     save_mesh(model, options.output)
-    print(f"{len(examples.points):,} faces, {len(model.triangles)} triangles")
+    print(f"{len(examples.points):,} faces with their mirror images, {len(model.triangles)} triangles")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,13 @@
 """The mesh's lids and lips, and how they are put onto the 68 points' own."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.interpolate import CubicSpline
 
 from facefit.arrays import Floats, Integers, Points, to_points
 
-# The stiffness of the skin around a contour: the further vertices stay where FaceLandmarker has them.
+# How hard the skin around a contour stays where FaceLandmarker has it. Softer skin folded no less.
 _STIFFNESS = 30.0
 _FADE = 6  # A corner's sideways move fades along its contour, by this power of the distance.
 
@@ -70,7 +70,7 @@ class Snap(NamedTuple):
     spread: Floats
 
     @classmethod
-    def of(cls, mesh: Floats, shape: Points, edges: Integers) -> "Snap":
+    def of(cls, mesh: Floats, shape: Points, edges: Integers) -> Self:
         """mesh: (478, 3) and shape: (68,), of the mean face. edges: (n_edges, 2), of its surface."""
         curves: dict[int, Floats] = {}
         sideways, flat = np.zeros((len(mesh), len(mesh))), to_points(mesh[:, :2])
@@ -109,7 +109,9 @@ def _curves(contour: Contour, mesh: Points, shape: Points) -> dict[int, Floats]:
     own_gaps = np.abs(arcs[1] - arcs[0])
     gaps[1:-1] *= (own_gaps[1:-1] / (spline[1:-1] @ np.interp(knots, places, own_gaps)))[:, None]
     upper_vertices, lower_vertices = contour.vertices
-    return dict(zip(upper_vertices + lower_vertices, np.r_[middle - gaps / 2, middle + gaps / 2], strict=True))
+    return dict(
+        zip(upper_vertices + lower_vertices, np.r_[middle - gaps / 2, middle + gaps / 2], strict=True)
+    )
 
 
 def _along(arcs: Points) -> Floats:
@@ -119,12 +121,11 @@ def _along(arcs: Points) -> Floats:
 
 
 def _spread(mesh: Floats, edges: Integers, moved: Integers) -> Floats:
-    """Each free vertex moves by the mean of its neighbours' moves, the nearer counting more, less a little."""
+    """Each other vertex is pulled by its neighbours, the nearer the harder, and held by `_STIFFNESS`."""
     first, second = edges.T
     lengths = np.linalg.norm(mesh[first] - mesh[second], axis=1)
     pulls = np.zeros((len(mesh), len(mesh)))
     pulls[first, second] = pulls[second, first] = (np.median(lengths) / lengths) ** 2
     system = np.diag(pulls.sum(axis=1) + _STIFFNESS) - pulls
     system[moved] = np.eye(len(mesh))[moved]
-    spread = np.linalg.solve(system, np.eye(len(mesh))[:, moved])
-    return spread
+    return np.linalg.solve(system, np.eye(len(mesh))[:, moved])

@@ -1,10 +1,12 @@
 """The mesh's flat map and its triangles, worked out from a mean face whose eyes and mouth are open."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy.spatial import Delaunay
 
-from facefit.arrays import Floats, Integers
-from facefit.geometry.mesh import N_SURFACE
+from facefit.arrays import Floats, Integers, to_points
+from facefit.geometry.mesh import N_SURFACE, run_anticlockwise
 from recipes.mesh_contours import CONTOURS, HOLES
 
 _MARGIN = 0.02  # Of the map, on each side.
@@ -21,16 +23,26 @@ def flat_map(mesh: Floats) -> Floats:
 
 
 def triangulate(uv: Floats) -> Integers:
-    """(n_triangles, 3): Delaunay's, less those in the eyes and the mouth, anticlockwise in a picture."""
-    triangles = Delaunay(uv[:N_SURFACE]).simplices[:, ::-1]  # SciPy's are anticlockwise when y is up.
-    inside = [np.isin(triangles, hole.loop).all(axis=1) for hole in HOLES]
-    triangles = triangles[~np.any(inside, axis=0)]
-    sides = {frozenset(side) for side in edges_of(triangles).tolist()}
+    """(n_triangles, 3): Delaunay's, made to follow the contours, less those in the eyes and the mouth."""
+    triangles = set(map(frozenset, Delaunay(uv[:N_SURFACE]).simplices.tolist()))
     for contour in CONTOURS:
-        loop = contour.loop
-        if not all({a, b} in sides for a, b in zip(loop, loop[1:] + loop[:1], strict=True)):
-            raise ValueError(f"a triangle crosses the contour that starts at vertex {loop[0]}")
-    return triangles
+        for start, end in pairwise([*contour.loop, contour.loop[0]]):
+            _join(triangles, start, end)
+    kept = [corners for corners in triangles if not any(corners <= set(hole.loop) for hole in HOLES)]
+    ordered = np.array(sorted(map(sorted, kept)))
+    return np.where(run_anticlockwise(to_points(uv), ordered)[:, None], ordered, ordered[:, ::-1])
+
+
+def _join(triangles: set[frozenset[int]], start: int, end: int) -> None:
+    """Make two vertices the ends of a side, by flipping the one side that lies between them."""
+    if any({start, end} <= corners for corners in triangles):
+        return
+    facing_start = [corners - {start} for corners in triangles if start in corners]
+    between = [side for side in facing_start if side | {end} in triangles]
+    if len(between) != 1:
+        raise ValueError(f"no single flip joins the vertices {start} and {end}")
+    triangles -= {between[0] | {start}, between[0] | {end}}
+    triangles |= {frozenset({start, end, other}) for other in between[0]}
 
 
 def edges_of(triangles: Integers) -> Integers:

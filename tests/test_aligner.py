@@ -134,5 +134,5 @@ def test_aligning_loads_nothing_slow_and_leaves_no_trace(tmp_path):
         "HOME": str(tmp_path)
     }
     modules = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True).split()
-    assert {"numba", "av", "torch", "pandas"}.isdisjoint(modules)
+    assert {"numba", "av", "torch", "pandas", "facefit.geometry.mesh"}.isdisjoint(modules)
     assert list(tmp_path.iterdir()) == []

@@ -3,6 +3,7 @@
 import inspect
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -73,6 +74,35 @@ def test_the_recipes_find_what_was_planted(tmp_path, monkeypatch):
     expected = {"blinks_per_minute": 30, "speaking_seconds": 4, "eye_contact": 0.7, "smiling": 0.2}
     for name, value in expected.items():
         assert names[name].tolist() == pytest.approx([value, 0]), name
+
+
+@pytest.fixture
+def ported(files, monkeypatch):
+    """The names that the examples for MediaPipe's users define."""
+    monkeypatch.chdir(files)
+    exec("\n".join(examples("moving.md")), names := {})
+    return names
+
+
+def test_the_drowsiness_alert_sounds_for_a_doze_and_not_for_a_blink(ported, astronaut):
+    awake = facefit.align(astronaut)
+    points = awake.points.copy()
+    points[:, [37, 38, 43, 44]] = points[:, [41, 40, 47, 46]]
+    asleep = replace(awake, points=points)
+    story = [awake] * 5 + [asleep] * 2 + [awake] * 3 + [asleep] * 8 + [awake[:0]] + [asleep] * 3
+    frames = [(number + 1, number / 8, faces) for number, faces in enumerate(story)]
+    assert list(ported["drowsy_times"](frames)) == [15 / 8, 16 / 8, 17 / 8]
+
+
+def test_the_textured_mask_lies_around_the_eyes_and_leaves_them_open(ported, astronaut):
+    (face,) = facefit.align(astronaut).scaled(4, origin=(160, 50))
+    image = np.zeros((600, 600, 3), np.uint8)
+    ported["wear"](image, face.mesh, ported["texture"])
+    x, y = np.rint(face.mesh[:, :2]).astype(int).T
+    painted = image[y, x].any(axis=1)
+    assert painted[[168, 226, 446]].all()  # Between the eyes, and beside them.
+    assert not painted[[468, 473, 10, 2, 152]].any()  # The pupils, the forehead, the nose and the chin.
+    assert (ported["masked"] != cv2.imread("photo.jpg")).any()
 
 
 @pytest.mark.parametrize("name", PAGES)

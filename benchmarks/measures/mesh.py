@@ -14,7 +14,9 @@ from recipes.sets import read_aflw
 YAWS = (0, 30), (30, 60), (60, 180)
 # The eyes' corners, the nose, the mouth's corners and the chin: in the mesh, and in AFLW2000's points.
 _VERTICES, _POINTS = [33, 133, 362, 263, 168, 4, 2, 61, 291, 152], [36, 39, 42, 45, 27, 30, 33, 48, 54, 8]
-_SAME_FACE = 15  # The most that a mesh lies from a label of its face, in percent of the eye corners' distance.
+_SAME_FACE = (
+    15  # The most that a mesh lies from a label of its face, in percent of the eye corners' distance.
+)
 _N_FRAMES = 100
 
 
@@ -94,7 +96,10 @@ def jitter(clips):
         frames = zip(range(_N_FRAMES), facefit.track(clip, max_faces=1), strict=False)
         faces = [face for _, frame in frames for face in frame.faces if face.id == 0]
         if len(faces) > 2:
-            points, meshes = np.array([face.points for face in faces]), np.array([face.mesh for face in faces])
+            points, meshes = (
+                np.array([face.points for face in faces]),
+                np.array([face.mesh for face in faces]),
+            )
             paths = points, meshes[:, :N_SURFACE, :2], meshes[:, :N_SURFACE, 2:]
             bends = [np.linalg.norm(np.diff(path, 2, axis=0), axis=-1).mean() for path in paths]
             rows.append(100 * np.array(bends) / measures.face_size(points).mean())

@@ -107,3 +107,13 @@ def test_workers_measure_too(facefit, talk):
 def test_what_cannot_be_measured_or_written_is_refused(facefit, line, message):
     ran = facefit(f"align --example {line}")
     assert (ran.code, ran.out) == (1, b"") and message in ran.errors[0]
+
+
+def test_the_mesh_is_written_drawn_and_read_back(facefit, talk):
+    for name, measure in (("plain", "all"), ("dense", "mesh")):
+        assert (
+            facefit(f"track talk.mp4 --end 0.1 --measure {measure} -o {name}.csv --draw {name}.mp4").code == 0
+        )
+    assert "mesh_x_0" not in pd.read_csv("plain.csv") and pd.read_csv("dense.csv").columns[-1] == "mesh_z_477"
+    np.testing.assert_allclose(library.read("dense.csv").mesh, library.read("plain.csv").mesh, atol=0.01)
+    assert Path("plain.mp4").read_bytes() != Path("dense.mp4").read_bytes()

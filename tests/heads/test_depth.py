@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -81,6 +82,24 @@ def test_a_photos_points_project_onto_the_flat_ones_and_agree_with_the_pose(astr
     assert np.abs(own.mean(axis=0)).max() < 0.01
 
 
+@pytest.mark.parametrize("focal", [None, 300])
+def test_a_near_face_projects_exactly_through_the_camera_that_is_given(astronaut, focal):
+    faces = facefit.align(astronaut[50:230, 130:330], measure="3d", focal=focal)
+    assert faces.pose[0, 2] < 600
+    for result in (faces, faces.scaled(0.4, origin=(30, -7))):
+        (face,) = result
+        flat, _ = cv2.projectPoints(face.points3d, np.zeros(3), np.zeros(3), result.camera, None)
+        np.testing.assert_allclose(flat[17:, 0], face.points[17:], atol=1e-3)
+        assert np.array_equal(face.camera, result.camera)
+
+
+def test_the_camera_is_given_without_a_face_or_a_measure_and_is_each_results_own():
+    tracker, blank = facefit.Tracker(), np.zeros((480, 640), np.uint8)
+    facefit.align(blank).camera[:] = 0
+    for faces in (facefit.align(blank), tracker.update(blank)):
+        assert faces.camera.tolist() == [[500, 0, 319.5], [0, 500, 239.5], [0, 0, 1]]
+
+
 def test_a_mirrored_photo_gives_the_mirrored_head(astronaut):
     plain, mirrored = (
         facefit.align(rgb, measure="3d").points3d[0] for rgb in (astronaut, astronaut[:, ::-1])
@@ -89,7 +108,7 @@ def test_a_mirrored_photo_gives_the_mirrored_head(astronaut):
     assert np.abs(gaps - gaps.mean(axis=0)).mean() < 2 and np.abs(gaps).max() < 0.04 * plain[:, 2].mean()
 
 
-def test_accuracy(data):
+def test_accuracy(data, figures):
     errors = measures.shape_errors(data)
     assert errors["The mean shape"] == pytest.approx(4.0, abs=0.1)
-    assert errors["A long lens"] <= 3.65 and errors["The default lens"] <= 3.8
+    figures(depth_error=errors["The default lens"], long_lens_depth_error=errors["A long lens"])

@@ -54,7 +54,10 @@ _OF_BATCHES = (
         help="For a folder or standard output.  [default: csv]",
     ),
     click.option(
-        "--measure", multiple=True, metavar="NAMES", help="More columns: any of gaze,3d,expression,mesh; or all, which leaves out the mesh."
+        "--measure",
+        multiple=True,
+        metavar="NAMES",
+        help="More columns: any of gaze,3d,expression,mesh; or all, which leaves out the mesh.",
     ),
     click.option(
         "--crops",

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from facefit.arrays import Floats, Integers, Points, to_pairs, to_points
+from facefit.arrays import Bools, Floats, Integers, Points, to_pairs, to_points
 from facefit.geometry.scheme import N_VERTICES
 from facefit.geometry.similarity import similarity_solver
 from facefit.geometry.transforms import Transforms, apply, unapply
@@ -32,9 +32,10 @@ class ShapeTerms:
 
     def __call__(self, points: Points) -> tuple[Transforms, Floats]:
         """(n, 68) -> each face's transform, and its terms, (n, 136 + n_modes * (n_modes + 1) / 2)."""
-        transforms = points.dot(self._solver)
-        offsets = to_pairs(unapply(transforms, points) - self.mean).reshape(len(points), 2 * len(self.mean))
-        along = offsets.dot(self.modes.T)
+        # Products are taken face by face, so that a face's mesh does not depend on which others come with it.
+        transforms = np.matvec(self._solver.T, points)
+        offsets = to_pairs(unapply(transforms, points) - self.mean).reshape(-1, 2 * len(self.mean))
+        along = np.matvec(self.modes, offsets)
         first, second = self._pairs
         return transforms, np.concatenate([offsets, along[:, first] * along[:, second]], axis=1)
 
@@ -66,7 +67,6 @@ class MeshModel:
         """(n, 68, 2) and (n, 2, 3) -> (n, 478, 3), all in pixels. An iris that is NaN is regressed too."""
         with np.errstate(all="ignore"):  # Points that all coincide give NaN.
             transforms, terms = self.terms(to_points(points))
-        # One product for each face, so that a face's mesh does not depend on which others come with it.
         mesh = self.base + np.vecmat(terms, self.weights).reshape(-1, N_VERTICES, 3)
         places = apply(transforms, to_points(mesh[..., :2]))
         _place_irises(places, irises, np.sign(transforms[:, 0]))
@@ -81,6 +81,12 @@ def _place_irises(places: Points, irises: Floats, rolls: Points) -> None:
     circles = to_points(irises[..., :2])[..., None] + radii[..., None] * _IRIS
     circles = circles.reshape(len(places), N_VERTICES - N_SURFACE)
     np.copyto(places[:, N_SURFACE:], circles, where=np.isfinite(circles))
+
+
+def run_anticlockwise(places: Points, triangles: Integers) -> Bools:
+    """Whether each triangle does so in a picture, where y is down. The mesh's do if they face the camera."""
+    first, second, third = places[triangles.T]
+    return ((second - first).conj() * (third - first)).imag < 0
 
 
 @cache

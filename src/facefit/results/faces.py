@@ -63,7 +63,7 @@ class _Landmarks:
 
     @cached_property
     def mesh(self) -> Floats:
-        """(..., 478, 3): MediaPipe's vertices, in pixels. z has the same scale, and is smaller when nearer."""
+        """(..., 478, 3): MediaPipe's vertices, in pixels. z has that scale, and is smaller when nearer."""
         if self._mesh is not None:
             return self._mesh
         if self.scheme.name != IBUG_68.name:
@@ -270,10 +270,14 @@ class Faces(_Landmarks):
             if FIELDS[name].pixels
         }
         if self.camera is not None:
-            moved["camera"] = np.array([[factor, 0, shift[0]], [0, factor, shift[1]], [0, 0, 1]]) @ self.camera
+            moved["camera"] = (
+                np.array([[factor, 0, shift[0]], [0, factor, shift[1]], [0, 0, 1]]) @ self.camera
+            )
         return replace(self, **moved, photo=None)
 
-    def draw(self, image: ImageLike, *, ids: bool = False, bgr: bool = False, mesh: bool | None = None) -> Pixels:
+    def draw(
+        self, image: ImageLike, *, ids: bool = False, bgr: bool = False, mesh: bool | None = None
+    ) -> Pixels:
         """A colour copy of `image` with the points on it. Hidden points and failed fits are dimmed.
 
         ids: tag each face with its id. bgr: the array is in OpenCV's order.
@@ -329,7 +333,9 @@ FIELDS = declared(Faces)
 STORED = [field.name for field in fields(Faces) if field.name in FIELDS]
 
 
-def stencils(faces: Faces, size: tuple[int, int], ids: bool, mesh: bool | None = None) -> Iterator[drawing.Stencil]:
+def stencils(
+    faces: Faces, size: tuple[int, int], ids: bool, mesh: bool | None = None
+) -> Iterator[drawing.Stencil]:
     """All that is drawn of the faces, in order, in a picture of this width and height."""
     if mesh is None:
         mesh = faces._mesh is not None

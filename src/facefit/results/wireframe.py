@@ -5,7 +5,7 @@ import numpy as np
 
 from facefit import limits
 from facefit.arrays import Floats, to_points
-from facefit.geometry.mesh import mesh_model
+from facefit.geometry.mesh import mesh_model, run_anticlockwise
 from facefit.results.drawing import SHIFT, Colour, Stencil
 
 # The lines of a small mesh are fainter, as they would otherwise hide the face. Its sizes are in pixels.
@@ -23,9 +23,7 @@ def mesh_stencils(size: tuple[int, int], mesh: Floats, colour: Colour) -> list[S
     stencil = Stencil.around(places, width, size, colour)
     if not stencil.cover.size:
         return []
-    first, second, third = places[triangles.T]
-    anticlockwise = ((second - first).conj() * (third - first)).imag < 0
-    corners = stencil.locate(places)[triangles[anticlockwise]]
+    corners = stencil.locate(places)[triangles[run_anticlockwise(places, triangles)]]
     cover = float(np.interp(mesh_size, _SIZES, _COVERS))
     cv2.polylines(stencil.cover, list(corners), True, cover, width, cv2.LINE_AA, SHIFT)
     return [stencil]
