@@ -11,7 +11,8 @@ import mediapipe
 import numpy as np
 from mediapipe.tasks.python import BaseOptions, vision
 
-SETS = ("300w", "aflw", "merl", "shut", "ck", "footage", "fairface")  # The others' faces are too small.
+# WIDER FACE's faces are too small.
+SETS = ("300w", "aflw", "merl", "shut", "ck", "footage", "london", "mtfl", "fairface")
 SIDE, FACE = 352, 168.0
 
 

@@ -16,16 +16,20 @@ from facefit.io.labels import read_labels
 from facefit.io.video.reader import read_frames
 from facefit.training.split import held_out
 
+SETS = ("300w", "aflw", "merl", "shut", "ck", "footage", "london", "mtfl", "wider", "fairface")
 UNKNOWN = np.full(68, np.nan, np.complex64)
 SEEN = np.ones(68, np.float32)
+_SMALLEST = 28  # In pixels. The teachers' points on a smaller face are mostly guesses.
 
 
 class Folders(NamedTuple):
-    """The data folder, Helen and AFW at full size, FairFace, and where the recipes write."""
+    """The data folder, Helen and AFW at full size, FairFace, MTFL, the London set, and where recipes write."""
 
     data: Path
     full: Path
     fairface: Path
+    mtfl: Path
+    london: Path
     runs: Path
 
 
@@ -53,9 +57,10 @@ def read_sets(folders: Folders, mean: Points) -> dict[str, Iterator[Labelled]]:
         "shut": _unlabelled(data / "closed_eyes/train"),
         "ck": _unlabelled(data / "ck/peak"),
         "footage": _frames(data / "footage/tune", folders.runs / "footage"),
-        "fairface": _unlabelled(folders.fairface / "fair_face/train"),
-        "mtfl": _mtfl(data, mean),
+        "london": map(Labelled, sorted(folders.london.glob("*_*/*.jpg"))),
+        "mtfl": _mtfl(folders.mtfl, mean),
         "wider": _wider(data),
+        "fairface": _unlabelled(folders.fairface / "fair_face/train"),
     }
 
 
@@ -101,15 +106,17 @@ def _aflw(data: Path, mean: Points) -> Iterator[Labelled]:
         yield Labelled(photo, Similarity.between(mean, points), points)
 
 
-def _mtfl(data: Path, mean: Points) -> Iterator[Labelled]:
+def _mtfl(folder: Path, mean: Points) -> Iterator[Labelled]:
     five = np.array([mean[36:42].mean(), mean[42:48].mean(), mean[30], mean[48], mean[54]])
-    for label in read_labels(data / "mtfl/points.csv"):
-        yield Labelled(label.source, Similarity.between(five, to_points(label.points)))
+    for line in (folder / "training.txt").read_text().strip().splitlines():
+        name, *numbers = line.split()
+        x, y = np.array(numbers[:10], np.float32).reshape(2, 5) - 1  # It counts pixels from 1.
+        yield Labelled(folder / name.replace("\\", "/"), Similarity.between(five, x + 1j * y))
 
 
 def _wider(data: Path) -> Iterator[Labelled]:
     for photo, faces in read_wider(data / "wider/train.json").items():
-        yield from (Labelled(photo, frame) for frame, invalid in faces if not invalid and frame.size >= 20)
+        yield from (Labelled(photo, frame) for frame, invalid in faces if not invalid and frame.size >= _SMALLEST)
 
 
 def _unlabelled(folder: Path) -> Iterator[Labelled]:
