@@ -1,244 +1,276 @@
-"""Varied crops of faces, eyes and mouths, with their labels."""
+"""Batches of varied crops of faces, eyes and mouths, with their labels. This needs no facefit.
 
-import cmath
+Points are complex, with an axis of 1 at the end, so that they broadcast as `spoil`'s places do.
+"""
+
 import math
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
-from numpy.random import Generator
+import torch
+from torch import Tensor
 
-from facefit.arrays import Floats, Pixels, Points, to_pairs
-from facefit.cascade.regions import radius, region_frame
-from facefit.descriptors.base import sample_map
-from facefit.geometry.scheme import IBUG_68
-from facefit.geometry.similarity import Similarity
-from facefit.picture import Picture
-from recipes import augment, networks, solid
-from recipes.faces import EYES, MIRROR, MOUTH, Face, mirrored
-from recipes.grimaces import close_eyes, drop_jaw
-from recipes.sets import faceless_photos
+from recipes import spoil
+from recipes.glasses import clear_glasses, dark_glasses
+from recipes.grimaces import Blink, Scream
+from recipes.packs import read_pack
+from recipes.parts import EYE, EYES, LIPS, NOT_A_FACE, Part
+from recipes.spoil import Dice, Photos
+
+_BEND = 0.014  # The most that a crop is warped, as a share of its side.
+_OPEN = 0.13  # The gap between the lips of an open mouth, in face sizes. A smile shows only teeth.
+_ROOM = 0.9  # As in `facefit.cascade.regions`: a region's crop widens beyond 1 / this times its usual size.
+_LEAST_FOOLING = 0.01
 
 
-class Part(NamedTuple):
-    """What a network looks at.
+class Batch(NamedTuple):
+    """pixels: (n, side, side), not yet standardised.
 
-    points: which of a `Face`'s it fits. The first `n_placing` of them place its crop.
-    side, face: the crop's side, and the face's size in it, in pixels.
-    error: of a usual crop's place, in log size, roll and face sizes.
-    shares: how much of its training each set supplies.
-    gaps: pairs of its own points whose gap is how far something is open.
-    bend: the most that its crops are warped, as a share of their side.
-    blinks: the share of 300-W's faces whose lids are drawn down.
-    screams: the share of open mouths whose jaw is dropped further.
+    points: (n, n_points), in each crop's face coordinates. visible: (n, n_points). Both are NaN if unknown.
+    spread: (n,), how unsure the points are. rows: (n,), of the pack.
     """
 
-    name: str
-    widths: networks.Widths
-    points: list[int]
-    n_placing: int
-    side: int
-    face: float
-    error: tuple[float, float, float]
-    shares: dict[str, float]
-    gaps: tuple[tuple[int, int], ...] = ()
-    bend: float = 0.014
-    blinks: float = 0.0
-    screams: float = 0.0
+    pixels: Tensor
+    points: Tensor
+    visible: Tensor
+    spread: Tensor
+    rows: Tensor
 
-    @property
-    def whole(self) -> bool:
-        return self.n_placing == 68
+    def take(self, chosen: Tensor) -> "Batch":
+        return Batch(*(values[chosen] for values in self))
+
+    @classmethod
+    def join(cls, batches: list["Batch"]) -> "Batch":
+        return cls(*map(torch.cat, zip(*batches, strict=True)))
 
 
-FACE = Part(
-    *("face", networks.FACE, list(range(68)), 68, 128, 82.0, (0.15, 0.3, 0.09)),
-    {"300w": 0.29, "fairface": 0.24, "aflw": 0.16, "turned": 0.2, "merl": 0.1}
-    | {"wider": 0.09, "mtfl": 0.05, "shut": 0.04, "footage": 0.03},
-    gaps=((37, 41), (38, 40), (43, 47), (44, 46), (61, 67), (62, 66), (63, 65)),
-    blinks=0.06,
-    screams=0.45,
-)
-EYE = Part(
-    *("eye", networks.REGION, EYES[0], 6, 48, 168.0, (0.12, 0.2, 0.026)),
-    {"300w": 0.4, "fairface": 0.36, "shut": 0.07, "merl": 0.05, "footage": 0.06, "aflw": 0.05, "ck": 0.01},
-    gaps=((1, 5), (2, 4)),
-    blinks=0.06,
-)
-LIPS = Part(
-    *("mouth", networks.REGION, MOUTH, 20, 64, 106.0, (0.12, 0.2, 0.034)),
-    {"300w": 0.47, "fairface": 0.35, "merl": 0.05, "footage": 0.06, "aflw": 0.04, "ck": 0.03},
-    gaps=((13, 19), (14, 18), (15, 17)),
-    screams=0.3,
-)
-_OPEN = 0.13  # The gap between the lips of an open mouth, in face sizes. A smile shows only teeth.
-PARTS = {part.name: part for part in (FACE, EYE, LIPS)}
+class Pack:
+    """Every labelled face and non-face that `recipes.pack` has put in a folder.
+
+    points: (2, n, N_POINTS), and visible likewise: of each face, and of its mirror image.
+    transforms: (n, 2), the turn and shift from face coordinates to each photo's pixels.
+    """
+
+    def __init__(self, folder: Path, device: torch.device) -> None:
+        photos, tables = zip(*map(read_pack, sorted(folder.glob("faces-*.npz"))), strict=True)
+        columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+        backgrounds, common = read_pack(folder / "backgrounds.npz")
+        self.device, self.kinds, self.held_out = device, columns["kind"], columns["held_out"]
+        self.photos = Photos([photo for some in photos for photo in some], device, n_levels=3)
+        self.backgrounds = Photos(backgrounds, device)
+        self.mean = torch.tensor(common["mean"], dtype=torch.complex64, device=device)
+        points, visible, mirror = columns["points"], columns["visible"], common["mirror"]
+        self.points = torch.tensor(np.stack([points, -points[:, mirror].conj()]), device=device)
+        self.visible = torch.tensor(np.stack([visible, visible[:, mirror]]), device=device).float()
+        self.transforms = torch.tensor(columns["transform"], device=device)
+        self.spread = torch.tensor(columns["spread"], device=device)
+
+    def where(self, chosen: np.ndarray) -> Tensor:
+        return torch.tensor(chosen, device=self.device)
 
 
-def centred(part: Part) -> Similarity:
-    """The frame of a face, or a region, in its own crop."""
-    return Similarity(part.face, (1 + 1j) * (part.side - 1) / 2)
-
-
-class Crop(NamedTuple):
-    """pixels: (side, side). The rest is as in `face`, but in the crop's face coordinates."""
-
-    pixels: Pixels
-    points: Points
-    visible: Floats
-    place: Points
-    face: Face
-
-
-def mirrored_face(face: Face) -> Face:
-    turn, shift = face.frame
-    frame = Similarity(turn.conjugate(), face.pixels.shape[1] - 1 - shift.conjugate())
-    points, place = mirrored(face.points), solid.mirrored_placement(face.place)
-    return face._replace(
-        pixels=cv2.flip(face.pixels, 1),
-        frame=frame,
-        points=points,
-        visible=face.visible[MIRROR],
-        place=place,
-        blendshapes=face.blendshapes[::-1],
-        gaze=-face.gaze.conjugate(),
+def draw(weights: Tensor, n: int) -> Tensor:
+    """(n,) indices, each as likely as its weight. `torch.multinomial` would wait for a GPU."""
+    sums = weights.double().cumsum(0)
+    return torch.searchsorted(
+        sums, torch.rand(n, dtype=sums.dtype, device=sums.device) * sums[-1], right=True
     )
 
 
-def _trimmed(face: Face, rng: Generator) -> Face:
-    """Many photos were cut to the face's box, and their edges must not give its place away."""
-    left, top, right, bottom = (rng.random(4) ** 3 * 0.08 * min(face.pixels.shape)).astype(int).tolist()
-    pixels = face.pixels[top : -bottom or None, left : -right or None]
-    return face._replace(pixels=pixels, frame=Similarity(1, -complex(left, top)).after(face.frame))
-
-
-def read_backgrounds(data: Path) -> list[Pixels]:
-    return [cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) for path in faceless_photos(data)]
-
-
 class Crops:
-    """Cuts `part` from `faces`. backgrounds: photos without faces, to cut covers from.
+    """Cuts `part` from a pack's training faces, or from its `held_out` ones."""
 
-    mean: (N_POINTS,), the mean face.
-    """
+    def __init__(self, part: Part, pack: Pack, held_out: bool = False) -> None:
+        self.part, self.pack = part, pack
+        self._fitted = torch.tensor(part.points, device=pack.device)
+        self._placing = self._fitted[: part.n_placing]
+        self._usual = pack.mean[self._placing, None]
+        self.weights = self._rarity() * pack.where(pack.held_out == held_out)
+        for kind in np.unique(pack.kinds):
+            members = pack.where(pack.kinds == kind)
+            self.weights[members] *= part.shares.get(kind, 0) / (self.weights[members].sum() + 1e-9)
+        open_mouths = (pack.points[0, :, 66] - pack.points[0, :, 62]).abs() > _OPEN
+        sharp_eyes = pack.where(pack.kinds == "300w") & (pack.visible[0, :, 36:48].amin(1) > 0.5)
+        self._screamers, self._blinkers = self.weights * open_mouths, self.weights * sharp_eyes
+        # A non-face is drawn as often as it fooled the network when it was last seen.
+        self._fooling = 0.1 * pack.where(pack.kinds == NOT_A_FACE)
 
-    def __init__(
-        self, part: Part, faces: Sequence[Face], mean: Points, backgrounds: Sequence[Pixels]
-    ) -> None:
-        self.part, self.backgrounds, self._whole_mean = part, backgrounds, mean[:68]
-        self.faces = [face for face in faces if face.kind in part.shares]
-        self._placing = part.points[: part.n_placing]
-        self._mean, self._radius = mean[self._placing], radius(mean[self._placing].tolist())
-        kinds, weights = np.array([face.kind for face in self.faces]), self._weights(mean)
-        for kind in np.unique(kinds):
-            weights[kinds == kind] *= part.shares[kind] / weights[kinds == kind].sum()
-        self._cumulative = np.cumsum(weights) / weights.sum()
+    def random(self, slack: Tensor, harshness: float = 1) -> Batch:
+        """A crop for each of `slack`, (n,): how badly it is placed, where 1 is as by another detector's box.
 
-    def draw(self, rng: Generator) -> int:
-        """The index of a face."""
-        return min(int(np.searchsorted(self._cumulative, rng.random())), len(self.faces) - 1)
+        harshness: the share of the crops that is spoiled. The batch's non-faces come last.
+        """
+        part, n = self.part, len(slack)
+        n_screams, n_blinks = (round(share * harshness * n) for share in (part.screams, part.blinks))
+        n_others = round(part.non_faces * n)
+        counts = n_screams, n_blinks, n - n_screams - n_blinks - n_others, n_others
+        groups = self._screamers, self._blinkers, self.weights, self._fooling
+        rows = torch.cat([draw(weights, count) for weights, count in zip(groups, counts, strict=True)])
+        screaming, blinking = slice(0, n_screams), slice(n_screams, n_screams + n_blinks)
 
-    def own_frame(self, points: Points) -> Similarity:
-        """Where the part's crop belongs, in face coordinates."""
-        return (
-            Similarity(1, 0)
-            if self.part.whole
-            else region_frame(self._radius, Similarity(1, 0), points[self._placing].tolist())
+        dice = Dice(n, self.pack.device)
+        mirrored = dice.index(2)
+        points, visible = self.pack.points[mirrored, rows, :, None], self.pack.visible[mirrored, rows]
+        scream = Scream(points[screaming].clone(), dice.uniform(0.03, 0.16)[screaming])
+        closure = dice.uniform(0.4, 1.5).clamp(max=1)[blinking]
+        blink = Blink(points[blinking].clone(), (closure, closure * dice.chance(0.7)[blinking]))
+        points[screaming], points[blinking] = scream.points, blink.points
+        visible[blinking, 68:] = torch.nan
+        visible[blinking, 68:70] = torch.where(closure[:, 0] > 0.8, 0, torch.nan)
+
+        turn, shift = self._misplaced(points, slack)
+        moves = spoil.bend(dice, part.side, dice.uniform(0, _BEND * harshness))
+        places = (spoil.lattice(part.side, dice.device) + moves) * (turn / part.face) + shift
+        places[screaming], places[blinking] = scream.source(places[screaming]), blink.source(places[blinking])
+        low, high = self._random_edges(rows, harshness)
+        crops = self._sample(rows, mirrored, places, turn, (low, high))
+        in_photo = self._to_photo(rows, mirrored, points)
+        outside = (_clamp(in_photo, low, high) - in_photo).abs() > 1
+        visible = visible.masked_fill(outside[..., 0], 0)
+        points = _unbend((points - shift) / turn * part.face, moves)
+
+        spoiled, still_visible = self._spoil(crops, points, visible, rows)
+        if harshness < 1:
+            chosen = dice.chance(harshness)
+            spoiled = torch.where(chosen, spoiled, crops.round())
+            still_visible = torch.where(chosen[:, 0], still_visible, visible)
+        return self._batch(spoiled, points / part.face, still_visible, rows)
+
+    def plain(self, rows: Tensor, slack: float) -> Batch:
+        """These faces and their mirror images, as the package would cut them."""
+        mirrored = torch.arange(2, device=rows.device).repeat_interleave(len(rows))
+        rows = rows.repeat(2)
+        points, visible = self.pack.points[mirrored, rows, :, None], self.pack.visible[mirrored, rows]
+        turn, shift = self._misplaced(points, torch.full(rows.shape, slack, device=rows.device))
+        places = spoil.lattice(self.part.side, rows.device) * (turn / self.part.face) + shift
+        crops = self._sample(rows, mirrored, places, turn).round()
+        return self._batch(crops, (points - shift) / turn, visible, rows)
+
+    def note_confidence(self, batch: Batch, confidence: Tensor) -> None:
+        """How sure the network was of each crop of a batch, from 0 to 1."""
+        first = len(confidence) - round(self.part.non_faces * len(confidence))
+        rows = batch.rows[first:]
+        self._fooling[rows] = self._fooling[rows].lerp(confidence[first:] + _LEAST_FOOLING, 0.3)
+
+    def own_transform(self, points: Tensor) -> tuple[Tensor, Tensor]:
+        """The turn and shift, (n, 1, 1), of the part's crop in face coordinates. A non-face's stays put."""
+        own = torch.where(points[:, :1].isnan(), self._usual, points[:, self._placing])
+        centre, usual_centre = own.mean(1, keepdim=True), self._usual.mean()
+        usual = self._usual - usual_centre
+        if self.part.whole:
+            turn = ((own - centre) * usual.conj()).sum(1, keepdim=True) / usual.abs().square().sum()
+            return turn, centre - turn * usual_centre
+        size = ((own - centre).abs().square().sum(1, keepdim=True) / usual.abs().square().sum()).sqrt()
+        return (_ROOM * size).clamp(min=1) + 0j, centre
+
+    def _misplaced(self, points: Tensor, slack: Tensor) -> tuple[Tensor, Tensor]:
+        """`own_transform`, with a random error."""
+        dice, slack = Dice(len(points), points.device), slack.view(-1, 1, 1)
+        size, roll, offset = self.part.error
+        error = torch.complex((dice.normal(size) * slack).clamp(-0.8, 0.8), dice.normal(roll) * slack)
+        turn, shift = self.own_transform(points)
+        return turn * error.exp(), shift + turn * dice.complex_normal(offset) * slack
+
+    def _to_photo(self, rows: Tensor, mirrored: Tensor, places: Tensor) -> Tensor:
+        turn, shift = self.pack.transforms[rows].T[..., None, None]
+        return torch.complex(places.real * (1 - 2 * mirrored).view(-1, 1, 1), places.imag) * turn + shift
+
+    def _sample(
+        self, rows: Tensor, mirrored: Tensor, places: Tensor, turn: Tensor, edges: tuple[Tensor, ...] = ()
+    ) -> Tensor:
+        """places: in face coordinates. turn: the crop's. edges: corners at which each photo is cut off."""
+        places = self._to_photo(rows, mirrored, places)
+        step = (turn * self.pack.transforms[rows, :1, None]).abs() / self.part.face
+        return self.pack.photos.sample(rows, _clamp(places, *edges) if edges else places, step)
+
+    def _random_edges(self, rows: Tensor, harshness: float) -> tuple[Tensor, Tensor]:
+        """Many photos were cut to the face's box, and their edges must not give its place away.
+
+        A few are cut through the face.
+        """
+        dice, sizes = Dice(len(rows), rows.device), self.pack.photos.sizes[rows].view(-1, 1, 1)
+        deep = 0.025 * harshness * self.part.whole
+        left, top, right, bottom = (
+            torch.where(dice.chance(deep), dice.uniform(0.1, 0.45), 0.08 * dice.uniform() ** 3)
+            for _ in range(4)
         )
+        low = torch.complex(left * sizes.real, top * sizes.imag)
+        return low, torch.complex((1 - right) * sizes.real, (1 - bottom) * sizes.imag)
 
-    def varied(self, face: Face, slack: float, rng: Generator, harshness: float = 1) -> Crop:
-        """slack: how badly the crop is placed; 1 is as by another detector's box. harshness: from 0 to 1."""
-        part = self.part
-        face = _trimmed(mirrored_face(face) if rng.random() < 0.5 else face, rng)
-        if abs(face.points[66] - face.points[62]) > _OPEN and rng.random() < part.screams * harshness:
-            face = self._screaming(face, rng)
-        size, roll, x, y = (rng.standard_normal(4) * slack * (*part.error, part.error[2])).tolist()
-        error = Similarity(cmath.exp(complex(min(max(size, -0.8), 0.8), roll)), complex(x, y))
-        frame = self.own_frame(face.points).after(error)
-        cut = face.frame.after(frame).after(Similarity(1 / part.face, 0))
-        bend = rng.uniform(0, part.bend) * harshness
-        pixels, points = augment.warped_crop(
-            face.pixels, cut, part.side, frame.inverse()(face.points) * part.face, bend, rng
-        )
-        visible = face.visible.copy()
-        if face.kind == "300w" and rng.random() < part.blinks * harshness and visible[36:48].min() > 0.5:
-            amount, middle = min(rng.uniform(0.4, 1.5), 1), (1 + 1j) * (part.side - 1) / 2
-            pixels, points = close_eyes(pixels, points + middle, (amount, amount * (rng.random() < 0.7)))
-            points, visible[68:] = points - middle, 0 if amount > 0.8 else np.nan
-        if rng.random() < harshness:
-            pixels = self._spoil(pixels.astype(np.float32), points, visible, face.frame.size, rng)
-        place = solid.relative(face.place, *frame)
-        return Crop(pixels, points[part.points] / part.face, visible[part.points], place, face)
-
-    def random(self, slack: float, rng: Generator, harshness: float = 1) -> Crop:
-        return self.varied(self.faces[self.draw(rng)], slack, rng, harshness)
-
-    def plain(self, face: Face, error: Similarity) -> Crop:
-        """As the package would cut it."""
-        frame = self.own_frame(face.points).after(error)
-        pixels = Picture(face.pixels).crop(face.frame.after(frame), self.part.side, self.part.face)
-        place = solid.relative(face.place, *frame)
-        return Crop(
-            pixels,
-            frame.inverse()(face.points[self.part.points]),
-            face.visible[self.part.points],
-            place,
-            face,
-        )
-
-    def _screaming(self, face: Face, rng: Generator) -> Face:
-        amount = rng.uniform(0.03, 0.16) / abs(face.points[66] - face.points[62])
-        pixels, points = drop_jaw(face.pixels, face.frame(face.points), min(amount, 1))
-        points = face.frame.inverse()(points)
-        own = Similarity.between(self._whole_mean, points[:68])
-        place = solid.relative(face.place, *own)
-        return face._replace(
-            pixels=pixels, frame=face.frame.after(own), points=own.inverse()(points), place=place
-        )
-
-    def _spoil(self, crop: Floats, points: Points, visible: Floats, size: float, rng: Generator) -> Pixels:
-        """Cover and degrade the crop of a face that was `size` pixels large. Lowers `visible` in place."""
-        part, masks = self.part, []
-        if part.name != LIPS.name and rng.random() < 0.04 and np.isfinite(points[36]):
-            eyes = np.array([points[eye[:6]].mean() for eye in EYES])
-            masks.append(
-                augment.dark_glasses(
-                    crop, augment.scenery(self.backgrounds, part.side, rng), eyes, part.face, rng
-                )
+    def _spoil(self, crops: Tensor, points: Tensor, visible: Tensor, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """Cover and degrade the crops. points: in pixels from their centres. Also gives what is visible."""
+        part, dice = self.part, Dice(len(crops), crops.device)
+        crops, masks = crops.clone(), torch.zeros_like(crops)
+        # The faces are in random order, so any rows will do, and a slice saves work on all the others.
+        if part.name != LIPS.name:
+            eyes = torch.stack([points[:, 36:42].mean(1), points[:, 42:48].mean(1)], 1)
+            # The glasses are drawn as seen from the front, so profiles and non-faces get theirs off the crop.
+            frontal = (eyes[:, 1:] - eyes[:, :1]).abs() > 0.24 * part.face
+            eyes = torch.where(frontal, eyes, 10 * part.side)
+            dark, clear = slice(1, None, 16 if part.whole else 32), slice(2, None, 11)
+            crops[dark], masks[dark] = dark_glasses(
+                crops[dark], self._scenery(crops[dark]), eyes[dark], part.face
             )
-        if rng.random() < (0.33 if part.whole else 0.12):
-            radii = part.side * (
-                0.045 + 0.26 * rng.random(2) ** 1.3 + 0.13 * (not part.whole or rng.random() < 0.15)
-            )
-            centre = part.side * complex(*rng.uniform(-0.4, 0.4, 2))
-            masks.append(
-                augment.cover(crop, augment.scenery(self.backgrounds, part.side, rng), centre, radii, rng)
-            )
-        if part.whole and rng.random() < 0.1:  # The picture's edge cuts the face.
-            turns, edge = int(rng.integers(4)), round(rng.uniform(0.56, 0.95) * part.side)
-            masks.append(np.zeros_like(crop))
-            np.rot90(crop, turns)[edge:], np.rot90(masks[-1], turns)[edge:] = np.rot90(crop, turns)[edge], 1
-        for mask in masks:
-            covered = sample_map(mask, np.nan_to_num(points)[:, None] + (1 + 1j) * (part.side - 1) / 2)[:, 0]
-            visible[:] = np.where(covered > 0.5, 0, visible)
-        wanted = math.exp(rng.uniform(math.log(22 if part.whole else 40), math.log(part.face)))
-        shrink = (
-            part.face / wanted if wanted < 0.8 * size and rng.random() < (0.25 if part.whole else 0.35) else 1
+            crops[clear] = clear_glasses(crops[clear], self._scenery(crops[clear]), eyes[clear], part.face)
+        some = slice(0, None, 3 if part.whole else 9)
+        large = dice.chance(0.2 if part.whole else 1)
+        radii = torch.complex(*(0.045 + 0.26 * dice.uniform() ** 1.3 + 0.13 * large for _ in range(2)))
+        centres = dice.in_square(0.4)
+        crops[some], covers = spoil.cover(
+            crops[some], self._scenery(crops[some]), part.side * centres[some], part.side * radii[some], 1
         )
-        return augment.degrade(crop, shrink, 0.035 * part.face if part.whole else 2.4, rng)
+        masks[some] = masks[some].maximum(covers)
+        covered = spoil.resample(masks, _finite(points))[..., 0] > 0.5
 
-    def _weights(self, mean: Points) -> Floats:
-        """Favour large faces, turned heads and strong expressions."""
-        points = np.array([face.points for face in self.faces])
-        sizes = np.array([face.frame.size for face in self.faces])
-        own = points[:, self._placing] - points[:, self._placing].mean(axis=1, keepdims=True)
-        oddness = np.abs(own - self._mean + self._mean.mean()).mean(axis=1)
-        weights = np.clip(oddness / np.median(oddness), 0.7, 4 if self.part.whole else 2.5)
+        longest_blur = 0.035 * part.face if part.whole else 2.4
+        crops = spoil.blur(spoil.relight(crops), dice.uniform(0, longest_blur) * dice.chance(0.25))
+        small_face = dice.uniform(math.log(22 if part.whole else 40), math.log(part.face)).exp()
+        larger = self.pack.transforms[rows, :1, None].abs() > 1.25 * small_face
+        shrink = torch.where(larger & dice.chance(0.25), part.face / small_face, 1)
+        return spoil.record(crops, shrink), visible.masked_fill(covered, 0)
+
+    def _scenery(self, crops: Tensor) -> Tensor:
+        return self.pack.backgrounds.scenery(Dice(len(crops), crops.device), self.part.side)
+
+    def _batch(self, crops: Tensor, points: Tensor, visible: Tensor, rows: Tensor) -> Batch:
+        return Batch(
+            crops, points[:, self._fitted, 0], visible[:, self._fitted], self.pack.spread[rows], rows
+        )
+
+    def _rarity(self) -> Tensor:
+        """Favour large faces, turned heads and strong expressions. A non-face has no weight."""
+        points, sizes = self.pack.points[0], self.pack.transforms[:, 0].abs()
+        offsets = points[:, self._placing] - self._usual[:, 0]
+        oddness = (offsets - offsets.mean(1, keepdim=True)).abs().mean(1)
+        weights = (oddness / oddness.nanmedian()).clamp(0.7, 3 if self.part.whole else 2.5)
         if self.part.name == EYE.name:  # Winks are rare, and matter.
-            right, left, _ = IBUG_68.measure_openings(to_pairs(points[:, :68])).T
-            weights *= 1 + 3 * ((np.minimum(right, left) < 0.15) & (np.abs(right - left) > 0.1))
-        if not self.part.whole:
-            weights *= np.where(np.isfinite(points[:, 68]), 1, 0.4)
-        return weights * np.clip(sizes / (0.6 * self.part.face), 0, 1)
+            right, left = (_opening(points[:, eye[:6]]) for eye in EYES)
+            weights *= 1 + 3 * ((right.minimum(left) < 0.15) & ((right - left).abs() > 0.1))
+        return (weights * (sizes / (0.6 * self.part.face)).clamp(max=1)).nan_to_num()
+
+
+def _opening(eyes: Tensor) -> Tensor:
+    """(n, 6) -> (n,): the eye aspect ratio."""
+    return (
+        ((eyes[:, 1] - eyes[:, 5]).abs() + (eyes[:, 2] - eyes[:, 4]).abs())
+        / (eyes[:, 0] - eyes[:, 3]).abs()
+        / 2
+    )
+
+
+def _clamp(places: Tensor, low: Tensor, high: Tensor) -> Tensor:
+    return torch.complex(places.real.clamp(low.real, high.real), places.imag.clamp(low.imag, high.imag))
+
+
+def _unbend(points: Tensor, moves: Tensor) -> Tensor:
+    """Where points appear in crops whose pixels were taken from `moves` away."""
+    moved = points
+    for _ in range(3):
+        known = _finite(moved)
+        moved = points - torch.complex(spoil.resample(moves.real, known), spoil.resample(moves.imag, known))
+    return moved
+
+
+def _finite(points: Tensor) -> Tensor:
+    return torch.view_as_complex(torch.view_as_real(points).nan_to_num())

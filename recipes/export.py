@@ -7,10 +7,12 @@ import torch
 from onnx import TensorProto, helper, numpy_helper
 from torch import nn
 
+from facefit.arrays import to_points
 from facefit.cascade.confidence import Confidence, SummaryConfidence
 from facefit.cascade.fitting import Stage
 from facefit.cascade.steps import Guess, LinearStep
 from facefit.descriptors.learned import Learned
+from facefit.geometry.shape_model import ShapeModel
 from facefit.network import Network
 from facefit.training.regression import to_half_precision
 from recipes import networks
@@ -133,9 +135,13 @@ def export_network(network: networks.Network) -> Network:
     return Network(graph.finish(list(outputs.values())), tuple(outputs))
 
 
+def export_shape_model(fitter: Fitter) -> ShapeModel:
+    return ShapeModel(to_points(fitter.mean.numpy()), fitter.basis.numpy())
+
+
 def export_stage(fitter: Fitter) -> Stage:
     """The same computation as `fitter`, on ONNX Runtime and NumPy."""
-    shape, part = fitter.shape_model(), fitter.part
+    shape, part = export_shape_model(fitter), fitter.part
     steps = tuple(
         LinearStep(
             shape.truncated(len(step.bias.base)),

@@ -9,16 +9,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from facefit.arrays import Floats, to_pairs, to_points
-from facefit.cascade.confidence import STEP_FLOOR
-from facefit.geometry.shape_model import ShapeModel
-from recipes.augment import lattice
-from recipes.crops import Part
 from recipes.layers import BLOCK, Eager
 from recipes.networks import CHANNELS, Network
+from recipes.parts import Part
+from recipes.spoil import lattice
 
 GRID, SPACING = 2, 1.5
 N_FEATURES = GRID * GRID * CHANNELS
+STEP_FLOOR = 0.002  # As in `facefit.cascade.confidence`, which cannot be imported where this trains.
 
 
 class Scaled(nn.Module):
@@ -33,10 +31,10 @@ class Scaled(nn.Module):
     def forward(self) -> Tensor:
         return torch.addcmul(self.base, self.raw, self.unit)
 
-    def numpy(self) -> Floats:
+    def numpy(self) -> np.ndarray:
         return self().detach().numpy()
 
-    def set(self, value: Floats | float) -> None:
+    def set(self, value: np.ndarray | float) -> None:
         self.base.copy_(torch.as_tensor(np.array(value)))
         self.raw.data.zero_()
 
@@ -53,22 +51,26 @@ class Step(nn.Module):
 
 
 class Output(NamedTuple):
-    """shapes: after the guess and each step, (n, n_points, 2). axes: the head's, (n, 3, 2)."""
+    """shapes: after the guess and each step, (n, n_points, 2). The rest are log odds."""
 
     shapes: list[Tensor]
     confidence: Tensor
     visibility: Tensor
-    axes: Tensor
 
 
 class Fitter(nn.Module):
-    """spread: (n_parameters,), of the faces' shape parameters. sizes: how many of them each step moves."""
+    """mean: (n_points, 2), and basis: (n_parameters, 2 * n_points), are its shape model.
 
-    def __init__(self, part: Part, shape: ShapeModel, spread: Floats, sizes: Sequence[int]) -> None:
+    spread: (n_parameters,), of the faces' shape parameters. sizes: how many of them each step moves.
+    """
+
+    def __init__(
+        self, part: Part, mean: np.ndarray, basis: np.ndarray, spread: np.ndarray, sizes: Sequence[int]
+    ) -> None:
         super().__init__()
         self.part, self.network = part, Network(part.widths, part.side)
-        n_points, n_summary = len(shape.mean), self.network.n_summary
-        for name, values in (("mean", to_pairs(shape.mean)), ("basis", shape.basis), ("spread", spread)):
+        n_points, n_summary = len(mean), self.network.n_summary
+        for name, values in (("mean", mean), ("basis", basis), ("spread", spread)):
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32))
         self.guess = Scaled(
             torch.eye(len(spread), n_summary) * self.spread[:, None], 0.1 * self.spread[:, None]
@@ -81,20 +83,16 @@ class Fitter(nn.Module):
         self.seen = Scaled(torch.zeros(n_points, N_FEATURES), 0.7)
         self.seen_summary = Scaled(torch.zeros(n_points, n_summary), 1.0)
         self.seen_bias = Scaled(torch.full((n_points,), 2.0), 3.0)
-        self.axes = Scaled(torch.zeros(6, n_summary + 1), 1.0)
-        self._offsets = torch.tensor(to_pairs(lattice(GRID).ravel())) * (2 * SPACING * BLOCK / part.side)
+        grid = torch.view_as_real(lattice(GRID, torch.device("cpu")).flatten())
+        self.register_buffer("_offsets", grid * (2 * SPACING * BLOCK / part.side), persistent=False)
 
     @classmethod
     def load(cls, part: Part, checkpoint: Path) -> "Fitter":
-        weights = torch.load(checkpoint)["weights"]
-        shape = ShapeModel(to_points(weights["mean"].numpy()), weights["basis"].numpy())
+        weights = torch.load(checkpoint, map_location="cpu")["weights"]
         sizes = [len(values) for name, values in weights.items() if name.endswith(".bias.base")]
-        fitter = cls(part, shape, weights["spread"].numpy(), sizes)
+        fitter = cls(part, *(weights[name].numpy() for name in ("mean", "basis", "spread")), sizes)
         fitter.load_state_dict(weights)
         return fitter.eval()
-
-    def shape_model(self) -> ShapeModel:
-        return ShapeModel(to_points(self.mean.numpy()), self.basis.numpy())
 
     def forward(self, crops: Tensor, nudge: Tensor | float = 0) -> Output:
         """Fit standardised crops, (n, side, side), from the guess plus `nudge`, in units of `spread`."""
@@ -116,8 +114,7 @@ class Fitter(nn.Module):
             length = (step.norm(dim=-1).mean(-1, keepdim=True) + STEP_FLOOR).log()
             evidence = torch.cat([features.flatten(1), summary, length], -1)
             seen = seen + (features * self.seen()).sum(-1)
-        axes = (functional.pad(summary, (0, 1), value=1) @ self.axes().T).view(-1, 3, 2)
-        return Output(shapes, evidence @ self.trust() + self.trust_bias(), seen, axes)
+        return Output(shapes, evidence @ self.trust() + self.trust_bias(), seen)
 
     def _decode(self, parameters: Tensor) -> Tensor:
         return self.mean + (parameters @ self.basis[: parameters.shape[1]]).view(len(parameters), -1, 2)

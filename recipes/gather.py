@@ -17,7 +17,8 @@ from facefit.geometry.similarity import Similarity
 from facefit.io.images.files import as_picture
 from facefit.model import Model
 from facefit.picture import Picture
-from recipes.faces import EYES, IRISES, MIRROR, N_POINTS, mirrored
+from recipes.faces import MIRROR, mirrored
+from recipes.parts import EYES, IRISES, N_POINTS
 from recipes.sets import Folders, Labelled, read_sets
 
 _SIDE, _FACE = 272, 160.0

@@ -31,7 +31,9 @@ def cut(bgr: Pixels, square: Similarity) -> Pixels:
     fine = 1 + int(square.size / _SIDE / 1.5)
     side = fine * _SIDE
     to_photo = square.after(Similarity(1 / side, -(1 + 1j) * (side - 1) / (2 * side)))
-    large = cv2.warpAffine(bgr, to_photo.matrix(), (side, side), flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR)
+    large = cv2.warpAffine(
+        bgr, to_photo.matrix(), (side, side), flags=cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
+    )
     return cv2.resize(large, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA)
 
 

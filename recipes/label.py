@@ -1,12 +1,12 @@
-"""Merge the sets' own labels, facefit's averaged fits and MediaPipe's meshes into one label for each face."""
+"""Merge the sets' own labels, facefit's fits and the teachers' points into one label for each face."""
 
 import argparse
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from facefit.arrays import Floats, Pixels, Points, to_pairs
 from facefit.descriptors.base import sample_map
@@ -14,17 +14,34 @@ from facefit.geometry.scheme import IBUG_68
 from facefit.geometry.similarity import Similarity
 from facefit.io.images.files import as_picture
 from facefit.model import load_model
-from facefit.picture import Picture
-from recipes import solid
-from recipes.faces import EYES, IRISES, N_POINTS, Face, save_faces
-from recipes.sets import read_aflw
-from recipes.teachers import PoseRegression, Table, learn_mesh_map, mesh_points, read_table
+from recipes import solid, teachers
+from recipes.faces import Face, cut_around, save_faces
+from recipes.parts import EYES, IRISES, N_POINTS
+from recipes.sets import SETS, read_aflw
+from recipes.teachers import Table, read_table
 
-SETS = ("300w", "aflw", "merl", "shut", "ck", "footage", "fairface", "mtfl", "wider")
-
-_WORST_SPREAD, _WORST_DISAGREEMENT = 0.02, 0.03  # In face sizes.
-_MOST_TURN = 42  # In degrees. A model that never saw profiles puts an eye in the hair, and is sure of it.
+# GhostOne's shares in the jaw, brows and nose, and in the eyes and lips, which it sees smaller than we do.
+_GHOST_SHARES = np.repeat([0.45, 0.3], [36, 32])
+_SURE_SPREAD, _WORST_SPREAD = 0.02, 0.03  # In face sizes.
+_LEAST_CONFIDENCE = 0.3
+_TURNED = 45  # In degrees. Faces of the large sets that are turned further are a kind of their own.
+_SMALLEST_FOR_IRISES = 70  # In pixels.
 _LARGEST_FACE, _REACH = 256, 1.3  # Of a stored cut: in pixels, and from its centre in face sizes.
+
+
+class Labels(NamedTuple):
+    """One set's, as in `Face`, but in the coordinates of each face's rough frame.
+
+    visible: (n, 68). turns: (n,), in degrees. good: (n,), whether a face is fit to train on.
+    """
+
+    points: Points
+    visible: Floats
+    places: Points
+    turns: Floats
+    spread: Floats
+    blendshapes: Floats
+    good: NDArray[np.bool_]
 
 
 def aflw_labels(table: Table, data: Path) -> tuple[Points, Points, Floats]:
@@ -34,19 +51,24 @@ def aflw_labels(table: Table, data: Path) -> tuple[Points, Points, Floats]:
     heads = np.array([solid.in_head_axes(points, angles) for angles, points in labels])
     places = np.array([solid.placement(points, angles) for angles, points in labels])
     places = solid.relative(places, *table["frame"].T[..., None])
-    sure = table["trains"] & (table["confidence"] > 0.9) & (table["spread"] < _WORST_SPREAD)
+    sure = table["trains"] & (table["confidence"] > 0.9) & (table["spread"] < _SURE_SPREAD)
     heads += solid.convention_offsets(heads[sure], places[sure], table["fit"][sure])
     return solid.project(heads, places), places, heads.mean(axis=0)
 
 
-def blend(fit: Points, mesh: Points) -> Points:
-    """(n, N_POINTS). The mesh counts for more at the eyes and lips, and alone at an eye that it sees shut."""
-    shares = np.tile(np.repeat([0.15, 0.3, 0.6, 0.55], [17, 19, 12, 20]), (len(fit), 1))
-    for eye, opening in zip(EYES, IBUG_68.measure_openings(to_pairs(mesh[:, :68])).T, strict=False):
-        shares[:, eye[:6]] = np.interp(opening, [0.12, 0.22], [1, 0.6])[:, None]
-    return np.column_stack(
-        [np.where(np.isnan(mesh[:, :68]), fit, fit + shares * (mesh[:, :68] - fit)), mesh[:, 68:]]
-    )
+def blend(fit: Points, ghost: Points, turns: Floats, head: Floats) -> tuple[Points, Floats]:
+    """The points, (n, 68), and how far the two teachers lie apart, (n,).
+
+    GhostOne counts for less where it has lost the face, in full profile, and at eyes that are nearly shut.
+    It has no say in the points that the head hides, which it puts on the outline. head: the mean one.
+    """
+    unhidden = solid.unhidden(head, turns)
+    apart = np.average(np.abs(ghost - fit)[:, 27:], axis=1, weights=unhidden[:, 27:] + 1e-6)
+    trust = np.interp(apart, [0.04, 0.08], [1, 0]) * np.interp(np.abs(turns), [55, 80], [1, 0.6])
+    shares = trust[:, None] * unhidden * _GHOST_SHARES
+    for eye, opening in zip(EYES, IBUG_68.measure_openings(to_pairs(fit)).T, strict=False):
+        shares[:, eye[:6]] *= np.interp(opening, [0.08, 0.16], [0, 1])[:, None]
+    return (fit + shares * (ghost - fit)).astype(np.complex64), apart
 
 
 def shut(points: Points) -> Points:
@@ -59,30 +81,32 @@ def shut(points: Points) -> Points:
     return points
 
 
-def merge(name: str, table: Table, mesh: Points, turns: Floats) -> tuple[Points, Floats, Any, Any]:
-    """Points, their visibility, whether they are fit to train on, and whether a mesh confirms them."""
-    fit, own, visible = table["fit"], table["points"], table["fit_visible"]
-    confirmed = np.abs(mesh[:, 17:68] - fit[:, 17:]).mean(axis=1) < _WORST_DISAGREEMENT
-    points = blend(fit, np.where(confirmed[:, None], mesh, np.nan))
-    sure = table["found"] & (table["spread"] < _WORST_SPREAD) & (table["confidence"] > 0.6)
-    good = sure & (np.abs(turns) < _MOST_TURN + 10 * confirmed) & (np.abs(fit.mean(axis=1)) < 0.45)
+def merge(name: str, table: Table, ghost: Points, poses: list[Points], head: Floats) -> Labels:
+    """poses: each face's placement from its fit alone, and with its mesh."""
+    fit, own, visible, trains = table["fit"], table["points"], table["fit_visible"], table["trains"]
+    meshed, turns = teachers.mesh_agrees(table), solid.turn_of(poses[0])
+    points, apart = blend(fit, ghost, turns, head)
+    spread = np.maximum(table["spread"], (apart / 3).clip(max=_SURE_SPREAD))
+    good = table["found"] & (spread < _WORST_SPREAD) & (table["confidence"] > _LEAST_CONFIDENCE)
+    good &= np.abs(fit.mean(axis=1)) < 0.45
     if name == "300w":  # The models even out the labellers' slips.
-        points[:, :68] += 0.7 * (own - points[:, :68]) * table["trains"][:, None]
-        points[~table["trains"], :68], good = own[~table["trains"]], np.ones_like(good)
+        points += np.where(trains, 0.7, 1)[:, None] * (own - points)
+        good, spread = np.ones_like(good), np.zeros_like(spread)
     elif name == "merl":  # Its labels are off by a small shift as a whole.
-        own = own - np.nanmean(own - points[:, :68], axis=1, keepdims=True)
-        points[:, :68] += 0.3 * np.nan_to_num(own - points[:, :68])
-        visible, good = table["visible"], sure
+        own = own - np.nanmean(own - points, axis=1, keepdims=True)
+        points += 0.3 * np.nan_to_num(own - points)
+        visible = table["visible"]
     elif name == "aflw":
-        share = np.maximum(np.interp(np.abs(turns), [35, 58], [0, 1]), ~sure)[:, None]
-        points[:, :68] += share * (own - points[:, :68])
-        visible = np.where(share > 0.9, np.nan, visible)
-        visible[:, 27:] = np.nan_to_num(visible[:, 27:], nan=1)
-        good, confirmed = np.ones_like(good), confirmed & (share[:, 0] < 0.3)
+        share = np.maximum(np.interp(np.abs(turns), [40, 70], [0, 0.7]), ~good)
+        points += share[:, None] * (own - points)
+        good, meshed = np.ones_like(good), meshed & (share < 0.3)
+        spread = np.where(share > 0.3, 0.015, spread)
     elif name == "shut":
         points = shut(points)
-    points[~confirmed, 68:] = np.nan
-    return points, visible, good, confirmed
+    irises = np.where(meshed[:, None], teachers.mesh_irises(table), table["fit_irises"])
+    places = np.where((meshed | (name == "aflw"))[:, None], poses[1], np.nan)
+    blendshapes = np.where(meshed[:, None, None], table["blendshapes"], np.nan)
+    return Labels(np.column_stack([points, irises]), visible, places, turns, spread, blendshapes, good)
 
 
 def darkness(photo: Pixels, frame: Similarity, points: Points) -> float:
@@ -99,44 +123,52 @@ def darkness(photo: Pixels, frame: Similarity, points: Points) -> float:
     return values[:2].max() / np.median(values[2:])
 
 
-def stored_cut(picture: Picture, frame: Similarity) -> tuple[Pixels, Similarity]:
-    """The grey pixels around a face, shrunk if it is large, and the similarity from the photo's to theirs."""
-    x0, y0, x1, y1 = (max(round(side), 0) for side in frame.after(Similarity(2 * _REACH, 0)).box())
-    pixels, factor = Picture(picture.pixels[y0:y1, x0:x1]), min(_LARGEST_FACE / frame.size, 1)
-    grey = pixels.resize(pixels.width, pixels.height)
-    grey = cv2.resize(grey, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
-    return grey, Similarity(factor, factor * complex(0.5 - x0, 0.5 - y0) - 0.5 - 0.5j)
-
-
 def eyes_seen(name: str, photo: Pixels, frame: Similarity, points: Points, visible: Floats) -> Floats:
     """(68,) -> (N_POINTS,): with the irises, which shut lids hide, and without eyes behind dark glasses."""
     visible = np.r_[visible, np.ones(N_POINTS - 68)]
-    # Deep-set eyes are dark too, so the fit must also doubt them; what lies between is left unknown.
-    dark = darkness(photo, frame, points) - 0.7 * (1 - max(visible[36:42].mean(), visible[42:48].mean()))
+    brightness = darkness(photo, frame, points)
+    doubt = 1 - max(visible[36:42].mean(), visible[42:48].mean())
     openings = IBUG_68.measure_openings(to_pairs(points[:68]))
     for eye, iris, opening in zip(EYES, IRISES, openings[:2], strict=True):
-        if dark < 0.42 and name not in ("merl", "shut", "ck"):
-            visible[eye[:6]] *= 0 if dark < 0.22 else np.nan
+        if name not in ("merl", "shut", "ck"):
+            # Deep-set eyes are dark too, so the fit must also doubt them.
+            if brightness - 0.7 * doubt < 0.22 and brightness < 0.6:
+                visible[eye[:6]] = 0
+            # A fit may take glare for a cover, and a mirrored lens for a clear one, so these stay unknown.
+            elif brightness - 0.7 * doubt < 0.42 or doubt > 0.15:
+                visible[eye[:6]] = np.nan
         visible[iris] = visible[eye[:6]].mean() * np.interp(opening, [0.09, 0.15], [0, 1])
     return visible
 
 
-def make_faces(name: str, table: Table, labels: tuple[Any, ...], mean: Points) -> list[Face]:
-    """labels: what `merge` gives, and the placements."""
-    read, faces = lru_cache(1)(as_picture), []
-    for index, (points, visible, good, confirmed, place) in enumerate(zip(*labels, strict=True)):
-        if not good:
-            continue
+def make_faces(name: str, table: Table, labels: Labels, mean: Points, head: Floats) -> list[Face]:
+    """head: the mean one, (68, 3), which says what a turned head hides."""
+    read, faces, unhidden = lru_cache(1)(as_picture), [], solid.unhidden(head, labels.turns)
+    for index in np.flatnonzero(labels.good):
         photo, given = table["photo"][index], Similarity(*table["frame"][index])
-        own = Similarity.between(mean, points[:68])
-        grey, to_cut = stored_cut(read(photo), given.after(own))
-        frame, points = to_cut.after(given).after(own), own.inverse()(points).astype(np.complex64)
-        labelled = points, eyes_seen(name, grey, frame, points, visible), solid.relative(place, *own)
-        spread = 0.015 if name == "aflw" and not confirmed else table["spread"][index] * (name != "300w")
-        blendshapes = np.where(confirmed, table["blendshapes"][index], np.nan)
-        faces.append(
-            Face(name, not table["trains"][index], grey, frame, *labelled, spread, photo, blendshapes)
+        own = Similarity.between(mean, labels.points[index, :68])
+        grey, to_cut = cut_around(read(photo), given.after(own), _LARGEST_FACE, _REACH)
+        frame = to_cut.after(given).after(own)
+        points = own.inverse()(labels.points[index]).astype(np.complex64)
+        if frame.size < _SMALLEST_FOR_IRISES:
+            points[68:] = np.nan
+        visible = eyes_seen(name, grey, frame, points, labels.visible[index])
+        behind = np.flatnonzero(unhidden[index] < 0.5)
+        visible[behind] = unhidden[index, behind] * np.nan_to_num(visible[behind], nan=1)
+        turned = name in ("fairface", "mtfl", "wider") and abs(labels.turns[index]) > _TURNED
+        face = Face(
+            kind="turned" if turned else name,
+            held_out=not table["trains"][index],
+            pixels=grey,
+            frame=frame,
+            points=points,
+            visible=visible,
+            place=solid.relative(labels.places[index], *own),
+            spread=labels.spread[index],
+            photo=photo,
+            blendshapes=labels.blendshapes[index],
         )
+        faces.append(face)
     return faces
 
 
@@ -149,19 +181,15 @@ def main() -> None:
     mean = load_model("default").cascade.mean
     aflw = read_table(options.runs, "aflw")
     aflw["points"], aflw_places, head = aflw_labels(aflw, options.data)
-    poser, mesh_map = PoseRegression(aflw, aflw_places), learn_mesh_map(read_table(options.runs, "300w"))
+    poser = teachers.PoseRegression(aflw, aflw_places)
+    ghost_map = teachers.learn_ghost_map(read_table(options.runs, "300w"))
     for name in options.sets:
         table = aflw if name == "aflw" else read_table(options.runs, name)
-        rough, places = (aflw_places, aflw_places) if name == "aflw" else poser(table)
-        turns = solid.turn_of(np.where(np.isnan(places), rough, places))
-        points, visible, good, confirmed = merge(name, table, mesh_points(table, mesh_map), turns)
-        unhidden = solid.unhidden(head, turns)
-        visible = np.where(unhidden < 0.5, unhidden * np.nan_to_num(visible, nan=1), visible)
-        places = np.where((confirmed | (name == "aflw"))[:, None], places, np.nan)
-        faces = make_faces(name, table, (points, visible, good, confirmed, places), mean)
+        poses = [aflw_places, aflw_places] if name == "aflw" else poser(table)
+        labels = merge(name, table, teachers.ghost_points(table, ghost_map), poses, head)
+        faces = make_faces(name, table, labels, mean, head)
         save_faces(faces, options.runs / "labels" / name)
-        np.save(options.runs / "labels" / f"{name}.kept.npy", good)
-        print(f"{name}: {len(faces)} of {len(good)} faces, {confirmed[good].sum()} with a mesh", flush=True)
+        print(f"{name}: {len(faces)} of {len(labels.good)} faces", flush=True)
 
 
 if __name__ == "__main__":

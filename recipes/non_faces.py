@@ -1,79 +1,40 @@
-"""Crops that a descriptor must learn are not faces: the detector's false alarms, and ears."""
+"""Places that a descriptor must learn are not faces: the detector's false alarms, ears and hair."""
 
-from functools import cache
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from zlib import crc32
 
-import cv2
 import numpy as np
-from numpy.random import Generator
 
-from facefit.detector import Detector
+from facefit.arrays import Pixels
 from facefit.geometry.similarity import Similarity
-from facefit.model import default_detector
-from facefit.picture import Picture
-from recipes import solid
-from recipes.crops import Crop, Crops
-from recipes.faces import N_POINTS, Face
-from recipes.sets import faceless_photos, kept_back, read_wider
+from recipes.faces import Face
+from recipes.packs import read_pack
 
-_FAINT, _MOST_EACH = 0.08, 12
+_PROFILE = 0.25  # How far the nose's tip lies from the middle of a face whose ear shows, in face sizes.
+_SIZE = 0.45  # Of a place on a head, likewise.
+_LARGE = 150  # In pixels. A face of this size has hair with detail.
 
 
-def false_alarms(data: Path, runs: Path, detector: Detector) -> list[tuple[Path, Similarity]]:
-    """Found once for each detector, and kept in `runs`."""
-    path = runs / f"alarms-{crc32(detector.network.graph)}.npz"
-    if not path.exists():
-        photos, frames = zip(*_find_alarms(data, detector), strict=True)
-        np.savez(path, photos=[str(photo) for photo in photos], frames=frames)
-    with np.load(path) as file:
-        return list(
-            zip(map(Path, file["photos"]), map(Similarity._make, file["frames"].tolist()), strict=True)
-        )
+def false_alarms(scenes: Path) -> Iterator[tuple[Pixels, Similarity]]:
+    """scenes: the pack that `scene_photos` made."""
+    photos, columns = read_pack(scenes)
+    for index, transform in zip(columns["alarm_photo"], columns["alarm"].tolist(), strict=True):
+        if not columns["held_out"][index]:
+            yield photos[index], Similarity(*transform)
 
 
-def _find_alarms(data: Path, detector: Detector) -> list[tuple[Path, Similarity]]:
-    """The places, far from any face, that the detector most nearly takes for one."""
-    alarms = []
-    for photo, faces in (
-        dict.fromkeys(faceless_photos(data), ()) | read_wider(data / "wider/train.json")
-    ).items():
-        if not kept_back(photo):
-            found = detector(Picture(cv2.imread(str(photo), cv2.IMREAD_GRAYSCALE)), 24, _FAINT)
-            frames = [
-                frame
-                for frame, _ in found
-                if all(abs(frame.shift - face.shift) > 0.8 * max(face.size, frame.size) for face, _ in faces)
-            ]
-            alarms += [(photo, frame) for frame in frames[:_MOST_EACH]]
-    return alarms
-
-
-def ear_frame(face: Face) -> Similarity | None:
-    """Around the near ear of a head that is turned well away, in its pixels."""
-    turn = solid.turn_of(face.place) if np.isfinite(face.place[0]) else 0
-    if abs(turn) < 45:
-        return None
-    top, below = face.points[[16, 14] if turn > 0 else [0, 2]]
-    frame = face.frame.after(Similarity(0.45, complex((top + below) / 2 + 0.08 * np.sign(turn))))
-    return frame if 0 < frame.shift.real < face.pixels.shape[1] else None
-
-
-class NonFaces:
-    """Each is drawn as often as it fooled the network when last seen."""
-
-    def __init__(self, crops: Crops, data: Path, runs: Path) -> None:
-        read = cache(lambda photo: cv2.imread(str(photo), cv2.IMREAD_GRAYSCALE))
-        places = [(read(photo), frame) for photo, frame in false_alarms(data, runs, default_detector())]
-        places += [(face.pixels, frame) for face in crops.faces if (frame := ear_frame(face))]
-        nowhere, unknown = np.full(N_POINTS, np.nan, np.complex64), np.full(N_POINTS, np.nan, np.float32)
-        self.faces = [Face("none", False, *place, nowhere, unknown, nowhere[:4], 0.0, "") for place in places]
-        self._crops, self._fooling = crops, np.full(len(places), 0.1)
-
-    def draw(self, n: int, rng: Generator) -> list[Crop]:
-        self._drawn = rng.choice(len(self.faces), n, p=self._fooling / self._fooling.sum())
-        return [self._crops.varied(self.faces[index], 0.4, rng, harshness=0.5) for index in self._drawn]
-
-    def note(self, confidence: np.ndarray) -> None:
-        """How sure the network was of the last ones drawn."""
-        self._fooling[self._drawn] += 0.5 * (confidence + 0.02 - self._fooling[self._drawn])
+def ears_and_hair(faces: Iterable[Face]) -> Iterator[tuple[Pixels, Similarity]]:
+    """The near ear of each head that is turned well away, and some of the hair of each large one."""
+    rng = np.random.default_rng(0)
+    for face in faces:
+        nose, centres = face.points[30].real, []
+        if abs(nose) > _PROFILE:
+            top, below = face.points[[0, 2] if nose > 0 else [16, 14]]
+            centres.append((top + below) / 2 - 0.08 * np.sign(nose))
+        if face.frame.size >= _LARGE:
+            centres.append(-0.9j * np.exp(1j * rng.uniform(-1.8, 1.8)))
+        for centre in centres:
+            place = face.frame.after(Similarity(_SIZE, complex(centre)))
+            x0, y0, x1, y1 = place.box()
+            if min(x0, y0) >= 0 and x1 < face.pixels.shape[1] and y1 < face.pixels.shape[0]:
+                yield face.pixels, place

@@ -13,9 +13,10 @@ from facefit.detector import Detector
 from facefit.geometry.shape_model import ShapeModel
 from facefit.model import Model, load_model
 from facefit.network import Network
-from recipes.crops import Part
+from recipes.export import export_shape_model
 from recipes.fitter import Fitter
 from recipes.layers import Layer
+from recipes.parts import Part
 
 _TYPICAL_WEIGHT = 0.05  # The root mean square that weights have after training, which learning rates assume.
 
@@ -65,7 +66,7 @@ def stage_of(model: Model, part: Part) -> Stage | None:
 def restore_fitter(fitter: Fitter, stage: Stage) -> None:
     """The fitter may have a shape model of its own, in which the steps are then expressed."""
     restore_network(fitter.network, stage.descriptor.network.graph)
-    shape, confidence = fitter.shape_model(), stage.confidence
+    shape, confidence = export_shape_model(fitter), stage.confidence
 
     def change(old: ShapeModel, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The matrix from `old`'s parameters to the fitter's first `size`, and each one's 0 in the other."""

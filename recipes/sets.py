@@ -116,7 +116,9 @@ def _mtfl(folder: Path, mean: Points) -> Iterator[Labelled]:
 
 def _wider(data: Path) -> Iterator[Labelled]:
     for photo, faces in read_wider(data / "wider/train.json").items():
-        yield from (Labelled(photo, frame) for frame, invalid in faces if not invalid and frame.size >= _SMALLEST)
+        yield from (
+            Labelled(photo, frame) for frame, invalid in faces if not invalid and frame.size >= _SMALLEST
+        )
 
 
 def _unlabelled(folder: Path) -> Iterator[Labelled]:

@@ -1,31 +1,35 @@
-"""What the gathered fits and meshes say of each face, in the terms of 300-W's points and AFLW2000's pose."""
+"""What the gathered fits and the teachers say of each face, in the terms of 300-W's points and AFLW2000's pose."""
 
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from facefit.arrays import Floats, Points, to_pairs, to_points
 from facefit.training.regression import solve_ridge
 from recipes import solid
-from recipes.faces import BLENDSHAPES, mirrored
+from recipes.faces import BLENDSHAPES
 from recipes.sets import kept_back
 
 # One set's columns. Shapes are in the coordinates of each face's `frame`.
 Table = dict[str, Any]
 
-_MESH_LIDS = (
-    (33, 7, 163, 144, 145, 153, 154, 155, 133, 173, 157, 158, 159, 160, 161, 246),
-    (263, 249, 390, 373, 374, 380, 381, 382, 362, 398, 384, 385, 386, 387, 388, 466),
-)
-_MESH_INNER_LIPS = (78, 95, 88, 178, 87, 14, 317, 402, 318, 324, 308, 415, 310, 311, 312, 13, 82, 81, 80, 191)
+# The corners of the eyes and of the mouth, among the mesh's points and among the 68.
+_MESH_CORNERS, _CORNERS = [33, 133, 362, 263, 61, 291], [36, 39, 42, 45, 48, 54]
+_WORST_DISAGREEMENT = 0.035  # At those, in face sizes.
+_FAILED = 0.05  # A teacher's fit with this error, in face sizes, teaches nothing of its conventions.
+_N_NEIGHBOURS = 6  # Of GhostOne's points, for a point of the eyes or lips.
 
 
 def read_table(runs: Path, name: str) -> Table:
+    """`fit` has 68 points, and `fit_irises` the other four. A set that has no mesh gets NaN."""
     table = dict(np.load(runs / "faces" / f"{name}.npz"))
     turn, shift = table["frame"].T[..., None]
     for column in ("points", "fit"):
         table[column] = ((table[column] - shift) / turn).astype(np.complex64)
+    table["fit"], table["fit_irises"] = np.split(table["fit"], [68], axis=1)
+    table["ghost"] = np.load(runs / "ghost" / f"{name}.npz")["ghost"]
     path = runs / "mesh" / f"{name}.npz"
     for column, shape in (("mesh", (478, 3)), ("blendshapes", (len(BLENDSHAPES),))):
         table[column] = (
@@ -40,36 +44,45 @@ def both_ways(shapes: Points) -> Points:
     return np.stack([shapes, -shapes[:, solid.MIRROR].conj()], axis=1)
 
 
-def learn_mesh_map(table: Table) -> Floats:
-    """(478, 68): each point as a weighted mean of the mesh's.
+def learn_ghost_map(table: Table) -> Floats:
+    """(98, 68): each of 300-W's points as a weighted mean of GhostOne's.
 
-    The lids and the inner lips follow only the mesh's own outlines of them, so that they close when those do.
+    The eyes and lips follow only their nearest points, so that they close when those do.
     """
-    mesh, truth = to_points(table["mesh"][..., :2]), both_ways(table["points"])
-    nearest = np.nanmedian(np.abs(mesh[::8, 0, :468, None] - truth[::8, 0, None]), axis=0)
-    used = table["trains"][:, None] & (np.abs(mesh[..., nearest.argmin(axis=0)] - truth).mean(axis=2) < 0.05)
-    mesh, truth, weights = mesh[used], truth[used], np.zeros((478, 68), np.float32)
-    outlines = dict.fromkeys(range(36, 42), _MESH_LIDS[0]) | dict.fromkeys(range(42, 48), _MESH_LIDS[1])
-    outlines |= dict.fromkeys(range(60, 68), _MESH_INNER_LIPS)
+    ghost, truth = table["ghost"], both_ways(table["points"])
+    distances = np.median(np.abs(ghost[::8, 0, :, None] - truth[::8, 0, None]), axis=0)
+    errors = np.abs(ghost[..., distances.argmin(axis=0)] - truth).mean(axis=2)
+    used = table["trains"][:, None] & (errors < _FAILED)
+    ghost, truth, weights = ghost[used], truth[used], np.zeros(distances.shape, np.float32)
     for point in range(68):
-        near = np.array(sorted(outlines.get(point, range(468)), key=lambda i: nearest[i, point]))
-        near = near[: 4 if point in outlines else 60]
-        inputs, target = mesh[:, near] - mesh[:, near[:1]], truth[:, point] - mesh[:, near[0]]
-        weights[near, point] = solve_ridge(
-            (inputs.conj().T @ inputs).real, (inputs.conj().T @ target).real, 1e-3
-        )
+        near = distances[:, point].argsort()[: _N_NEIGHBOURS if point >= 36 else None]
+        inputs, target = ghost[:, near] - ghost[:, near[:1]], truth[:, point] - ghost[:, near[0]]
+        gram, moments = (inputs.conj().T @ inputs).real, (inputs.conj().T @ target).real
+        weights[near, point] = solve_ridge(gram, moments, 1e-3)
         weights[near[0], point] += 1 - weights[:, point].sum()
     return weights
 
 
-def mesh_points(table: Table, weights: Floats) -> Points:
-    """(n, N_POINTS): the mean of what the plain and the mirrored mesh say."""
-    mesh = to_points(table["mesh"][..., :2])
-    rims = mesh[..., 468:].reshape(-1, 2, 2, 5)
+def ghost_points(table: Table, weights: Floats) -> Points:
+    """(n, 68): the mean of what GhostOne says of each face and of its mirror image."""
+    plain, in_mirror = (table["ghost"] @ weights).swapaxes(0, 1)
+    return (plain + both_ways(in_mirror)[:, 1]) / 2
+
+
+def mesh_irises(table: Table) -> Points:
+    """(n, 4): the edges of the irises, as the mean of what the plain and the mirrored mesh say."""
+    rims = to_points(table["mesh"][:, :, 468:, :2]).reshape(-1, 2, 2, 5)
     radii = np.abs(rims[..., 1] - rims[..., 3]) / 2
-    irises = rims.mean(axis=3)[..., None] + radii[..., None] * np.array([-1, 1], np.float32)
-    points = np.concatenate([mesh @ weights, irises.reshape(-1, 2, 4)], axis=2)
-    return (points[:, 0] + mirrored(points[:, 1])) / 2
+    edges = (rims.mean(axis=3)[..., None] + radii[..., None] * np.array([-1, 1], np.float32)).reshape(
+        -1, 2, 4
+    )
+    return (edges[:, 0] - edges[:, 1, ::-1].conj()) / 2
+
+
+def mesh_agrees(table: Table) -> NDArray[np.bool_]:
+    """(n,): whether both of a face's meshes lie where its fit does."""
+    gaps = to_points(table["mesh"][:, :, _MESH_CORNERS, :2]) - both_ways(table["fit"])[..., _CORNERS]
+    return np.abs(gaps).mean(axis=(1, 2)) < _WORST_DISAGREEMENT
 
 
 class PoseRegression:
