@@ -1,56 +1,24 @@
-"""A finer stage for one region of the face, such as an eye, on a crop of its own."""
+"""Finer stages for regions of the face, such as the eyes, on crops of their own."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from facefit.arrays import Floats, Points
-from facefit.cascade.fitting import Fit, Stage
-from facefit.descriptors.base import View
+from facefit.cascade.fits import Fits, Layout, RegionFits
+from facefit.cascade.stage import Stage
 from facefit.errors import FacefitError
 from facefit.geometry.similarity import Similarity
+from facefit.geometry.transforms import apply, stack
 from facefit.picture import Picture
+from facefit.records import put, take
 
 _ROOM = 0.9  # A region may be 1 / this times its usual size before its crop widens.
-
-
-class RegionFit(NamedTuple):
-    """What a region's stage saw.
-
-    extra: the points that only it fits, such as an iris's edges, in pixels from the middle of the face's.
-    visibility: of those.
-    """
-
-    view: View
-    indices: NDArray[np.intp]
-    extra: Points
-    visibility: Floats
-
-
-class FittedFace(NamedTuple):
-    """points: (n_points,) in pixels. visibility: (n_points,). regions: by name, those that were refined."""
-
-    points: Points
-    frame: Similarity
-    confidence: float
-    visibility: Floats
-    view: View
-    regions: Mapping[str, RegionFit] = {}
-
-    @classmethod
-    def of(cls, fit: Fit) -> FittedFace:
-        return cls(fit.points[0], fit.frame, *fit.confidence_and_visibility(), fit.view)
-
-    def moved(self, move: Similarity) -> FittedFace:
-        """The same face, not yet refined, in the picture that `move` leads to."""
-        view = self.view._replace(frame=move.after(self.view.frame))
-        return self._replace(points=move(self.points), frame=move.after(self.frame), view=view)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,99 +39,147 @@ class Region:
     smallest: float = 0.0
 
     def __post_init__(self) -> None:
-        if not (2 <= len(self.points) <= len(self.mean) and self._usual_radius > 0):
+        n_points = len(self.points)
+        if not (2 <= n_points <= len(self.mean) and self.mean[:n_points].std() > 0):
             raise FacefitError("a region needs two distinct points or more, and a mean place for each")
 
-    def frame(self, face: Similarity, points: Sequence[complex]) -> Similarity:
-        """Where its crop belongs. face, points: the whole face's frame, and its points in pixels."""
-        return region_frame(self._usual_radius, face, [points[index] for index in self.points])
 
-    def fit(self, view: View) -> RegionShape:
-        shapes, before = self.stage.run(view, self.mean[None])
-        (turn, shift), shape = view.frame, shapes[0]
-        own = [-point.conjugate() for point in shape.tolist()] if self.mirrored else shape.tolist()
-        points = [turn * point + shift for point in own]
-        return RegionShape(self, view, points, *self.stage.confidence_and_visibility(view, shape, before[0]))
+class RegionShapes(NamedTuple):
+    """The regions' own fits of n faces, before they are blended in.
 
-    @cached_property
-    def indices(self) -> NDArray[np.intp]:
-        return np.array(self.points)
-
-    @cached_property
-    def _usual_radius(self) -> float:
-        return radius(self.mean[: len(self.points)].tolist())
-
-
-class RegionShape(NamedTuple):
-    """A region's own fit. points: in pixels. share: its confidence."""
-
-    region: Region
-    view: View
-    points: list[complex]
-    share: float
-    visibility: Floats
-
-
-# Where a region's points end up, given its own fit, where they were, and the face's turn.
-Blend = Callable[[RegionShape, list[complex], complex], list[complex]]
-
-
-def fit_regions(face: FittedFace, regions: Sequence[Region], picture: Picture) -> list[RegionShape]:
-    """Fit each of `regions` that is large enough.
-
-    All are cut, then all described, and then all fitted, because a network pushes other code out of the
-    processor's cache.
+    points: (n, n_points), in pixels. shares: (n, n_points), how far to trust each; 0 outside the regions.
+    regions: as in `Fits`, but with the extra points counted from the picture's origin.
     """
-    size, points = face.frame.size, face.points.tolist()
-    regions = [region for region in regions if size >= region.smallest]
-    frames = [region.frame(face.frame, points) for region in regions]
-    descriptors = [region.stage.descriptor for region in regions]
-    crops = [
-        descriptor.cut(picture, frame, region.mirrored)
-        for descriptor, frame, region in zip(descriptors, frames, regions, strict=True)
-    ]
-    described: list[tuple[Floats, Floats]] = []
-    for descriptor, group in groupby(descriptors):
-        described += descriptor.describe_all(crops[len(described) : len(described) + len(list(group))])
-    return [
-        region.fit(View(region.stage.descriptor, frame, crop, *outputs))
-        for region, frame, crop, outputs in zip(regions, frames, crops, described, strict=True)
-    ]
+
+    points: Points
+    shares: Floats
+    regions: dict[tuple[str, ...], RegionFits]
 
 
-def by_share(shape: RegionShape, rough: list[complex], turn: complex) -> list[complex]:
-    return [old + shape.share * (new - old) for old, new in zip(rough, shape.points, strict=False)]
+class Refiner:
+    """Fits a model's regions. Those that share a stage go through it together, for all faces at once."""
+
+    def __init__(self, regions: Sequence[Region], n_points: int) -> None:
+        alike = groupby(regions, key=_kind)
+        self._groups = [_Group(list(group), n_points) for _, group in alike]
+        # These put the faces' points, followed by each region's own, back into the order of the face's.
+        self._sources = np.arange(n_points)
+        self._members = np.zeros((len(regions), n_points), np.float32)
+        first = n_points
+        for number, region in enumerate(regions):
+            self._sources[list(region.points)] = first + np.arange(len(region.points))
+            self._members[:, list(region.points)] = np.arange(len(regions))[:, None] == number
+            first += len(region.mean)
+
+    def refine(self, picture: Picture, fits: Fits) -> Fits:
+        """The faces, with their regions fitted and blended in."""
+        return self.blend(fits, self.fit(picture, fits))
+
+    def fit(self, picture: Picture, fits: Fits) -> RegionShapes:
+        if not self._groups:
+            return RegionShapes(fits.points, np.zeros(fits.points.shape, np.float32), {})
+        points, shares, regions = [fits.points], [], {}
+        for group in self._groups:
+            own = group.fit(picture, fits)
+            points.append(own.points)
+            shares.append(own.shares)
+            regions[group.names] = own.regions
+        ordered = np.concatenate(points, axis=1).take(self._sources, axis=1)
+        return RegionShapes(ordered, np.concatenate(shares, axis=1).dot(self._members), regions)
+
+    def blend(self, fits: Fits, shapes: RegionShapes) -> Fits:
+        """Move each point towards its region's fit, by that fit's share."""
+        points = fits.points + shapes.shares * (shapes.points - fits.points)
+        regions = dict(shapes.regions)
+        for names, (layout, fitted, views, extra, visibility) in shapes.regions.items():
+            if extra.size:
+                offsets = extra - layout.middles(points)[..., None]
+                regions[names] = RegionFits(layout, fitted, views, offsets, visibility)
+        return Fits(points, fits.transforms, fits.confidence, fits.visibility, regions)
 
 
-def merge(face: FittedFace, shapes: Sequence[RegionShape], blend: Blend = by_share) -> FittedFace:
-    """The face, with its regions' own fits blended in."""
-    points, fits = face.points.tolist(), {}
-    for shape in shapes:
-        region, n = shape.region, len(shape.region.points)
-        refined = blend(shape, [points[index] for index in region.points], face.frame.turn)
-        for index, point in zip(region.points, refined, strict=True):
-            points[index] = point
-        centre = sum(refined) / n
-        extra = np.array([point - centre for point in shape.points[n:]], np.complex64)
-        fits[region.name] = RegionFit(shape.view, region.indices, extra, shape.visibility[n:])
-    return FittedFace(np.array(points, np.complex64), *face[1:5], fits)
+def _kind(region: Region) -> Hashable:
+    """Regions of one kind differ only in where they lie, and in whether they are mirrored."""
+    return region.stage, region.mean.tobytes(), len(region.points), region.smallest
 
 
-def refine(face: FittedFace, regions: Sequence[Region], picture: Picture) -> FittedFace:
-    return merge(face, fit_regions(face, regions, picture)) if regions else face
+class _GroupFits(NamedTuple):
+    """points: (n, k * n_points), all of each region's own, in pixels. shares: (n, k)."""
+
+    points: Points
+    shares: Floats
+    regions: RegionFits
 
 
-def region_frame(usual_radius: float, face: Similarity, points: Sequence[complex]) -> Similarity:
-    """The face's frame, moved to the middle of `points`, and widened if they spread more than is usual."""
-    widening = max(1.0, _ROOM * radius(points) / (usual_radius * face.size))
-    return Similarity(face.turn * widening, sum(points) / len(points))
+class _Group:
+    """k regions that share one stage."""
+
+    def __init__(self, regions: Sequence[Region], n_points: int) -> None:
+        self.names = tuple(region.name for region in regions)
+        self._layout = Layout(np.array([region.points for region in regions]), n_points)
+        self._n_shared = len(regions[0].points)
+        self._stage = regions[0].stage
+        self._smallest = regions[0].smallest
+        self._start = regions[0].mean[None]
+        self._usual_radius = float(regions[0].mean[: self._n_shared].std())
+        self._mirrored = [region.mirrored for region in regions]
+        # Multiplies the regions' x0, y0, x1, ... to take them out of the mirror.
+        signs = [(-1 if region.mirrored else 1, 1) * len(region.mean) for region in regions]
+        self._unmirror = np.array(signs, np.float32).reshape(1, -1)
+
+    def fit(self, picture: Picture, fits: Fits) -> _GroupFits:
+        """Faces that are too small get a share of 0."""
+        turns = fits.transforms[:, 0].tolist()
+        rows = [row for row, turn in enumerate(turns) if abs(turn) >= self._smallest]
+        if 0 < len(rows) == len(turns):
+            return self._fit_large(picture, turns, fits.points)
+        result = take(self._unfitted, np.zeros(len(turns), np.intp))
+        if rows:
+            put(result, rows, self._fit_large(picture, [turns[row] for row in rows], fits.points[rows]))
+        return result
+
+    def _fit_large(self, picture: Picture, turns: list[complex], points: Points) -> _GroupFits:
+        """turns: of the faces' transforms. points: (n, n_points), the faces' own."""
+        n_faces = len(points)
+        by_region = points.take(self._layout.indices, axis=1).tolist()
+        crops = stack(
+            region_transform(turn, own, self._usual_radius)
+            for turn, regions in zip(turns, by_region, strict=True)
+            for own in regions
+        )
+        views = self._stage.descriptor.look(picture, crops, self._mirrored * n_faces)
+        fits = self._stage.fit(views, self._start)
+        pairs = fits.shapes.reshape(n_faces, -1).view(np.float32) * self._unmirror
+        own_points = apply(crops, pairs.view(np.complex64).reshape(len(crops), -1))
+
+        size = n_faces, len(self.names)
+        regions = RegionFits(
+            self._layout,
+            np.array([True] * n_faces),
+            views.grouped(*size),
+            own_points.reshape(*size, -1)[..., self._n_shared :],
+            fits.visibility.reshape(*size, -1)[..., self._n_shared :],
+        )
+        return _GroupFits(own_points.reshape(n_faces, -1), fits.confidence.reshape(size), regions)
+
+    @cached_property
+    def _unfitted(self) -> _GroupFits:
+        """One face's row of the right shapes, with no share and nothing visible."""
+        blank = Picture(np.zeros((8, 8), np.uint8))
+        row = self._fit_large(blank, [1], np.zeros((1, self._layout.indices.max() + 1), np.complex64))
+        row.shares[:] = 0
+        row.regions.fitted[:] = False
+        row.regions.visibility[:] = 0
+        return row
 
 
-def middle(points: Points) -> complex:
-    return sum(points.tolist()) / len(points)  # For so few, Python is quicker than NumPy.
+def region_transform(turn: complex, points: Sequence[complex], usual_radius: float) -> Similarity:
+    """Where a region's crop belongs: on the middle of its points, and wider if they spread more than usual.
 
-
-def radius(points: Sequence[complex]) -> float:
-    """The root mean square distance of `points` from their middle."""
-    centre = sum(points) / len(points)
-    return math.hypot(*[abs(point - centre) for point in points]) / math.sqrt(len(points))
+    turn: the face's. points: in pixels. For so few, Python is quicker than NumPy.
+    usual_radius: the root mean square distance of the points from their middle, in face sizes.
+    """
+    middle = sum(points) / len(points)
+    radius = math.hypot(*[abs(point - middle) for point in points]) / math.sqrt(len(points))
+    widening = max(_ROOM * radius / (usual_radius * abs(turn)), 1.0)
+    return Similarity(turn * widening, middle)

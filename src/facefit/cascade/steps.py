@@ -7,14 +7,14 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from facefit.arrays import Floats, Points, expect_shape
-from facefit.descriptors.base import View
+from facefit.descriptors.base import Views
 from facefit.geometry.shape_model import ShapeModel
 
 
 @runtime_checkable
 class Step(Protocol):
-    def __call__(self, view: View, shapes: Points) -> Points:
-        """Move `shapes`, (n_shapes, n_points) in face coordinates, towards the face."""
+    def __call__(self, views: Views, shapes: Points) -> Points:
+        """Move `shapes`, (n_shapes, n_points) in face coordinates, towards their faces. See `Views.sample`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +37,15 @@ class LinearStep:
         expect_shape("a step's bias", self.bias, n)
         expect_shape("a step's carry", self.carry, n, n)
 
-    def __call__(self, view: View, shapes: Points) -> Points:
-        return self.move(view.sample(shapes).reshape(len(shapes), -1), shapes)
+    def __call__(self, views: Views, shapes: Points) -> Points:
+        return self.move(views.sample(shapes).reshape(len(shapes), -1), shapes)
 
     def move(self, features: Floats, shapes: Points) -> Points:
         """The step, given I(s): (n_shapes, n_points * n_features)."""
         # Dot products, unlike a matrix product, never start the BLAS library's threads.
         update = np.vecdot(features[:, None], self.weights)
         kept, constant = self._folded
-        update += np.ascontiguousarray(shapes, np.complex64).view(np.float32).dot(kept)
+        update += shapes.view(np.float32).dot(kept)
         return update.dot(self.shape.basis).view(np.complex64) + constant
 
     @cached_property
@@ -53,7 +53,7 @@ class LinearStep:
         """Encoding and C as one matrix, and the shape that all constant terms add up to."""
         origin = self.shape.encode(np.zeros_like(self.shape.mean))
         kept = np.einsum("pc,pq->cq", self.shape.basis, self.carry)  # BLAS rounds by its number of threads.
-        return kept, self.shape.decode(origin @ self.carry + self.bias)
+        return kept, self.shape.decode(origin @ self.carry + self.bias)[None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +68,12 @@ class Guess:
         expect_shape("the guess's weights", self.weights, self.shape.n_parameters, None)
         expect_shape("the guess's bias", self.bias, self.shape.n_parameters)
 
-    def __call__(self, view: View) -> Points:
+    def __call__(self, summaries: Floats) -> Points:
+        """(n, n_summary) -> (n, n_points)."""
         matrix, constant = self._folded
-        return matrix.dot(view.summary).view(np.complex64) + constant
+        return summaries.dot(matrix).view(np.complex64) + constant
 
     @cached_property
     def _folded(self) -> tuple[Floats, Points]:
         """From the summary straight to the shape."""
-        return np.einsum("pc,ps->cs", self.shape.basis, self.weights), self.shape.decode(self.bias)
+        return np.einsum("pc,ps->sc", self.shape.basis, self.weights), self.shape.decode(self.bias)[None]

@@ -1,20 +1,19 @@
 """What every descriptor is, and the one sampler."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from facefit.arrays import Floats, Pixels, Points
 from facefit.errors import FacefitError
-from facefit.geometry.similarity import Similarity
+from facefit.geometry.transforms import Transforms
 from facefit.picture import Picture
 
-NO_SUMMARY = np.zeros(0, np.float32)
 _MOST_ROWS = 32_000  # OpenCV's remap counts rows and columns in 16 bits.
 
 
@@ -39,24 +38,26 @@ class Descriptor(ABC):
             raise FacefitError("the descriptor's grid is out of range")
 
     @abstractmethod
-    def describe(self, crop: Pixels) -> tuple[Floats, Floats]:
-        """(side, side) -> the map, (cells, cells, channels), and a summary of the whole crop, (n,)."""
+    def describe(self, crops: Pixels) -> tuple[Floats, Floats]:
+        """(n, side, side) -> maps, (n, cells, cells, channels), and a summary of each crop, (n, size).
+
+        It may change the crops.
+        """
 
     def normalise(self, features: Floats) -> Floats:
         """Finish the landmarks' samples, (n, n_features). May work in place."""
         return features
 
-    def describe_all(self, crops: Sequence[Pixels]) -> Iterable[tuple[Floats, Floats]]:
-        return map(self.describe, crops)
+    def look(self, picture: Picture, transforms: Transforms, mirrored: Sequence[bool] = ()) -> Views:
+        """Cut and describe a crop for each of `transforms`, (n, 2). There must be at least one.
 
-    def cut(self, picture: Picture, frame: Similarity, mirrored: bool = False) -> Pixels:
-        """The crop to describe."""
-        crop: Any = picture.crop(frame, self.side, self.face)
-        return cv2.flip(crop, 1) if mirrored else crop
-
-    def look(self, picture: Picture, frame: Similarity, mirrored: bool = False) -> View:
-        crop = self.cut(picture, frame, mirrored)
-        return View(self, frame, crop, *self.describe(crop))
+        mirrored: for each crop, whether it is seen in a mirror. By default none is.
+        """
+        crops = picture.crops(transforms, self.side, self.face)
+        for index, flipped in enumerate(mirrored):
+            if flipped:
+                cv2.flip(crops[index], 1, crops[index])
+        return Views(self, transforms, *self.describe(crops))
 
     @cached_property
     def offsets(self) -> Points:
@@ -65,20 +66,39 @@ class Descriptor(ABC):
         return (line + 1j * line[:, None]).ravel().astype(np.complex64)
 
 
-class View(NamedTuple):
-    """One face as a descriptor saw it, through `frame`."""
+class Views(NamedTuple):
+    """Faces as a descriptor saw them. The leading axes, `...`, are n faces, or n faces by k regions.
+
+    transforms: (..., 2), from each crop's face coordinates to the picture's pixels.
+    maps: (..., cells, cells, channels). summaries: (..., size).
+    """
 
     descriptor: Descriptor
-    frame: Similarity
-    crop: Pixels
-    map: Floats
-    summary: Floats
+    transforms: Transforms
+    maps: Floats
+    summaries: Floats
+
+    def grouped(self, n_faces: int, n_regions: int) -> Views:
+        """The same views, with their one leading axis split in two."""
+        size = n_faces, n_regions
+        maps = self.maps.reshape(size + self.maps.shape[1:])
+        summaries = self.summaries.reshape(size + self.summaries.shape[1:])
+        return Views(self.descriptor, self.transforms.reshape(*size, 2), maps, summaries)
 
     def sample(self, shapes: Points) -> Floats:
-        """I(s): (..., n_points) in face coordinates -> (..., n_points, n_features), bilinearly."""
-        scale, grid = _scale_and_grid(self.descriptor, len(self.map))
-        places = shapes.reshape(-1, 1) * scale + grid
-        return self.descriptor.normalise(sample_map(self.map, places)).reshape(*shapes.shape, -1)
+        """I(s): (..., n_points) in face coordinates -> (..., n_points, n_features), bilinearly.
+
+        The shapes are shared out evenly among the maps, in order, so each face may have several.
+        """
+        scale, grid = _scale_and_grid(self.descriptor, self.maps.shape[-2])
+        places = (shapes * scale).reshape(-1, 1) + grid
+        features = self.descriptor.normalise(sample_maps(self.maps, places))
+        return features.reshape(*shapes.shape, -1)
+
+
+def no_summaries(n: int) -> Floats:
+    """Those of a descriptor that gives only maps."""
+    return np.empty((n, 0), np.float32)
 
 
 def check_crop(side: int, face: float) -> None:
@@ -87,16 +107,27 @@ def check_crop(side: int, face: float) -> None:
 
 
 @lru_cache(maxsize=64)
-def _scale_and_grid(descriptor: Descriptor, cells: int) -> tuple[np.complex64, Points]:
+def _scale_and_grid(descriptor: Descriptor, cells: int) -> tuple[Points, Points]:
     """Cells to a face's size, and the grid of a landmark at the face's centre."""
-    scale = np.complex64(descriptor.face * cells / descriptor.side)
+    scale = np.array(descriptor.face * cells / descriptor.side, np.complex64)
     return scale, descriptor.offsets + (1 + 1j) * (cells - 1) / 2
 
 
-def sample_map(dense: Floats, places: Points) -> Floats:
-    """Read `dense` at `places`, (n, m) in cells -> (n, m * channels). Its edge repeats without end."""
-    if len(places) > _MOST_ROWS:
-        return np.concatenate([sample_map(dense, half) for half in np.array_split(places, 2)])
-    pairs = places.astype(np.complex64, copy=False)[..., None].view(np.float32)
-    samples: Any = cv2.remap(dense, pairs, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return samples.reshape(len(places), -1)
+def sample_maps(maps: Floats, places: Points) -> Floats:
+    """Read maps, (..., height, width, channels), bilinearly. Their edges repeat without end.
+
+    places: (..., n_columns) of complex64, in cells. Its rows are shared out evenly among the maps, in order.
+    Returns (n_rows, n_columns * channels).
+    """
+    height, width, n_channels = maps.shape[-3:]
+    maps = maps.reshape(-1, height, width, n_channels)
+    n_columns = places.shape[-1]
+    pairs = places.view(np.float32).reshape(-1, n_columns, 2)
+    samples = np.empty((len(pairs), n_columns, n_channels), maps.dtype)
+    n_rows = len(pairs) // len(maps)
+    for index in range(len(maps)):
+        end = (index + 1) * n_rows
+        for start in range(end - n_rows, end, _MOST_ROWS):
+            rows = slice(start, min(start + _MOST_ROWS, end))
+            cv2.remap(maps[index], pairs[rows], None, cv2.INTER_LINEAR, samples[rows], cv2.BORDER_REPLICATE)
+    return samples.reshape(len(pairs), -1)
