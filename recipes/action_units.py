@@ -84,7 +84,7 @@ def read_posed(model: Model, data: Path) -> Posed:
 
     def find(photo: Path) -> tuple[Pixels, Similarity]:
         grey = cv2.imread(str(photo), cv2.IMREAD_GRAYSCALE)
-        return grey, aligner.search(Picture(grey))[0].frame
+        return grey, Similarity(*aligner.finder.search(Picture(grey)).transforms[0].tolist())
 
     neutral = {photo.name: find(photo) for photo in sorted((data / "ck/neutral").glob("*.jpg"))}
     rows = [(face, [0] * (len(UNITS) - 1), NEUTRAL, name[:4]) for name, face in neutral.items()]

@@ -1,4 +1,4 @@
-"""Put the trained networks and steps together as the default model."""
+"""Put the face's trained networks and steps into a model, and learn again all that rests on them."""
 
 import argparse
 from collections.abc import Sequence
@@ -6,118 +6,111 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import torch
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from facefit.arrays import Floats, Points, to_pairs
 from facefit.cascade.fitting import Cascade
-from facefit.cascade.regions import FittedFace, Region, fit_regions, refine
+from facefit.cascade.regions import Region
 from facefit.geometry.pca import principal_components
-from facefit.geometry.scheme import IBUG_68
 from facefit.geometry.shape_model import align_shapes
+from facefit.geometry.transforms import stack
 from facefit.heads.irises import IrisHead
 from facefit.heads.pose import RegressedPose
 from facefit.model import Model, load_model
 from facefit.picture import Picture
-from facefit.tracking.embedding import Embedding
+from facefit.training.perturbation import jitter
 from facefit.training.prior import learn_prior
 from facefit.training.regression import solve_ridge
-from recipes.crops import EYE, FACE, LIPS, Crop, Crops, centred, read_backgrounds
-from recipes.descriptor import mean_face
-from recipes.embedding import learn_embedding
+from recipes import solid
+from recipes.crops import Crops, Pack
 from recipes.export import export_stage
-from recipes.faces import EYES, MOUTH, Face, load_faces
+from recipes.faces import Face, load_faces, mirrored_face
+from recipes.features import refined_fit
 from recipes.fitter import Fitter
 from recipes.heads import with_measures
-from recipes.identity import read_encoder
-from recipes.restore import read_detector
+from recipes.parts import EYE, EYES, FACE, LIPS, MOUTH
+from recipes.steps import centred, pictures_of
 
 N_PASSES, SETTLED = 3, 0.1
 SMALLEST = 30.0  # On a smaller face, in pixels, the finer stages add nothing.
 # Whole faces, large enough for the regions to be cut from.
-LARGE = FACE._replace(side=288, face=176.0)
+_LARGE = FACE._replace(side=256, face=168.0, shares={"300w": 0.85, "aflw": 0.15}, non_faces=0)
+_N_BATCHES, _BATCH = 24, 48  # Of those, to set the shares by.
 _N_POSE_MODES = 6
+# How many faces of each kind teach the pose, at most. Only AFLW2000's poses are not model-labelled.
+_POSED = {"aflw": 2000, "fairface": 450, "turned": 100, "shut": 100, "footage": 100}
 
 
-def read_model(runs: Path, start: Model, identity: Embedding) -> Model:
+def with_networks(model: Model, runs: Path) -> Model:
+    """`model` with the face's new stages. It keeps its detector and its encoder of identity."""
     face, eye, mouth = (
-        export_stage(Fitter.load(part, runs / f"{part.name}-polished.pt")) for part in (FACE, EYE, LIPS)
+        export_stage(Fitter.load(part, runs / f"{part.name}-steps.pt")) for part in (FACE, EYE, LIPS)
     )
     regions = (
         Region("right_eye", tuple(EYES[0][:6]), eye.guess.shape.mean, eye, smallest=SMALLEST),
         Region("left_eye", tuple(EYES[1][:6]), eye.guess.shape.mean, eye, mirrored=True, smallest=SMALLEST),
         Region("mouth", tuple(MOUTH), mouth.guess.shape.mean, mouth, smallest=SMALLEST),
     )
-    detector = replace(read_detector(runs / "detector.onnx"), gate=read_detector(runs / "gate.onnx").network)
-    cascade = Cascade(start.cascade.mean, (replace(face, n_passes=N_PASSES, settled=SETTLED),))
-    info = {"descriptor": "learned", "method": "pocr", "licence": "non-commercial use only"}
-    return Model(
-        "default",
-        IBUG_68,
-        cascade,
-        info,
-        detector=detector,
-        regions=regions,
-        heads=(IrisHead(("right_eye", "left_eye")),),
-        identity=identity,
-    )
+    cascade = Cascade(model.cascade.mean, (replace(face, n_passes=N_PASSES, settled=SETTLED),))
+    heads = (IrisHead(("right_eye", "left_eye")),)
+    return replace(model, cascade=cascade, regions=regions, heads=heads, prior=None)
 
 
-def fit_all(cascade: Cascade, crops: Sequence[Crop]) -> list[tuple[Picture, FittedFace]]:
-    pictures = [Picture(crop.pixels) for crop in crops]
-    return [(picture, FittedFace.of(cascade.fit(picture, centred(LARGE)))) for picture in pictures]
+def best_line(odds: Floats, moves: Points, wanted: Points) -> Floats:
+    """The gain and shift of a share's log odds that bring its part of `moves` nearest to `wanted`."""
+
+    def error(line: Floats) -> float:
+        return np.abs(expit(line[0] * odds + line[1]) * moves - wanted).mean()
+
+    line = minimize(error, [1, 0], method="Nelder-Mead").x
+    print(f"In pixels: face {error([0, -99]):.3f}, region {error([0, 99]):.3f}, blend {error(line):.3f}")
+    return line
 
 
-def calibrate_shares(model: Model, crops: Sequence[Crop]) -> tuple[Region, ...]:
+def calibrate_shares(model: Model, pack: Pack) -> tuple[Region, ...]:
     """Scale and shift the odds of each region's share, so that the blend lies nearest to the labels.
 
-    The crops must be of faces that no network has seen, or the whole face's fit would seem better than it is.
+    The faces must be ones that no network has seen, or the whole face's fit would seem better than it is.
     """
-    fits, stages = fit_all(model.cascade, crops), {}
+    crops, rows, stages = Crops(_LARGE, pack, held_out=True), [], {}
+    for number in range(_N_BATCHES):
+        batch = crops.random(torch.full((_BATCH,), 0.4), spoiled=number % 3 == 0)
+        for picture, truth in zip(pictures_of(batch), centred(_LARGE)(batch.points.numpy()), strict=True):
+            fits = model.cascade.fit(picture, stack([centred(_LARGE)]))
+            own = model.refiner.fit(picture, fits)
+            odds = logit(own.shares.clip(1e-6, 1 - 1e-6))
+            rows.append((odds, own.points - fits.points, truth - fits.points))
+    columns = [np.concatenate(column) for column in zip(*rows, strict=True)]
     for stage in dict.fromkeys(region.stage for region in model.regions):
-        rows = []
-        for region in (region for region in model.regions if region.stage is stage):
-            for (picture, face), crop in zip(fits, crops, strict=True):
-                rough, truth = (
-                    points[list(region.points)] for points in (face.points, centred(LARGE)(crop.points))
-                )
-                ((_, _, own, share, _),) = fit_regions(face, [region], picture)
-                rows.append((logit(np.clip(share, 1e-6, 1 - 1e-6)), own[: len(rough)] - rough, truth - rough))
-        odds, moves, wanted = map(np.array, zip(*rows, strict=True))
-
-        def error(line: Floats, odds: Floats = odds, moves: Points = moves, wanted: Points = wanted) -> float:
-            return (
-                100
-                / 0.6
-                / LARGE.face
-                * np.abs(expit(line[0] * odds + line[1])[:, None] * moves - wanted).mean()
-            )
-
-        gain, shift = line = minimize(error, [1, 0], method="Nelder-Mead").x
-        print(f"Face {error([0, -99]):.3f}, region {error([0, 99]):.3f}, blend {error(line):.3f}")
+        points = [point for region in model.regions if region.stage is stage for point in region.points]
+        gain, shift = best_line(*(column[:, points] for column in columns))
         weights, bias = stage.confidence.weights.copy(), stage.confidence.bias.copy()
         weights[0], bias[0] = gain * weights[0], gain * bias[0] + shift
         stages[stage] = replace(stage, confidence=replace(stage.confidence, weights=weights, bias=bias))
     return tuple(replace(region, stage=stages[region.stage]) for region in model.regions)
 
 
-def learn_pose(model: Model, crops: Sequence[Crop]) -> RegressedPose:
+def learn_pose(model: Model, faces: Sequence[Face]) -> RegressedPose:
     """From the model's own fits, so that it allows for their habits. Faces count less the more they stray."""
-    mean = model.cascade.mean
-    fits = np.array(
-        [refine(face, model.regions, picture).points for picture, face in fit_all(model.cascade, crops)]
-    )
-    offsets = to_pairs(align_shapes(fits, mean) - mean).reshape(len(fits), -1)
+    mean, rng = model.cascade.mean, np.random.default_rng(0)
+    posed = [faces[index] for index in rng.permutation(len(faces)) if np.isfinite(faces[index].place).all()]
+    posed = [face for kind, most in _POSED.items() for face in [f for f in posed if f.kind == kind][:most]]
+    posed += [mirrored_face(face) for face in posed]
+    shapes = []
+    for face in posed:
+        fits = refined_fit(model, Picture(face.pixels), face.frame.after(jitter(0.5, rng)))
+        shapes.append(face.frame.inverse()(fits.points[0]))
+    shapes = np.array(shapes, np.complex64)
+
+    offsets = to_pairs(align_shapes(shapes, mean) - mean).reshape(len(shapes), -1)
     axes, variances = principal_components(offsets, _N_POSE_MODES)
     head = RegressedPose(mean, (0.14 * axes / np.sqrt(variances)[:, None]).astype(np.float32), np.zeros(0))
-    inputs, targets = [], []
-    for points, crop in zip(fits, crops, strict=True):
-        frame, terms = head.inputs(points)
-        move = frame.inverse().after(centred(LARGE))
-        inputs.append(terms)
-        targets.append([*move.turn * crop.place[:3], move(crop.place[3])])
-    design, wanted = np.array(inputs), to_pairs(np.array(targets)).reshape(len(fits), -1)
-    weights, usual = np.ones(len(fits)), wanted.mean(axis=0)
+    transforms, design = head.inputs(shapes)
+    places = solid.relative(np.array([face.place for face in posed]), *transforms.T[..., None])
+    wanted = to_pairs(places).reshape(len(shapes), -1)
+    weights, usual = np.ones(len(shapes)), wanted.mean(axis=0)
     for _ in range(3):
         solution = solve_ridge((design.T * weights) @ design, (design.T * weights) @ (wanted - usual), 3e-4)
         strays = np.linalg.norm((design @ solution + usual - wanted)[:, :6], axis=1)
@@ -133,20 +126,13 @@ def main() -> None:
     parser.add_argument(
         "--runs", type=Path, default=Path("runs"), help="where the labels and checkpoints are"
     )
+    parser.add_argument("--start", default="default", help="the model whose detector and encoder it keeps")
     options = parser.parse_args()
-    faces, backgrounds = load_faces(options.runs), read_backgrounds(options.data)
-    identity = learn_embedding(read_encoder(options.runs), faces, backgrounds)
-    model, rng = read_model(options.runs, load_model("default"), identity), np.random.default_rng(0)
-    mean = mean_face(faces, model.cascade.mean)
-
-    def cut(chosen: Sequence[Face], shares: dict[str, float], n: int) -> list[Crop]:
-        crops = Crops(LARGE._replace(shares=shares), chosen, mean, backgrounds)
-        return [crops.random(0.4, rng, harshness=0.4) for _ in range(n)]
-
-    held_out, trained = ([face for face in faces if face.held_out == kind] for kind in (True, False))
-    model = replace(model, regions=calibrate_shares(model, cut(held_out, {"300w": 0.85, "aflw": 0.15}, 1500)))
-    posed = [face for face in trained if np.isfinite(face.place).all()]
-    pose = learn_pose(model, cut(posed, {"aflw": 0.6, "fairface": 0.28, "shut": 0.06, "footage": 0.06}, 6000))
+    torch.manual_seed(0)
+    model = with_networks(load_model(options.start), options.runs)
+    model = replace(model, regions=calibrate_shares(model, Pack(options.runs / "pack", torch.device("cpu"))))
+    trained = [face for face in load_faces(options.runs) if not face.held_out]
+    pose = learn_pose(model, trained)
     examples = [
         (Picture(face.pixels), face.frame(face.points[:68])) for face in trained if face.kind == "300w"
     ]

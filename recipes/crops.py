@@ -96,13 +96,13 @@ class Crops:
         # A non-face is drawn as often as it fooled the network when it was last seen.
         self._fooling = 0.1 * pack.where(pack.kinds == NOT_A_FACE)
 
-    def random(self, slack: Tensor, harshness: float = 1) -> Batch:
+    def random(self, slack: Tensor, spoiled: bool = True) -> Batch:
         """A crop for each of `slack`, (n,): how badly it is placed, where 1 is as by another detector's box.
 
-        harshness: the share of the crops that is spoiled. The batch's non-faces come last.
+        spoiled: also cover and degrade them. The batch's non-faces come last.
         """
         part, n = self.part, len(slack)
-        n_screams, n_blinks = (round(share * harshness * n) for share in (part.screams, part.blinks))
+        n_screams, n_blinks = (round(share * n) for share in (part.screams, part.blinks))
         n_others = round(part.non_faces * n)
         counts = n_screams, n_blinks, n - n_screams - n_blinks - n_others, n_others
         groups = self._screamers, self._blinkers, self.weights, self._fooling
@@ -120,22 +120,19 @@ class Crops:
         visible[blinking, 68:70] = torch.where(closure[:, 0] > 0.8, 0, torch.nan)
 
         turn, shift = self._misplaced(points, slack)
-        moves = spoil.bend(dice, part.side, dice.uniform(0, _BEND * harshness))
+        moves = spoil.bend(dice, part.side, dice.uniform(0, _BEND))
         places = (spoil.lattice(part.side, dice.device) + moves) * (turn / part.face) + shift
         places[screaming], places[blinking] = scream.source(places[screaming]), blink.source(places[blinking])
-        low, high = self._random_edges(rows, harshness)
+        low, high = self._random_edges(rows)
         crops = self._sample(rows, mirrored, places, turn, (low, high))
         in_photo = self._to_photo(rows, mirrored, points)
         outside = (_clamp(in_photo, low, high) - in_photo).abs() > 1
         visible = visible.masked_fill(outside[..., 0], 0)
         points = _unbend((points - shift) / turn * part.face, moves)
 
-        spoiled, still_visible = self._spoil(crops, points, visible, rows)
-        if harshness < 1:
-            chosen = dice.chance(harshness)
-            spoiled = torch.where(chosen, spoiled, crops.round())
-            still_visible = torch.where(chosen[:, 0], still_visible, visible)
-        return self._batch(spoiled, points / part.face, still_visible, rows)
+        if spoiled:
+            crops, visible = self._spoil(crops, points, visible, rows)
+        return self._batch(crops, points / part.face, visible, rows)
 
     def plain(self, rows: Tensor, slack: float) -> Batch:
         """These faces and their mirror images, as the package would cut them."""
@@ -144,7 +141,7 @@ class Crops:
         points, visible = self.pack.points[mirrored, rows, :, None], self.pack.visible[mirrored, rows]
         turn, shift = self._misplaced(points, torch.full(rows.shape, slack, device=rows.device))
         places = spoil.lattice(self.part.side, rows.device) * (turn / self.part.face) + shift
-        crops = self._sample(rows, mirrored, places, turn).round()
+        crops = self._sample(rows, mirrored, places, turn)
         return self._batch(crops, (points - shift) / turn, visible, rows)
 
     def note_confidence(self, batch: Batch, confidence: Tensor) -> None:
@@ -184,13 +181,13 @@ class Crops:
         step = (turn * self.pack.transforms[rows, :1, None]).abs() / self.part.face
         return self.pack.photos.sample(rows, _clamp(places, *edges) if edges else places, step)
 
-    def _random_edges(self, rows: Tensor, harshness: float) -> tuple[Tensor, Tensor]:
+    def _random_edges(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """Many photos were cut to the face's box, and their edges must not give its place away.
 
         A few are cut through the face.
         """
         dice, sizes = Dice(len(rows), rows.device), self.pack.photos.sizes[rows].view(-1, 1, 1)
-        deep = 0.025 * harshness * self.part.whole
+        deep = 0.02 * self.part.whole
         left, top, right, bottom = (
             torch.where(dice.chance(deep), dice.uniform(0.1, 0.45), 0.08 * dice.uniform() ** 3)
             for _ in range(4)

@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from facefit.arrays import Floats, to_points
-from facefit.cascade.regions import FittedFace, refine
 from facefit.geometry.pose import Camera
 from facefit.geometry.similarity import Similarity
-from facefit.heads.base import ALWAYS, Subject
-from facefit.heads.depth import N_ANGLE_TERMS, DepthHead, Sight
+from facefit.heads.base import ALWAYS, Subjects
+from facefit.heads.depth import N_ANGLE_TERMS, DepthHead, Sights
 from facefit.io.images.files import as_picture
 from facefit.model import Model
 from facefit.picture import Picture
 from recipes import solid
+from recipes.features import refined_fit
 from recipes.sets import read_aflw
 
 JAW = tuple(range(17))
@@ -38,27 +38,29 @@ def learn_depth(model: Model, data: Path) -> DepthHead:
     weights = np.zeros((mean.size + N_ANGLE_TERMS, mean.size), np.float32)
     head = DepthHead(mean.astype(np.float32), weights, mobility, JAW)
     subjects = [_fit(model, as_picture(photo), points) for photo, (_, points) in labels.items()]
-    inputs = np.array([head.inputs(Sight.of(subject)) for subject in subjects], float)
+    inputs = np.concatenate([head.inputs(Sights.of(one)) for one in subjects], dtype=float)
     points, angles = inputs[:, : mean.size].reshape(-1, 68, 3), inputs[:, mean.size :]
     # Each face counts in a mirror too, which makes the head exactly symmetric.
     design = np.r_[inputs, np.c_[_mirrored(points).reshape(len(points), -1), angles * _ANGLE_SIGNS]]
     wanted = np.r_[offsets, _mirrored(offsets)].reshape(len(design), -1)
     head = replace(head, weights=_solve_robustly(design, wanted))
     # The model's points are not quite AFLW2000's, so the head is resized to lie at the pose's distance.
-    scale = np.median([one.measured["pose"][2] / head(one)["points3d"][:, 2].mean() for one in subjects])
+    scale = np.median(
+        [one.measured["pose"][0, 2] / head(one)["points3d"][0, :, 2].mean() for one in subjects]
+    )
     weights = scale * head.weights
     weights[-1] += (scale - 1) * mean.ravel()
     return replace(head, weights=weights.astype(np.float32))
 
 
-def _fit(model: Model, picture: Picture, points: Floats) -> Subject:
+def _fit(model: Model, picture: Picture, points: Floats) -> Subjects:
     frame = Similarity.between(model.cascade.mean, to_points(points[:, :2]))
-    face = refine(FittedFace.of(model.cascade.fit(picture, frame)), model.regions, picture)
-    subject = Subject(face, picture, Camera.of(picture.width, picture.height, LONG_LENS), measured := {})
+    camera = Camera.of(picture.width, picture.height, LONG_LENS)
+    subjects = Subjects(refined_fit(model, picture, frame), picture, camera, measured := {})
     for head in model.heads:
         if head.measure == ALWAYS:
-            measured.update(head(subject))
-    return replace(subject, face=face._replace(view=None, regions={}))  # The maps would fill the memory.
+            measured.update(head(subjects))
+    return replace(subjects, fits=subjects.fits._replace(regions={}))  # The maps would fill the memory.
 
 
 def _solve_robustly(design: Floats, wanted: Floats) -> Floats:

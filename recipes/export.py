@@ -9,7 +9,7 @@ from torch import nn
 
 from facefit.arrays import to_points
 from facefit.cascade.confidence import Confidence, SummaryConfidence
-from facefit.cascade.fitting import Stage
+from facefit.cascade.stage import Stage
 from facefit.cascade.steps import Guess, LinearStep
 from facefit.descriptors.learned import Learned
 from facefit.geometry.shape_model import ShapeModel

@@ -7,11 +7,12 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from facefit.arrays import Floats, Pixels, Points
-from facefit.cascade.regions import FittedFace, refine
+from facefit.cascade.fits import Fits
 from facefit.geometry.pose import Camera
 from facefit.geometry.similarity import Similarity
-from facefit.heads.base import Subject
-from facefit.heads.features import BLOCKS, REGIONS, Features, has_regions
+from facefit.geometry.transforms import stack
+from facefit.heads.base import Subjects
+from facefit.heads.features import BLOCKS, EYES, MOUTH, Features
 from facefit.heads.perceptron import Linear
 from facefit.model import Model
 from facefit.picture import Picture
@@ -57,6 +58,11 @@ def features_of(model: Model) -> Features:
     return Features(model.cascade.mean, model.cascade.stages[-1].descriptor)
 
 
+def refined_fit(model: Model, picture: Picture, start: Similarity) -> Fits:
+    """Of one face, with its regions."""
+    return model.refiner.refine(picture, model.cascade.fit(picture, stack([start])))
+
+
 def describe(model: Model, faces: Iterable[tuple[Pixels, Similarity]], n_faces: int) -> Table:
     """faces: each one's grey pixels and rough frame."""
     features, rng = features_of(model), np.random.default_rng(0)
@@ -64,21 +70,22 @@ def describe(model: Model, faces: Iterable[tuple[Pixels, Similarity]], n_faces: 
     turns, n_summaries = np.full(n_faces, np.nan, np.complex64), []
     for index, (pixels, frame) in enumerate(faces):
         picture, (turn, shift) = Picture(pixels), rng.normal(0, _SLACK, 4).view(complex).tolist()
-        fit = model.cascade.fit(picture, frame.after(Similarity(1 + turn, shift)))
-        face = refine(FittedFace.of(fit), model.regions, picture)
-        if not has_regions(face):
+        fits = refined_fit(model, picture, frame.after(Similarity(1 + turn, shift)))
+        eyes, mouth = fits.regions[EYES], fits.regions[MOUTH]
+        if not (eyes.fitted[0] and mouth.fitted[0]):
             continue
-        subject = Subject(face, picture, _CAMERA, {})
-        values = list(zip(features.blocks(subject), features.blocks(subject, mirrored=True), strict=True))
+        aligned = features.align(Subjects(fits, picture, _CAMERA, {}))
+        plain, mirrored = (features.blocks(picture, fits, aligned, flip) for flip in (False, True))
+        values = list(map(np.concatenate, zip(plain, mirrored, strict=True)))
         if not blocks:
-            n_summaries = [len(face.regions[name].view.summary) for name in REGIONS]
+            n_summaries = [region.views.summaries.shape[-1] for region in (eyes, eyes, mouth)]
             blocks = [
-                np.full((n_faces, 2, len(plain)), np.nan, np.float32 if name == "shape" else np.float16)
-                for name, (plain, _) in zip(BLOCKS, values, strict=True)
+                np.full((n_faces, *both.shape), np.nan, np.float32 if name == "shape" else np.float16)
+                for name, both in zip(BLOCKS, values, strict=True)
             ]
         for block, both in zip(blocks, values, strict=True):
             block[index] = both
-        turns[index] = features.align(subject).frame.turn
+        turns[index] = aligned.transforms[0, 0]
     return Table(blocks, turns, n_summaries)
 
 
@@ -111,5 +118,5 @@ def absorb(projections: Sequence[Linear], layers: tuple[Linear, ...]) -> tuple[L
 
 def angles_of(model: Model, shapes: Points) -> Floats:
     """(n, 72), aligned -> (n, 2): pitch and yaw along the line of sight, by the model's first head."""
-    faces = (FittedFace(shape[:68], *[None] * 4) for shape in shapes)
-    return np.array([model.heads[0](Subject(face, None, _CAMERA, {}))["view"][:2] for face in faces])
+    fits = Fits.empty(68)._replace(points=np.ascontiguousarray(shapes[:, :68]))
+    return model.heads[0](Subjects(fits, None, _CAMERA, {}))["view"][:, :2]

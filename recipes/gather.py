@@ -3,6 +3,7 @@
 import argparse
 import zlib
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,14 +12,17 @@ import numpy as np
 
 from facefit.aligner import Aligner
 from facefit.arrays import Floats, Points, to_pairs
-from facefit.cascade.regions import FittedFace, refine
+from facefit.cascade.fits import Fits
+from facefit.cascade.fitting import Cascade
 from facefit.geometry.scheme import IBUG_68
 from facefit.geometry.similarity import Similarity
+from facefit.geometry.transforms import stack
+from facefit.heads.features import EYES
 from facefit.io.images.files import as_picture
 from facefit.model import Model
 from facefit.picture import Picture
+from facefit.records import take
 from recipes.faces import MIRROR, mirrored
-from recipes.parts import EYES, IRISES, N_POINTS
 from recipes.sets import Folders, Labelled, read_sets
 
 _SIDE, _FACE = 272, 160.0
@@ -36,49 +40,53 @@ class Averaged(NamedTuple):
     spread: float
 
 
-def with_irises(face: FittedFace) -> Points:
-    """(N_POINTS,), in pixels."""
-    points = np.resize(face.points, N_POINTS)
-    points[IRISES[0]] = points[EYES[0][:6]].mean() + face.regions["right_eye"].extra
-    points[IRISES[1]] = points[EYES[1][:6]].mean() + face.regions["left_eye"].extra[::-1]
-    return points
+def with_irises(fits: Fits) -> Points:
+    """(n, N_POINTS), in pixels."""
+    eyes = fits.regions[EYES]
+    edges = eyes.extra + eyes.layout.middles(fits.points)[..., None]
+    return np.column_stack([fits.points, edges[:, 0], edges[:, 1, ::-1]])
 
 
 def averaged_fit(model: Model, picture: Picture, transform: Similarity) -> Averaged:
-    crop = picture.crop(transform, _SIDE, _FACE)
-    shapes, visible, confidence = [], [], []
-    for in_mirror in (False, True):
-        seen = Picture(crop[:, ::-1].copy() if in_mirror else crop)
-        for move in _MOVES:
-            face = FittedFace.of(next(model.cascade.passes(seen, _CENTRE.after(move))))
-            shape = _CENTRE.inverse()(with_irises(refine(face, model.regions, seen)))
-            shapes.append(mirrored(shape) if in_mirror else shape)
-            visible.append(face.visibility[MIRROR[:68]] if in_mirror else face.visibility)
-            confidence.append(face.confidence)
-    shape = np.mean(shapes, axis=0)
-    spread = np.abs(np.array(shapes) - shape)[:, :68].mean()
-    return Averaged(transform(shape), np.mean(visible, axis=0), np.mean(confidence), spread)
+    crop, starts = picture.crop(transform, _SIDE, _FACE), stack(map(_CENTRE.after, _MOVES))
+    # A second pass would bring the moved crops together again.
+    cascade = Cascade(model.cascade.mean, tuple(replace(stage, n_passes=1) for stage in model.cascade.stages))
+    plain, in_mirror = (
+        model.refiner.refine(seen, cascade.fit(seen, starts))
+        for seen in (Picture(crop), Picture(crop[:, ::-1].copy()))
+    )
+    to_face = _CENTRE.inverse()
+    shapes = np.concatenate([to_face(with_irises(plain)), mirrored(to_face(with_irises(in_mirror)))])
+    visible = np.concatenate([plain.visibility, in_mirror.visibility[:, MIRROR[:68]]])
+    shape, confidence = shapes.mean(axis=0), np.mean([plain.confidence, in_mirror.confidence])
+    return Averaged(transform(shape), visible.mean(axis=0), confidence, np.abs(shapes - shape)[:, :68].mean())
 
 
-def is_ordinary(face: FittedFace) -> bool:
-    """Whether a face is frontal and uncovered, with open eyes and no wide-open mouth."""
-    shape = face.frame.inverse()(face.points)
+def is_ordinary(face: Fits) -> bool:
+    """Whether one face is frontal and uncovered, with open eyes and no wide-open mouth."""
+    shape = _transform(face).inverse()(face.points[0])
     right_eye, left_eye, mouth = IBUG_68.measure_openings(to_pairs(shape))
     frontal = abs(shape[30].real) < 0.21
-    clear = face.confidence > 0.9 and face.visibility[36:].mean() > 0.75
+    clear = face.confidence[0] > 0.9 and face.visibility[0, 36:].mean() > 0.75
     return frontal and clear and min(right_eye, left_eye) > 0.14 and mouth < 0.4
 
 
-def locate(model: Model, picture: Picture, given: Similarity | None) -> tuple[Similarity, FittedFace, bool]:
+def locate(model: Model, picture: Picture, given: Similarity | None) -> tuple[Similarity, Fits, bool]:
     """A rough transform of the face, its fit, and whether it is known to be there."""
-    if given is not None:
-        return given, Aligner(model).fit_box(picture, given.box()), True
     side, middle = min(picture.width, picture.height), complex(picture.width, picture.height) / 2
-    for face in Aligner(model, min_face=max(side / 4, 12)).search(picture):
-        if abs(face.frame.shift - middle) < 0.4 * side:
-            return face.frame, face, True
-    given = Similarity(0.6 * side, middle)
-    return given, Aligner(model).fit_box(picture, given.box()), False
+    finder = Aligner(model, min_face=max(side / 4, 12)).finder
+    if given is None:
+        faces = finder.search(picture)
+        central = take(faces, np.abs(faces.transforms[:, 1] - middle) < 0.4 * side)
+        if len(central.points):
+            return _transform(central), take(central, [0]), True
+    rough = given or Similarity(0.6 * side, middle)
+    return rough, finder.fit_boxes(picture, np.array([rough.box()])), given is not None
+
+
+def _transform(fits: Fits) -> Similarity:
+    """The first face's."""
+    return Similarity(*fits.transforms[0].tolist())
 
 
 def gather(model: Model, faces: Iterable[Labelled], thin_out: bool) -> dict[str, Any]:
@@ -89,8 +97,8 @@ def gather(model: Model, faces: Iterable[Labelled], thin_out: bool) -> dict[str,
         given, first, found = locate(model, picture, face.frame)
         if thin_out and is_ordinary(first) and zlib.crc32(face.photo.name.encode()) % _ONE_IN:
             continue
-        strayed = given.inverse().after(first.frame).departure() > 0.6
-        fit = averaged_fit(model, picture, given if strayed else first.frame)
+        strayed = given.inverse().after(_transform(first)).departure() > 0.6
+        fit = averaged_fit(model, picture, given if strayed else _transform(first))
         rows.append((str(face.photo), given, face.points, face.visible, found, *fit))
     names = "photo", "frame", "points", "visible", "found", *Averaged._fields
     return dict(zip(names, map(np.array, zip(*rows, strict=True)), strict=True))

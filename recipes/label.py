@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from facefit.arrays import Floats, Pixels, Points, to_pairs
-from facefit.descriptors.base import sample_map
+from facefit.descriptors.base import sample_maps
 from facefit.geometry.scheme import IBUG_68
 from facefit.geometry.similarity import Similarity
 from facefit.io.images.files import as_picture
@@ -119,7 +119,7 @@ def darkness(photo: Pixels, frame: Similarity, points: Points) -> float:
         + 0.05 * grid.real
         + 0.02j * grid.imag
     )
-    values = np.median(sample_map(photo, frame(places)), axis=1) + 4
+    values = np.median(sample_maps(photo[..., None], frame(places).astype(np.complex64)), axis=1) + 4
     return values[:2].max() / np.median(values[2:])
 
 

@@ -23,7 +23,7 @@ _SMALLEST = 28  # In pixels. The teachers' points on a smaller face are mostly g
 
 
 class Folders(NamedTuple):
-    """The data folder, Helen and AFW at full size, FairFace, MTFL, the London set, and where recipes write."""
+    """The data folder, Helen and AFW at full size, FairFace, MTFL, the London set, and the recipes' own."""
 
     data: Path
     full: Path

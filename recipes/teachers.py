@@ -1,4 +1,4 @@
-"""What the gathered fits and the teachers say of each face, in the terms of 300-W's points and AFLW2000's pose."""
+"""What the fits and the teachers say of each face, in the terms of 300-W's points and AFLW2000's pose."""
 
 from pathlib import Path
 from typing import Any

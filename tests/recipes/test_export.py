@@ -4,18 +4,20 @@ import numpy as np
 import pytest
 
 import facefit
-from facefit.arrays import to_points
+from facefit.arrays import to_pairs, to_points
+from facefit.descriptors.learned import standardise
 from facefit.geometry.similarity import Similarity
+from facefit.geometry.transforms import stack
 from facefit.picture import Picture
 
 torch = pytest.importorskip("torch")
 onnx = pytest.importorskip("onnx")
 
-from recipes.crops import PARTS  # noqa: E402
 from recipes.export import export_network, export_stage  # noqa: E402
 from recipes.fitter import Fitter  # noqa: E402
 from recipes.layers import Eager  # noqa: E402
 from recipes.networks import DETECTOR, IDENTITY, REGION, Network  # noqa: E402
+from recipes.parts import PARTS  # noqa: E402
 from recipes.restore import restore_fitter, restore_network, stage_of  # noqa: E402
 
 MODEL = facefit.load_model("default")
@@ -24,9 +26,8 @@ MODEL = facefit.load_model("default")
 def restored(part):
     stage = stage_of(MODEL, part)
     shape = stage.guess.shape
-    fitter = Fitter(
-        part, shape, np.ones(shape.n_parameters), [step.shape.n_parameters for step in stage.steps]
-    )
+    sizes = [step.shape.n_parameters for step in stage.steps]
+    fitter = Fitter(part, to_pairs(shape.mean), shape.basis, np.ones(shape.n_parameters), sizes)
     restore_fitter(fitter, stage)
     return stage, fitter.eval().requires_grad_(False)
 
@@ -50,10 +51,10 @@ def test_the_recipes_cascade_gives_the_packages_points(part, astronaut):
     points = to_points(facefit.align(astronaut).points[0])
     frame = Similarity.between(MODEL.cascade.mean, points)
     frame = frame if part.whole else frame._replace(shift=points[part.points[: part.n_placing]].mean())
-    view = stage.descriptor.look(Picture(astronaut), frame.after(Similarity(1.03 + 0.02j, 0.01)))
-    (shape,), (before,) = stage.run(view, stage.guess.shape.mean[None])
-    confidence, visibility = stage.confidence_and_visibility(view, shape, before)
-    output = fitter(torch.tensor(view.crop)[None])
+    picture, transforms = Picture(astronaut), stack([frame.after(Similarity(1.03 + 0.02j, 0.01))])
+    fits = stage.fit(stage.descriptor.look(picture, transforms), stage.guess.shape.mean[None])
+    shape, confidence, visibility = fits.shapes[0, 0], fits.confidence[0], fits.visibility[0]
+    output = fitter(torch.tensor(standardise(picture.crops(transforms, part.side, part.face))))
     # PyTorch's activations are not rounded to 8 bits. A face's size is 1.
     assert np.abs(to_points(output.shapes[-1][0].numpy()) - shape).mean() < 0.002
     assert output.confidence.sigmoid().item() == pytest.approx(confidence, abs=0.05)
