@@ -136,13 +136,15 @@ def thaw(fitter: Fitter, crops: Tensor) -> None:
 def main() -> None:
     parser = loop.arguments(__doc__, with_data=False)
     parser.add_argument("part", choices=PARTS)
+    parser.add_argument("--thaw", action="store_true", help="normalise by batches, as a long run should")
     options = parser.parse_args()
     part, folder = PARTS[options.part], options.runs / "pack"
     crops = Crops(part, Pack(folder, options.device))
     start = folder / f"{part.name}.pt" if options.start == "default" else options.start
     fitter = Fitter.load(part, start).to(options.device)
     dice, held_out = spoil.Dice(options.batch, options.device), held_out_batches(crops)
-    thaw(fitter, spoil.standardise(crops.random(usual_slack(dice, part)).pixels))
+    if options.thaw:
+        thaw(fitter, spoil.standardise(crops.random(usual_slack(dice, part)).pixels))
     print("At the start:", errors(fitter, held_out), flush=True)
 
     def losses(_: np.random.Generator) -> Tensor:

@@ -12,15 +12,16 @@ from recipes.packs import read_pack
 
 _PROFILE = 0.25  # How far the nose's tip lies from the middle of a face whose ear shows, in face sizes.
 _SIZE = 0.45  # Of a place on a head, likewise.
+_MOST_ALARMS = 15_000
 _LARGE = 150  # In pixels. A face of this size has hair with detail.
 
 
 def false_alarms(scenes: Path) -> Iterator[tuple[Pixels, Similarity]]:
     """scenes: the pack that `scene_photos` made."""
     photos, columns = read_pack(scenes)
-    for index, transform in zip(columns["alarm_photo"], columns["alarm"].tolist(), strict=True):
-        if not columns["held_out"][index]:
-            yield photos[index], Similarity(*transform)
+    usable = np.flatnonzero(~columns["held_out"][columns["alarm_photo"]])
+    for alarm in np.random.default_rng(0).permutation(usable)[:_MOST_ALARMS]:
+        yield photos[columns["alarm_photo"][alarm]], Similarity(*columns["alarm"][alarm].tolist())
 
 
 def ears_and_hair(faces: Iterable[Face]) -> Iterator[tuple[Pixels, Similarity]]:
