@@ -27,6 +27,7 @@ _PATHS = {
     "landmarker": (None, "MediaPipe's face_landmarker.task"),
     "yunet": (None, "YuNet's ONNX file"),
     "dlib": (Path("/usr/share/dlib/shape_predictor_68_face_landmarks.dat"), "dlib's 68-point model"),
+    "ghostone": (None, "PFLD_GhostOne_112_1_opt_sim.onnx"),
 }
 
 

@@ -23,7 +23,7 @@ SUBSETS = ("common", "challenging")
 
 
 def landmarks(bench):
-    photos, peers, tables = bench.photos("300w/test"), (*MESHES, "dlib"), []
+    photos, peers, tables = bench.photos("300w/test"), (*MESHES, "dlib", "GhostOne"), []
     for peer in peers:
         convert, found = to_68(bench, peer), in_photos(bench, ON_PHOTOS[peer], photos)
         faces = [(photo, None, face) for photo in photos for face in convert(found[photo])]

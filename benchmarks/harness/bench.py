@@ -29,6 +29,7 @@ class Bench:
     landmarker: Path | None = None
     yunet: Path | None = None
     dlib: Path | None = None
+    ghostone: Path | None = None
     quick: bool = False
 
     def given(self, name):

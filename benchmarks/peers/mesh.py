@@ -1,4 +1,4 @@
-"""MediaPipe's 478 points, in the terms of 300-W's 68."""
+"""MediaPipe's 478 points and GhostOne's 98, in the terms of 300-W's 68."""
 
 import numpy as np
 
@@ -7,13 +7,14 @@ from facefit.geometry.similarity import Similarity
 
 # The outer eye corners, the nose's tip and the mouth's corners, in the mesh and in 300-W's points.
 MESH_ANCHORS, ANCHORS = [33, 263, 1, 61, 291], [36, 45, 30, 48, 54]
+GHOST_ANCHORS = [60, 72, 54, 76, 82]
 PUPILS = [468, 473]
 # The points of the mesh's own lids that give an eye aspect ratio, in the order of 300-W's 36 to 47.
 LIDS = [33, 160, 158, 133, 153, 144, 362, 385, 387, 263, 373, 380]
 
 
 class MeshMap:
-    """A ridge regression from MediaPipe's 478 points to 300-W's 68, so that its scheme costs it nothing.
+    """A ridge regression from a peer's points to 300-W's 68, so that its scheme costs it nothing.
 
     The ridge's strength is chosen by generalised cross-validation on the training photos.
     """
@@ -39,7 +40,7 @@ class MeshMap:
         self._weights = right.T * (spread / (spread**2 + ridge)) @ along
 
     def __call__(self, meshes):
-        """(n, 478, 3) -> (n, 68, 2)."""
+        """(n, n_points, 2 or 3) -> (n, 68, 2)."""
         features, frames = self._describe(meshes)
         local = to_points(
             ((features - self._centres[0]) @ self._weights + self._centres[1]).reshape(-1, 68, 2)
@@ -49,9 +50,10 @@ class MeshMap:
         )
 
     def _describe(self, meshes):
-        features, frames = np.empty((len(meshes), 3, 478)), []
+        features, frames = np.empty(meshes.shape), []
         for row, mesh in zip(features, meshes, strict=True):
             frames.append(Similarity.between(self._reference, to_points(mesh[:, :2])))
             local = frames[-1].inverse()(to_points(mesh[:, :2]))
-            row[:] = local.real, local.imag, (mesh[:, 2] - mesh[:, 2].mean()) / frames[-1].size
-        return features.reshape(len(meshes), 3 * 478), frames
+            row[:, :2] = to_pairs(local)
+            row[:, 2:] = (mesh[:, 2:] - mesh[:, 2:].mean(axis=0)) / frames[-1].size
+        return features.reshape(len(meshes), np.prod(meshes.shape[1:])), frames

@@ -6,7 +6,7 @@ from itertools import islice
 
 import numpy as np
 
-from benchmarks.peers.mesh import ANCHORS, MESH_ANCHORS, MeshMap
+from benchmarks.peers.mesh import ANCHORS, GHOST_ANCHORS, MESH_ANCHORS, MeshMap
 from benchmarks.peers.workers import setup, worker
 from facefit.evaluation import measures
 from facefit.io.images.files import read_rgb
@@ -20,6 +20,7 @@ ON_PHOTOS = {
     "FaceLandmarker": setup("FaceLandmarker", max_faces=50, measure=True),
     "dlib": setup("dlib", upsample=1),
     "YuNet": setup("YuNet", threshold=0.6),
+    "GhostOne": setup("GhostOne"),
 }
 # MediaPipe follows one face, as only then does FaceLandmarker smooth. The others search every frame.
 ON_CLIPS = {
@@ -55,19 +56,20 @@ def _cached(bench, chosen, items, run, *key):
 
 def to_68(bench, peer):
     """A function from the peer's `faces` to (n, 68, 2)."""
-    if peer not in MESHES:
+    if peer not in (*MESHES, "GhostOne"):
         return lambda faces: faces.points
     convert = bench.cached(("mesh map", peer), lambda: MeshMap(*training_meshes(bench, peer)))
     return lambda faces: convert(faces.points)
 
 
 def training_meshes(bench, peer):
-    """The mesh, (n, 478, 3), and the true points, (n, 68, 2), of the training faces that the peer finds."""
+    """The peer's own points, and the true ones, (n, 68, 2), of the training faces that it finds."""
+    anchors = GHOST_ANCHORS if peer == "GhostOne" else MESH_ANCHORS
     labels, pairs = read_labels(bench.data / "300w/train"), []
     found = in_photos(bench, ON_PHOTOS[peer], [label.source for label in labels])
     for label in labels:
         meshes, unit = found[label.source].points, measures.outer_eye_distance(label.points)
-        gaps = measures.errors(meshes[:, MESH_ANCHORS, :2], label.points[ANCHORS], unit)
+        gaps = measures.errors(meshes[:, anchors, :2], label.points[ANCHORS], unit)
         if len(gaps) and gaps.min() < 15:
             pairs.append((meshes[gaps.argmin()], label.points))
     return tuple(map(np.array, zip(*pairs, strict=True)))

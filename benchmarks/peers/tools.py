@@ -146,6 +146,32 @@ class Pillow(Tool):
             image.load()
 
 
+class GhostOne(Tool):
+    """PFLD-GhostOne's 98 points. It has no detector, so it fits in YuNet's box, and then around its own fit."""
+
+    SIDE, MARGIN = 112, 1.12
+
+    def __init__(self, model, detector):
+        self._network, self._detector = cv2.dnn.readNet(model), YuNet(detector, threshold=0.6)
+
+    def find(self, rgb, time=None):
+        boxes = self._detector.faces(rgb).boxes
+        return [self._around(rgb, self._around(rgb, box.reshape(2, 2))) for box in boxes]
+
+    def unpack(self, result, rgb):
+        return {"points": np.reshape(result, (-1, 98, 2))}
+
+    def _around(self, rgb, points):
+        """Its points in the square around `points`. It takes BGR pixels from -1 to 1."""
+        low, high = points.min(axis=0), points.max(axis=0)
+        side = self.MARGIN * (high - low).max()
+        corner, step = (low + high - side) / 2, side / self.SIDE
+        matrix = np.column_stack([step * np.eye(2), corner + step / 2])
+        crop = cv2.warpAffine(rgb, matrix, (self.SIDE,) * 2, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+        self._network.setInput(cv2.dnn.blobFromImage(crop, 1 / 127.5, mean=(127.5,) * 3, swapRB=True))
+        return corner + side * self._network.forward().reshape(-1, 2)
+
+
 class Facefit(Tool):
     """then: a method of `Faces` that each result is asked for, with its picture."""
 

@@ -26,6 +26,8 @@ class Setup(NamedTuple):
 
     def arguments(self, bench):
         """The options, with the tool's model file."""
+        if self.tool == "GhostOne":
+            return {"model": str(bench.given("ghostone")), "detector": str(bench.given("yunet"))}
         argument = _MODEL_ARGUMENTS.get(self.tool)
         return dict(self.options) | ({"model": str(bench.given(argument))} if argument else {})
 
