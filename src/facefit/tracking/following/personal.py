@@ -9,7 +9,7 @@ from facefit.arrays import Bools, Floats, Integers, Points
 from facefit.cascade.confidence import FOUND
 from facefit.cascade.fits import Fits
 from facefit.cascade.fitting import Cascade
-from facefit.cascade.regions import Refiner, RegionShapes
+from facefit.cascade.regions import Refiner
 from facefit.geometry.transforms import apply, unapply
 from facefit.picture import Picture
 from facefit.records import concatenate, put, take
@@ -29,6 +29,8 @@ RECOGNISED = 0.25  # If the model explains no more than this share, the face may
 MOST_DRIFT = 0.05
 LONGEST_SKIP = 0.5  # In seconds.
 VOUCHING = 3.5  # In seconds: how fast the model's word fades for a face that the cascade denies.
+# While the cascade is skipped, a region is blended with a mere prediction, so its share is multiplied.
+REGION_GAIN = 2.0
 
 
 class _LastFits(NamedTuple):
@@ -121,7 +123,7 @@ class PersonalFollower:
             self._recover(state, priors, observations, fits, hard.nonzero()[0])
 
         # Fit the eyes and lips, and correct the shapes.
-        fits = self._refine(picture, fits, fitted)
+        fits = self._refiner.refine(picture, fits, REGION_GAIN if self._may_skip else 1.0)
         measured = unapply(transforms, fits.points)
         if len(rows):
             self._take_in(state, observations, fits, measured, rows)
@@ -198,12 +200,6 @@ class PersonalFollower:
         starts = recover(candidates, np.sqrt(AREA * errors) @ self._parts.around_points)
         put(observations, rows, _Observations(crops, *fit_pixels(priors, *model, starts)))
 
-    def _refine(self, picture: Picture, fits: Fits, fitted: Bools) -> Fits:
-        """Where the cascade was skipped, a region is blended with a mere prediction, so it counts for more."""
-        shapes = self._refiner.fit(picture, fits)
-        shares = np.where(fitted[:, None], shapes.shares, np.minimum(shapes.shares / FOUND, 1))
-        return self._refiner.blend(fits, RegionShapes(shapes.points, shares, shapes.regions))
-
     def _take_in(
         self, state: _State, observations: _Observations, fits: Fits, measured: Points, rows: Integers
     ) -> None:
@@ -244,3 +240,5 @@ class PersonalFollower:
             ):
                 appearances.expect(row, observations.matches.errors[row])
                 appearances.learn(row, observations.crops, sites[row], trust, self._time)
+            else:
+                appearances.get_used_to(row, observations.matches.errors[row])

@@ -1,0 +1,42 @@
+"""The regions' loops, compiled. Two of their steps are library calls, so numba is given loops for those."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numba.extending import overload, register_jitable
+
+from facefit.arrays import Floats
+from facefit.cascade.region_loops import (
+    Loops,
+    affine,
+    fit_crops,
+    fit_shape,
+    middle_of,
+    place_crops,
+    probability,
+    sample,
+)
+from facefit.descriptors.bilinear import sample_shape
+from facefit.tracking.following.kernels import kernel
+
+
+def _affine(matrix: Floats, bias: Floats, vector: Floats) -> Floats:
+    result = np.empty(len(bias), np.float32)
+    for row in range(len(bias)):
+        total = bias[row]
+        for column in range(len(vector)):
+            total += matrix[row, column] * vector[column]
+        result[row] = total
+    return result
+
+
+def _compile_as(function: Callable[..., Floats], loop: Callable[..., Floats]) -> None:
+    overload(function, strict=False)(lambda *arguments: loop)
+
+
+_compile_as(affine, _affine)
+_compile_as(sample, sample_shape)
+for _helper in (fit_shape, middle_of, probability):
+    register_jitable(_helper)
+
+COMPILED_LOOPS = Loops(kernel(place_crops), kernel(fit_crops))
