@@ -1,6 +1,7 @@
 """Put the face's trained networks and steps into a model, and learn again all that rests on them."""
 
 import argparse
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,11 +9,12 @@ from pathlib import Path
 import numpy as np
 import torch
 from scipy.optimize import minimize
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from facefit.arrays import Floats, Points, to_pairs
 from facefit.cascade.fitting import Cascade
 from facefit.cascade.regions import Region
+from facefit.cascade.stage import Stage
 from facefit.geometry.pca import principal_components
 from facefit.geometry.shape_model import align_shapes
 from facefit.geometry.transforms import stack
@@ -38,6 +40,7 @@ SMALLEST = 30.0  # On a smaller face, in pixels, the finer stages add nothing.
 # Whole faces, large enough for the regions to be cut from.
 _LARGE = FACE._replace(side=256, face=168.0, shares={"300w": 0.85, "aflw": 0.15}, non_faces=0)
 _N_BATCHES, _BATCH = 24, 48  # Of those, to set the shares by.
+_CERTAIN = 50.0  # Log odds.
 _N_POSE_MODES = 6
 # How many faces of each kind teach the pose, at most. Only AFLW2000's poses are not model-labelled.
 _POSED = {"aflw": 2000, "fairface": 450, "turned": 100, "shut": 100, "footage": 100}
@@ -65,31 +68,42 @@ def best_line(odds: Floats, moves: Points, wanted: Points) -> Floats:
         return np.abs(expit(line[0] * odds + line[1]) * moves - wanted).mean()
 
     line = minimize(error, [1, 0], method="Nelder-Mead").x
-    print(f"In pixels: face {error([0, -99]):.3f}, region {error([0, 99]):.3f}, blend {error(line):.3f}")
+    print(
+        f"In pixels: face {error([0, -_CERTAIN]):.3f}, region {error([0, _CERTAIN]):.3f}, blend {error(line):.3f}"
+    )
     return line
 
 
-def calibrate_shares(model: Model, pack: Pack) -> tuple[Region, ...]:
+def with_shares(model: Model, lines: dict[Stage, Floats]) -> Model:
+    """lines: for each region's stage, the gain and the shift of its share's log odds."""
+    stages = {}
+    for stage, (gain, shift) in lines.items():
+        weights, bias = stage.confidence.weights.copy(), stage.confidence.bias.copy()
+        weights[0], bias[0] = gain * weights[0], gain * bias[0] + shift
+        stages[stage] = replace(stage, confidence=replace(stage.confidence, weights=weights, bias=bias))
+    return replace(model, regions=tuple(replace(one, stage=stages[one.stage]) for one in model.regions))
+
+
+def calibrate_shares(model: Model, pack: Pack) -> Model:
     """Scale and shift the odds of each region's share, so that the blend lies nearest to the labels.
 
     The faces must be ones that no network has seen, or the whole face's fit would seem better than it is.
     """
-    crops, rows, stages = Crops(_LARGE, pack, held_out=True), [], {}
+    stages = {region.name: region.stage for region in model.regions}
+    unblended = with_shares(model, dict.fromkeys(stages.values(), (0, _CERTAIN))).refiner
+    crops, rows = Crops(_LARGE, pack, held_out=True), defaultdict(list)
     for number in range(_N_BATCHES):
         batch = crops.random(torch.full((_BATCH,), 0.4), spoiled=number % 3 == 0)
         for picture, truth in zip(pictures_of(batch), centred(_LARGE)(batch.points.numpy()), strict=True):
             fits = model.cascade.fit(picture, stack([centred(_LARGE)]))
-            own = model.refiner.fit(picture, fits)
-            odds = logit(own.shares.clip(1e-6, 1 - 1e-6))
-            rows.append((odds, own.points - fits.points, truth - fits.points))
-    columns = [np.concatenate(column) for column in zip(*rows, strict=True)]
-    for stage in dict.fromkeys(region.stage for region in model.regions):
-        points = [point for region in model.regions if region.stage is stage for point in region.points]
-        gain, shift = best_line(*(column[:, points] for column in columns))
-        weights, bias = stage.confidence.weights.copy(), stage.confidence.bias.copy()
-        weights[0], bias[0] = gain * weights[0], gain * bias[0] + shift
-        stages[stage] = replace(stage, confidence=replace(stage.confidence, weights=weights, bias=bias))
-    return tuple(replace(region, stage=stages[region.stage]) for region in model.regions)
+            own = unblended.refine(picture, fits)
+            moves, wanted = (own.points - fits.points)[0], truth - fits.points[0]
+            for names, regions in own.regions.items():
+                stage, points = stages[names[0]], regions.layout.indices
+                odds = regions.views.summaries[0] @ stage.confidence.weights[0] + stage.confidence.bias[0]
+                rows[stage].append((odds[:, None], moves[points], wanted[points]))
+    lines = {stage: best_line(*map(np.array, zip(*some, strict=True))) for stage, some in rows.items()}
+    return with_shares(model, lines)
 
 
 def learn_pose(model: Model, faces: Sequence[Face]) -> RegressedPose:
@@ -130,7 +144,7 @@ def main() -> None:
     options = parser.parse_args()
     torch.manual_seed(0)
     model = with_networks(load_model(options.start), options.runs)
-    model = replace(model, regions=calibrate_shares(model, Pack(options.runs / "pack", torch.device("cpu"))))
+    model = calibrate_shares(model, Pack(options.runs / "pack", torch.device("cpu")))
     trained = [face for face in load_faces(options.runs) if not face.held_out]
     pose = learn_pose(model, trained)
     examples = [

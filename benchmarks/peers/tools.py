@@ -147,7 +147,7 @@ class Pillow(Tool):
 
 
 class GhostOne(Tool):
-    """PFLD-GhostOne's 98 points. It has no detector, so it fits in YuNet's box, and then around its own fit."""
+    """PFLD-GhostOne's 98 points. With no detector, it fits in YuNet's box, and then around its own fit."""
 
     SIDE, MARGIN = 112, 1.12
 
