@@ -68,9 +68,8 @@ def best_line(odds: Floats, moves: Points, wanted: Points) -> Floats:
         return np.abs(expit(line[0] * odds + line[1]) * moves - wanted).mean()
 
     line = minimize(error, [1, 0], method="Nelder-Mead").x
-    print(
-        f"In pixels: face {error([0, -_CERTAIN]):.3f}, region {error([0, _CERTAIN]):.3f}, blend {error(line):.3f}"
-    )
+    face, region, blend = map(error, ([0, -_CERTAIN], [0, _CERTAIN], line))
+    print(f"Errors in pixels: the face's {face:.3f}, the region's {region:.3f}, their blend's {blend:.3f}")
     return line
 
 

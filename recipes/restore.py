@@ -5,11 +5,11 @@ from pathlib import Path
 import numpy as np
 import onnx
 import torch
-from facefit.detection.detector import Detector
 from onnx.numpy_helper import to_array
 from torch import nn
 
 from facefit.cascade.stage import Stage
+from facefit.detection.detector import Detector
 from facefit.geometry.shape_model import ShapeModel
 from facefit.model import Model, load_model
 from facefit.network import Network
