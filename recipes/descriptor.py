@@ -136,7 +136,7 @@ def thaw(fitter: Fitter, crops: Tensor) -> None:
 def main() -> None:
     parser = loop.arguments(__doc__, with_data=False)
     parser.add_argument("part", choices=PARTS)
-    parser.add_argument("--thaw", action="store_true", help="normalise by batches, as a long run should")
+    parser.add_argument("--thaw", action="store_true", help="train every layer and its statistics, for a long run")
     options = parser.parse_args()
     part, folder = PARTS[options.part], options.runs / "pack"
     crops = Crops(part, Pack(folder, options.device))
@@ -145,6 +145,10 @@ def main() -> None:
     dice, held_out = spoil.Dice(options.batch, options.device), held_out_batches(crops)
     if options.thaw:
         thaw(fitter, spoil.standardise(crops.random(usual_slack(dice, part)).pixels))
+    elif part.whole:
+        # The first layers know edges and corners well enough, and holding them saves a quarter of the time.
+        fitter.network.down[0].requires_grad_(False)
+        fitter.network.down[1][:2].requires_grad_(False)
     print("At the start:", errors(fitter, held_out), flush=True)
 
     def losses(_: np.random.Generator) -> Tensor:
