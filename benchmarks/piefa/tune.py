@@ -42,7 +42,7 @@ N_CLEAN, N_FRAMES = 55, 100
 SEARCHED = {
     name: module
     for module, names in {
-        personal: "EASY SURPRISING RECOGNISED MOST_DRIFT",
+        personal: "EASY SURPRISING MOST_DRIFT",
         appearance: "MEMORY GATE HABITUATION",
         trust: "COVERED HARMFUL_BLUR HARMFUL_COVER HARMFUL_CONTRAST COVERED_VARIANCE",
         kalman: "FIT_ERROR DETAIL",
@@ -82,10 +82,10 @@ class Replay:
 
 
 class ReplayedCascade:
-    mean, solver = MODEL.cascade.mean, MODEL.cascade.solver
+    mean, solver, stages = MODEL.cascade.mean, MODEL.cascade.solver, MODEL.cascade.stages
     _replay = Replay(0.12)
 
-    def fit(self, picture, transforms, **options):
+    def fit(self, picture, transforms, *starts, **options):
         return self._replay(picture, transforms, lambda: MODEL.cascade.fit(picture, transforms))
 
 

@@ -8,8 +8,8 @@ from facefit.arrays import Floats, Points
 from facefit.geometry.transforms import Transforms, unapply
 from facefit.tracking.following.parts import REACH, Parts
 
-FIT_ERROR = 0.003  # How far the cascade's fit of a clear frame scatters, in face sizes.
-DETAIL = 0.002  # From this gap up, in face sizes, an eye or the mouth has moved.
+FIT_ERROR = 0.0026  # How far the cascade's fit of a clear frame scatters, in face sizes.
+DETAIL = 0.0023  # From this gap up, in face sizes, an eye or the mouth has moved.
 _JUMP = 4 * REACH  # A face that moves further in one frame has jumped, and is not expected to go on.
 
 
@@ -36,6 +36,11 @@ class Motions(NamedTuple):
         covariance = FIT_ERROR**2 * np.eye(len(parts.modes), dtype=np.float32)
         covariances = np.tile(covariance, (len(points), 1, 1))
         return cls(points.copy(), transforms.copy(), np.zeros_like(transforms), covariances)
+
+    def after(self, points: Points, transforms: Transforms, covariances: Floats, elapsed: float) -> Motions:
+        """The state `elapsed` seconds later, when the faces have come to these places."""
+        velocities = (transforms - self.transforms) / elapsed
+        return Motions(points.copy(), transforms.copy(), velocities, covariances)
 
 
 def predict(motions: Motions, elapsed: float, parts: Parts) -> tuple[Transforms, Estimates]:
