@@ -136,7 +136,9 @@ def thaw(fitter: Fitter, crops: Tensor) -> None:
 def main() -> None:
     parser = loop.arguments(__doc__, with_data=False)
     parser.add_argument("part", choices=PARTS)
-    parser.add_argument("--thaw", action="store_true", help="train every layer and its statistics, for a long run")
+    parser.add_argument(
+        "--thaw", action="store_true", help="train every layer and its statistics, for a long run"
+    )
     options = parser.parse_args()
     part, folder = PARTS[options.part], options.runs / "pack"
     crops = Crops(part, Pack(folder, options.device))
