@@ -43,12 +43,12 @@ def shape_glasses(dice: Dice, side: int, eyes: Tensor, face: float, heights: tup
 def dark_glasses(crops: Tensor, scenery: Tensor, eyes: Tensor, face: float) -> tuple[Tensor, Tensor]:
     """The crops, and the masks of their lenses. scenery: what the lenses reflect."""
     dice, side = Dice(len(crops), crops.device), crops.shape[-1]
-    glasses = shape_glasses(dice, side, eyes, face, (0.085, 0.19))
-    passed = 0.36 * dice.uniform() ** 2 * (1 + dice.uniform(0, 0.5) * glasses.down)
-    patches = (1 + dice.smooth_noise(7, side) * dice.uniform(0, 0.5)).clamp(min=0)
-    reflected = (scenery * dice.uniform() + 128 * dice.uniform()) * patches * 0.7 * dice.uniform() ** 2
-    exposure = crops.mean((1, 2), keepdim=True) / 128
-    lenses = (crops * passed + (reflected + dice.uniform(0, 25)) * exposure).clamp(max=255)
+    glasses = shape_glasses(dice, side, eyes, face, (0.1, 0.2))
+    passed = dice.uniform(0, 0.4) * (1 + dice.uniform(0, 0.5) * glasses.down)
+    # A flat lens is easy to tell from an eye, so most have shapes in them.
+    shapes = _normalised(scenery) * dice.uniform() + dice.smooth_noise(14, side) * dice.uniform()
+    reflected = dice.uniform(0.03, 0.45) * (1 + 0.8 * (shapes * dice.uniform(0.3, 2)).tanh())
+    lenses = (crops * passed + reflected * crops.mean((1, 2), keepdim=True)).clamp(max=255)
     return _with_rims(dice, crops.lerp(lenses, glasses.lenses), glasses), glasses.lenses
 
 
@@ -56,11 +56,15 @@ def clear_glasses(crops: Tensor, scenery: Tensor, eyes: Tensor, face: float) -> 
     """scenery: its brightest parts are the glare."""
     dice, side = Dice(len(crops), crops.device), crops.shape[-1]
     glasses = shape_glasses(dice, side, eyes, face, (0.06, 0.14))
-    spread, mean = torch.std_mean(scenery, (1, 2), keepdim=True)
-    bright = ((scenery - mean) / (spread + 1) - dice.uniform(0, 1.5)) * dice.uniform(0.5, 4)
+    bright = (_normalised(scenery) - dice.uniform(0, 1.5)) * dice.uniform(0.5, 4)
     glare = bright.clamp(0, 1) * dice.uniform(0, 0.7) + 0.15 * dice.uniform() ** 3
     lenses = (crops * dice.uniform(0.8, 1)).lerp(dice.uniform(170, 255), glare)
     return _with_rims(dice, crops.lerp(lenses, glasses.lenses), glasses)
+
+
+def _normalised(scenery: Tensor) -> Tensor:
+    spread, mean = torch.std_mean(scenery, (1, 2), keepdim=True)
+    return (scenery - mean) / (spread + 1)
 
 
 def _with_rims(dice: Dice, crops: Tensor, glasses: Glasses) -> Tensor:
