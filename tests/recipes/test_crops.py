@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 import facefit
-from facefit.cascade.regions import region_transform
+from facefit.cascade.fits import Fits
 from facefit.geometry.similarity import Similarity
+from facefit.geometry.transforms import stack
+from facefit.picture import Picture
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("onnx")
@@ -77,11 +79,16 @@ def test_each_point_stays_on_its_own_pixels_through_mirrors_warps_and_screams(pa
 
 @pytest.mark.parametrize("part", [EYE, LIPS], ids=["eye", "mouth"])
 def test_a_region_is_placed_as_the_package_places_it(part, pack):
+    region = next(one for one in MODEL.regions if one.points[0] == part.points[0])
+    pack.mean[part.points] = torch.tensor(region.mean)
     wide = symmetric_face() * 1.4 + 0.05
     turn, shift = Crops(part, pack).own_transform(torch.tensor(wide)[None, :, None])
-    placing = part.points[: part.n_placing]
-    expected = region_transform(1, wide[placing].tolist(), symmetric_face()[placing].std())
-    assert (turn.item(), shift.item()) == pytest.approx(expected, abs=1e-5)
+    fits = Fits(np.complex64(PLACE(wide[None, :68])), stack([PLACE]), np.ones(1), np.ones((1, 68)), {})
+    refined = MODEL.refiner.refine(Picture(np.zeros((300, 300), np.uint8)), fits)
+    views = next(one.views for names, one in refined.regions.items() if names[0] == region.name)
+    assert PLACE.after(Similarity(turn.item(), shift.item())) == pytest.approx(
+        views.transforms[0, 0], abs=0.01
+    )
 
 
 def test_a_blink_draws_the_upper_lid_and_its_pixels_down():
