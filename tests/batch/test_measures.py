@@ -20,15 +20,15 @@ BLENDSHAPES = np.r_[np.arange(51) / 100, np.nan]
 class Gaze:
     measure = "gaze"
 
-    def __call__(self, subject):
-        return {"gaze": GAZE}
+    def __call__(self, subjects):
+        return {"gaze": [GAZE] * len(subjects)}
 
 
 class Expression:
     measure = "expression"
 
-    def __call__(self, subject):
-        return {"blendshapes": BLENDSHAPES}
+    def __call__(self, subjects):
+        return {"blendshapes": [BLENDSHAPES] * len(subjects)}
 
 
 @pytest.fixture

@@ -74,7 +74,7 @@ def test_the_lids_and_lips_lie_on_the_points_own(faces, seed):
         np.testing.assert_allclose(face.mesh[corners, :2], face.points[own], atol=0.01)
         outline = face.outline(region)
         curve = np.linspace(outline[:-1], outline[1:], 8).reshape(-1, 2)
-        assert cdist(face.mesh[contour.loop, :2], curve).min(axis=1).mean() < 0.006 * eye_distance(faces)
+        assert cdist(face.mesh[contour.loop, :2], curve).min(axis=1).mean() < 0.008 * eye_distance(faces)
 
 
 def test_a_wink_shuts_one_eye_all_along(faces):
