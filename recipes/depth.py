@@ -9,7 +9,8 @@ from facefit.arrays import Floats, to_points
 from facefit.geometry.pose import Camera
 from facefit.geometry.similarity import Similarity
 from facefit.heads.base import ALWAYS, Subjects
-from facefit.heads.depth import N_ANGLE_TERMS, DepthHead, Sights
+from facefit.heads.depth import DepthHead
+from facefit.heads.depth_loops import N_ANGLE_TERMS
 from facefit.io.images.files import as_picture
 from facefit.model import Model
 from facefit.picture import Picture
@@ -38,7 +39,7 @@ def learn_depth(model: Model, data: Path) -> DepthHead:
     weights = np.zeros((mean.size + N_ANGLE_TERMS, mean.size), np.float32)
     head = DepthHead(mean.astype(np.float32), weights, mobility, JAW)
     subjects = [_fit(model, as_picture(photo), points) for photo, (_, points) in labels.items()]
-    inputs = np.concatenate([head.inputs(Sights.of(one)) for one in subjects], dtype=float)
+    inputs = np.array([head.sight(one, 0).inputs for one in subjects], float)
     points, angles = inputs[:, : mean.size].reshape(-1, 68, 3), inputs[:, mean.size :]
     # Each face counts in a mirror too, which makes the head exactly symmetric.
     design = np.r_[inputs, np.c_[_mirrored(points).reshape(len(points), -1), angles * _ANGLE_SIGNS]]

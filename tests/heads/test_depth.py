@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -55,6 +58,12 @@ def test_a_planted_head_is_found_and_so_is_its_mirror_image(head, place, angles)
     np.testing.assert_allclose(mirrored[MIRROR] * flip, found, atol=0.01)
 
 
+@given(PLACES, ANGLES)
+def test_a_tracks_first_frame_is_as_a_photo_although_its_loops_are_compiled(head, place, angles):
+    pose = (*place, *angles)
+    np.testing.assert_allclose(measure(head, head.mean, pose, {}), measure(head, head.mean, pose), atol=1e-3)
+
+
 def test_a_track_keeps_its_proportions_and_still_opens_its_mouth(head):
     pose, changed, memory = (0, 0, 1000, 0, 0, 0), head.mean.copy(), {}
     changed[:17, 0] *= 1.1
@@ -98,6 +107,11 @@ def test_the_camera_is_given_without_a_face_or_a_measure_and_is_each_results_own
     facefit.align(blank).camera[:] = 0
     for faces in (facefit.align(blank), tracker.update(blank)):
         assert faces.camera.tolist() == [[500, 0, 319.5], [0, 500, 239.5], [0, 0, 1]]
+
+
+def test_a_photo_does_not_wait_for_numba():
+    program = "import facefit, sys; facefit.align(facefit.example_photo(), measure='3d'); print(*sys.modules)"
+    assert b"numba" not in subprocess.check_output([sys.executable, "-c", program]).split()
 
 
 def test_a_mirrored_photo_gives_the_mirrored_head(astronaut):

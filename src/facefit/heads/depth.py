@@ -2,41 +2,31 @@
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from importlib import import_module
+from types import ModuleType
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from facefit.arrays import Floats, Points, expect_shape, to_pairs
+from facefit.arrays import Floats, Points, expect_shape
 from facefit.geometry.pose import facing, rotation_of
+from facefit.heads import depth_loops
 from facefit.heads.base import Subjects
+from facefit.heads.depth_loops import N_ANGLE_TERMS
 
-N_ANGLE_TERMS = 7
 _MOBILE_WEIGHT = 0.3  # In placing the head. Lips that counted in full would bring a smile nearer.
 
 
-class Sights(NamedTuple):
-    """n faces, each as a camera would see it that turned to look at it.
-
-    axes: (n, 3, 3), that camera's, as columns. rotations: (n, 3, 3), from the head's axes to those.
-    distances: (n, 1), the pose's. points: (n, n_points), in millimetres on a plane at that distance.
-    """
+class Sight(NamedTuple):
+    """One face as a camera would see it that turned to look at it. `depth_loops` defines the fields."""
 
     axes: Floats
-    rotations: Floats
-    distances: Floats
-    points: Points
-
-    @classmethod
-    def of(cls, subjects: Subjects) -> Sights:
-        camera = subjects.camera
-        places = subjects.measured["pose"][:, :3].tolist()
-        axes = np.array([facing(*place) for place in places])
-        rotations = np.array([rotation_of(*angles) for angles in subjects.measured["view"].tolist()])
-        distances = np.array([[math.hypot(*place)] for place in places])
-        rays = to_pairs(subjects.fits.points - camera.middle) @ axes[:, :2] + camera.focal * axes[:, 2:]
-        return cls(axes, rotations, distances, _flat(rays) * (distances / rays[..., 2]))
+    rotation: Floats
+    distance: float
+    lines: Points
+    inputs: Floats
 
 
 @dataclass
@@ -60,7 +50,7 @@ class DepthHead:
 
     It follows a head that gives the pose. Heads are in millimetres, along their own axes.
     mean: (n_points, 3), the average head.
-    weights: (n_inputs, 3 * n_points), from `inputs` to the person's head, less the mean.
+    weights: (n_inputs, 3 * n_points), from a `Sight`'s inputs to the person's head, less the mean.
     mobility: (n_points,), from 0 for a point that no expression moves, to 1. In video, the rest is averaged.
     outline: the points that a picture shows on the face's edge, wherever that lies on the head.
     """
@@ -76,39 +66,31 @@ class DepthHead:
         expect_shape("the depth's weights", self.weights, self.mean.size + N_ANGLE_TERMS, self.mean.size)
 
     def __call__(self, subjects: Subjects) -> dict[str, Floats]:
-        sights = Sights.of(subjects)
-        heads = self.mean + np.vecmat(self.inputs(sights), self.weights).reshape(-1, *self.mean.shape)
-        for row, distance in enumerate(sights.distances[:, 0].tolist()):
-            if math.isfinite(distance):
-                heads[row] = subjects.recall(_Proportions, row).steady(heads[row], self._mobility)
-        return {"points3d": self._place(heads, sights)}
+        place = _loops(subjects).place
+        points = np.empty((len(subjects), *self.mean.shape), np.float32)
+        for row in range(len(subjects)):
+            if math.isnan(subjects.measured["pose"][row, 2]):
+                points[row] = np.nan
+                continue
+            axes, rotation, distance, lines, inputs = self.sight(subjects, row)
+            head = self.mean + inputs.dot(self.weights).reshape(-1, 3)
+            head = subjects.recall(_Proportions, row).steady(head, self._mobility)
+            place(head, lines, axes, rotation, distance, self._anchors, self._inner, points[row])
+        return {"points3d": points}
 
-    def inputs(self, sights: Sights) -> Floats:
-        """For each face: its points' offsets from the mean head's, and the side from which it is seen.
+    def sight(self, subjects: Subjects, row: int) -> Sight:
+        """Of a face that has a pose."""
+        position = subjects.measured["pose"][row].tolist()[:3]
+        axes, distance = facing(*position), math.hypot(*position)
+        rotation = rotation_of(*subjects.measured["view"][row].tolist())
+        lines, inputs = np.empty(len(self.mean), complex), np.empty(len(self.weights), np.float32)
+        points, (middle, focal) = subjects.fits.points[row], subjects.camera
+        _loops(subjects).look(points, middle, float(focal), axes, rotation, distance, self._mean, lines, inputs)
+        return Sight(axes, rotation, distance, lines, inputs)
 
-        They leave out perspective, as the lens is seldom known.
-        """
-        across = sights.rotations[:, :2]
-        offsets = (to_pairs(sights.points) - self.mean @ across.mT) @ across
-        sides = [(x, x * y, x * z, y, z, x * x, 1) for x, y, z in sights.rotations[:, 2].tolist()]
-        return np.concatenate([offsets.reshape(len(sides), -1), sides], axis=1, dtype=np.float32)
-
-    def _place(self, heads: Floats, sights: Sights) -> Floats:
-        """Move each head to where its image best matches the face's. Its inner points match exactly."""
-        turned = heads @ sights.rotations.mT
-        depths = turned[..., 2] - turned[..., 2].dot(self._anchors)[:, None]
-        images = _flat(turned) / (1 + depths / sights.distances)
-        images -= images.dot(self._anchors)[:, None]
-        weighted = self._anchors * images
-        with np.errstate(invalid="ignore"):  # A face without a pose gets NaN.
-            turns = (np.vecdot(weighted, sights.points) / np.vecdot(weighted, images))[:, None]
-        scales = np.abs(turns)
-        distances = sights.distances / scales
-        middles = sights.points.dot(self._anchors)[:, None]
-        images = np.where(self._inner, sights.points, turns * images + middles)
-        turned[..., :2] = to_pairs(images * ((1 + depths / distances) / scales))
-        turned[..., 2] = depths + distances
-        return turned @ sights.axes.mT
+    @cached_property
+    def _mean(self) -> Floats:
+        return self.mean.astype(float)  # One type of matrix is less to compile.
 
     @cached_property
     def _inner(self) -> NDArray[np.bool_]:
@@ -125,6 +107,11 @@ class DepthHead:
         return weights / weights.sum()
 
 
-def _flat(points: Floats) -> Points:
-    """(..., 3) -> x + iy."""
-    return points[..., :2].view(np.complex128)[..., 0]
+def _loops(subjects: Subjects) -> ModuleType:
+    """The plain loops for a photo, and the compiled ones for video, which has loaded numba already."""
+    return depth_loops if subjects.memories is None else _kernels()
+
+
+@cache
+def _kernels() -> ModuleType:
+    return import_module("facefit.heads.depth_kernels")
