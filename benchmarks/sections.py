@@ -36,7 +36,7 @@ GROUPS = {
         "kinds": paper.kinds,
         "length": paper.length,
         "blinks": footage.blinks,
-        "rests": footage.rests,
+        "skips": footage.skips,
         "links": ids.links,
         "portraits": ids.portraits,
         "cuts": ids.hard_cuts,

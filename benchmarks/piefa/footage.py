@@ -46,7 +46,7 @@ def _peak(line, near):
     return depth, (low[low <= top].max() + low[low >= top].min()) / 2
 
 
-def rests(bench):
+def skips(bench):
     """How often the default tracker runs the cascade for a face that it follows."""
     rows, fitted = [["Clips", "Faces followed", "Fitted by the cascade"]], record_fits()
     for folder in ("footage/test", "clips"):

@@ -40,8 +40,8 @@ class Tracker:
 
     model, threads, min_face, bgr, focal, measure: as for `Aligner`.
     max_faces: the most faces to follow at once. The largest have the places.
-    particles: PIEFA's starts in each frame. None spends as many as each frame needs; 1 turns PIEFA off, and
-        fits each frame from where the last one left the face.
+    particles: use the PIEFA paper's method, with this many starts in each frame. With 1, each frame is
+        fitted from where the last one left the face. None is the default method, which is faster and better.
     adapt: let PIEFA learn each person's looks.
     smooth: take out jitter.
 
