@@ -46,7 +46,7 @@ from facefit.cli.reporting import run_command
     "--particles",
     type=int,
     metavar="N",
-    help="Starts for each face and frame; 1 is plain frame-to-frame fitting.  [default: as needed]",
+    help="Use the PIEFA paper's method, with N starts for each face; 1 is plain frame-to-frame fitting.",
 )
 @click.option("--adapt/--no-adapt", default=True, help="Learn each person's looks while tracking.")
 @click.option("--smooth/--no-smooth", default=True, help="Remove jitter.")
