@@ -13,10 +13,10 @@ from facefit.tracking.following.project_out import Matches, Subspaces
 
 N_KEYS = 6  # The frames that are kept of a person.
 MEMORY = 3.7  # In this many seconds, the weight of what was learned fades to 1 / e.
-GATE = 0.6  # A frame is learned if it has this share of the trust that the earlier ones had.
+GATE = 0.75  # A frame is learned if it has this share of the trust that the earlier ones had.
 RECOGNISED = 0.2  # If the model explains no more of the patches, the face may be somebody else's.
 N_AVERAGED = 6  # The usual errors are a mean over about this many clear frames.
-HABITUATION = 0.05  # The weight that any other frame has in them.
+HABITUATION = 0.03  # The weight that any other frame has in them.
 
 # A blur is a mix of shifted copies. These lie on two hexagons, half a patch and a quarter away; the second
 # six mirror the first. In half patches.

@@ -101,7 +101,7 @@ class EnsembleFollower:
         for row in np.flatnonzero(~continuous):
             self._ensembles[row] = self._new_ensemble()
         if self._smooth:
-            shapes = close_gaps(flow.shapes, unapply(fits.transforms, fits.points), 1.0, self._parts)
+            shapes = close_gaps(flow.shapes, unapply(fits.transforms, fits.points), 1.0, 1.0, self._parts)
             fits = fits._replace(
                 points=np.where(continuous[:, None], apply(fits.transforms, shapes), fits.points)
             )

@@ -8,8 +8,8 @@ from facefit.arrays import Floats, Points
 from facefit.geometry.transforms import Transforms, unapply
 from facefit.tracking.following.parts import REACH, Parts
 
-FIT_ERROR = 0.0026  # How far the cascade's fit of a clear frame scatters, in face sizes.
-DETAIL = 0.0023  # From this gap up, in face sizes, an eye or the mouth has moved.
+FIT_ERROR = 0.003  # How far the cascade's fit of a clear frame scatters, in face sizes.
+DETAIL = 0.002  # From this gap up, in face sizes, an eye or the mouth has moved.
 _JUMP = 4 * REACH  # A face that moves further in one frame has jumped, and is not expected to go on.
 
 
@@ -66,12 +66,15 @@ def fit_points(priors: Estimates, measured: Points, trust: Floats, parts: Parts)
     return Estimates(parts.moved(priors.shapes, parameters), covariances)
 
 
-def close_gaps(shapes: Points, measured: Points, trust: Floats | float, parts: Parts) -> Points:
+def close_gaps(
+    shapes: Points, measured: Points, trust: Floats | float, weights: Floats | float, parts: Parts
+) -> Points:
     """Take in what the modes cannot: by halves, but at once where an eye or the mouth has moved.
 
     No pixels undo such a move, so it needs far more trust than one along the modes.
+    weights: (n, 1), the frames that each fit stands for.
     """
     gaps = measured - shapes
     nearby = np.square(np.abs(gaps)).dot(parts.around_details)
-    odds = (nearby / DETAIL**2 + 1) * (trust * trust * trust)
+    odds = (nearby / DETAIL**2 + weights) * (trust * trust * trust)
     return measured - gaps / (1 + odds)

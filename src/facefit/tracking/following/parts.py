@@ -13,7 +13,7 @@ from facefit.tracking.following.patches import FACE, PATCH
 
 N_PARTS = 40  # The patches that stand for a face.
 N_MODES = 16  # The ways in which pixels can move a shape, with the four similarities.
-MOTION = 0.055  # How far a shape wanders along its first mode in a second, in face sizes.
+MOTION = 0.05  # How far a shape wanders along its first mode in a second, in face sizes.
 REACH = PATCH / 2 / FACE  # Half a patch, in face sizes.
 
 

@@ -25,9 +25,9 @@ from facefit.tracking.piefa.particles import START_SPREAD, Particles
 from facefit.tracking.piefa.recovery import recover
 
 EASY = 0.5  # A frame is hard if the person's model explains no more than this share of its patches.
-SURPRISING = 2.3  # It is also hard if the errors are this many times the usual ones.
+SURPRISING = 1.9  # It is also hard if the errors are this many times the usual ones.
 # The cascade is skipped until the unexplained share of the patches, summed over seconds, reaches this.
-MOST_DRIFT = 0.045
+MOST_DRIFT = 0.05
 LONGEST_SKIP = 0.5  # In seconds.
 # While the cascade is skipped, a region is blended with a mere prediction, so its share is multiplied.
 REGION_GAIN = 2.0
@@ -102,7 +102,7 @@ class PersonalFollower:
             self._recover(state, observed, fits, hard.nonzero()[0])
 
         fits = self._refiner.refine(picture, fits, REGION_GAIN if self._may_skip else 1.0)
-        shapes = self._correct(state, observed, fits, rows)
+        shapes = self._correct(state, observed, fits, rows, elapsed)
         final = self._as_fits(state, observed.crops, shapes, fits.regions)
         motions = state.motions.after(final.points, final.transforms, observed.estimates.covariances, elapsed)
         self._state = state = _State(motions, state.appearances, state.last, state.drift)
@@ -179,20 +179,29 @@ class PersonalFollower:
         put(observed.estimates, rows, estimates)
         put(observed.matches, rows, matches)
 
-    def _correct(self, state: _State, observed: _Observations, fits: Fits, rows: Integers) -> Points:
+    def _correct(
+        self, state: _State, observed: _Observations, fits: Fits, rows: Integers, elapsed: float
+    ) -> Points:
         """The pixels' shapes, pulled towards `fits` as far as those are trusted. rows: the cascade's."""
         measured = unapply(observed.crops.transforms, fits.points)
+        weights: Floats | float = 1.0
         if len(rows):
+            weights = np.ones((len(measured), 1), np.float32)
+            weights[rows, 0] = self._frames_stood_for(state, rows, elapsed)
             last = self._judge(state, observed, fits, rows)
             put(state.last, rows, last)
             state.drift[rows] = 0
-            updated = fit_points(
-                take(observed.estimates, rows), measured[rows], last.trust.points, self._parts
-            )
+            priors = take(observed.estimates, rows)
+            updated = fit_points(priors, measured[rows], weights[rows] * last.trust.points, self._parts)
             put(observed.estimates, rows, updated)
         if not self._smooth:
             return measured
-        return close_gaps(observed.estimates.shapes, measured, state.last.trust.points, self._parts)
+        return close_gaps(observed.estimates.shapes, measured, state.last.trust.points, weights, self._parts)
+
+    def _frames_stood_for(self, state: _State, rows: Integers, elapsed: float) -> Floats:
+        """A fit counts for all the frames since the last one, as far as they may have drifted."""
+        n_frames = (self._time - state.last.fitted_at[rows]) / elapsed
+        return np.maximum(n_frames * np.minimum(state.drift[rows] / MOST_DRIFT, 1), 1)
 
     def _judge(self, state: _State, observed: _Observations, fits: Fits, rows: Integers) -> LastFits:
         own = take(fits._replace(regions={}), rows)
