@@ -9,7 +9,7 @@ from facefit.tracking.following.parts import Parts
 
 COVERED = 3.4  # A point whose errors stand out by this factor is half believed to be covered.
 # Each of these adds as much again to the variance of a whole fit.
-HARMFUL_BLUR = 0.125  # A blur of this variance, in squared half patches.
+HARMFUL_BLUR = 0.075  # A blur of this variance, in squared half patches.
 HARMFUL_COVER = 0.11  # This share of the points covered.
 HARMFUL_CONTRAST = 4.2  # A contrast as low as this, in grey levels.
 COVERED_VARIANCE = 700.0  # What a full cover adds to the variance of the point under it, likewise.
