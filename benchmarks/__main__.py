@@ -28,6 +28,7 @@ _PATHS = {
     "yunet": (None, "YuNet's ONNX file"),
     "scrfd": (None, "scrfd_2.5g_kps.onnx"),
     "dlib": (Path("/usr/share/dlib/shape_predictor_68_face_landmarks.dat"), "dlib's 68-point model"),
+    "ghostone": (None, "PFLD_GhostOne_112_1_opt_sim.onnx"),
 }
 
 

@@ -30,6 +30,7 @@ class Bench:
     yunet: Path | None = None
     scrfd: Path | None = None
     dlib: Path | None = None
+    ghostone: Path | None = None
     quick: bool = False
 
     def given(self, name):
