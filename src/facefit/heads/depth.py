@@ -85,7 +85,9 @@ class DepthHead:
         rotation = rotation_of(*subjects.measured["view"][row].tolist())
         lines, inputs = np.empty(len(self.mean), complex), np.empty(len(self.weights), np.float32)
         points, (middle, focal) = subjects.fits.points[row], subjects.camera
-        _loops(subjects).look(points, middle, float(focal), axes, rotation, distance, self._mean, lines, inputs)
+        _loops(subjects).look(
+            points, middle, float(focal), axes, rotation, distance, self._mean, lines, inputs
+        )
         return Sight(axes, rotation, distance, lines, inputs)
 
     @cached_property
