@@ -14,6 +14,7 @@ from facefit.descriptors.sift import Sift
 from facefit.evaluation import measures
 from facefit.geometry.scheme import IBUG_68
 from facefit.geometry.similarity import Similarity
+from facefit.geometry.transforms import stack
 from facefit.io.labels import read_labels, with_pictures
 from facefit.training import pocr, sdm
 from facefit.training.augmentation import Example, augment, cut
@@ -22,7 +23,7 @@ from facefit.training.linear import advance, regress_steps
 from facefit.training.placement import place_by_labels
 from facefit.training.regression import N_FOLDS
 from facefit.training.schedules import Schedule
-from facefit.training.shapes import tight_frame
+from facefit.training.shapes import tight_transform
 
 TESTS = {"LFPW": "test/lfpw", "Helen": "test/helen", "AFW": "train/afw", "iBUG": "test/ibug"}
 NOISES, USUAL_NOISE = (0, 3.5, 5, 7.5, 10), 5  # In percent of the box's size, in scale and along each axis.
@@ -62,9 +63,9 @@ def steps_without_c(samples, shapes, rng):
         yield steps[-1], samples
 
 
-def noisy(frame, noise, rng):
+def noisy(transform, noise, rng):
     scale, x, y = rng.normal(0, noise / 100, 3).tolist()
-    return frame.after(Similarity(1 + scale, complex(x, y)))
+    return transform.after(Similarity(1 + scale, complex(x, y)))
 
 
 def faces_in(bench, *folders):
@@ -78,11 +79,13 @@ def training_set(bench):
     mean = place_by_labels({label: to_points(label.points) for _, label in faces}).mean
     examples = []
     for number, (picture, label) in enumerate(faces):
-        crop, to_crop = cut(picture, tight_frame(to_points(label.points)))  # Upright, so that roll is kept.
+        crop, to_crop = cut(
+            picture, tight_transform(to_points(label.points))
+        )  # Upright, so that roll is kept.
         examples.append(Example(crop, to_crop(to_points(label.points)), label.visible, number))
     samples = 2 * augment(examples, 2 * len(examples), IBUG_68.mirror, 0, rng)
     errors = [
-        Similarity.between(mean, points).inverse().after(noisy(tight_frame(points), USUAL_NOISE, rng))
+        Similarity.between(mean, points).inverse().after(noisy(tight_transform(points), USUAL_NOISE, rng))
         for _, points, _, _ in samples
     ]
     return mean, samples, errors
@@ -92,8 +95,10 @@ def errors_of(cascade, faces, noise):
     """Over the 49 inner points, in percent of the face's size."""
     rng, inner = np.random.default_rng(1), list(measures.SUBSETS[49])
     truth = np.array([label.points for _, label in faces])
-    boxes = (noisy(tight_frame(points), noise, rng) for points in to_points(truth))
-    fitted = [cascade.fit(picture, box).points[0] for (picture, _), box in zip(faces, boxes, strict=True)]
+    boxes = (noisy(tight_transform(points), noise, rng) for points in to_points(truth))
+    fitted = [
+        cascade.fit(picture, stack([box])).points[0] for (picture, _), box in zip(faces, boxes, strict=True)
+    ]
     return measures.errors(to_pairs(np.array(fitted))[:, inner], truth[:, inner], measures.face_size(truth))
 
 

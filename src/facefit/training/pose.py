@@ -70,7 +70,7 @@ def _slope(cause: Floats, effect: Floats) -> tuple[float, float]:
     """A least-squares line's slope, and its standard error."""
     cause, effect = cause - cause.mean(), effect - effect.mean()
     slope = cause @ effect / (cause @ cause)
-    return slope, float(np.std(effect - slope * cause) / np.linalg.norm(cause))
+    return float(slope), float(np.std(effect - slope * cause) / np.linalg.norm(cause))
 
 
 def _reweighted_solver(shapes: Points, basis: Floats) -> Floats:
