@@ -38,7 +38,3 @@ def test_each_marker_in_the_manual_is_closed_stands_once_and_names_a_section():
     names = read_tables()
     assert len(names) == sum(page.read_text(encoding="utf-8").count("<!-- figures: ") for page in PAGES)
     assert {name.split("/")[0] for name in names} <= set(SECTIONS)
-
-
-def test_every_table_in_the_manual_has_a_section_that_can_be_loaded():
-    assert {name.split("/")[0] for name in read_tables()} <= set(SECTIONS)
