@@ -79,9 +79,8 @@ def training_set(bench):
     mean = place_by_labels({label: to_points(label.points) for _, label in faces}).mean
     examples = []
     for number, (picture, label) in enumerate(faces):
-        crop, to_crop = cut(
-            picture, tight_transform(to_points(label.points))
-        )  # Upright, so that roll is kept.
+        upright = tight_transform(to_points(label.points))  # So that roll is kept.
+        crop, to_crop = cut(picture, upright)
         examples.append(Example(crop, to_crop(to_points(label.points)), label.visible, number))
     samples = 2 * augment(examples, 2 * len(examples), IBUG_68.mirror, 0, rng)
     errors = [
