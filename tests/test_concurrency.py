@@ -1,6 +1,7 @@
 """Aligners and trackers give the same results in threads, and in forked and spawned processes."""
 
 import multiprocessing
+import os
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from operator import methodcaller
 
@@ -45,3 +46,8 @@ def test_a_tracker_carries_on_in_any_of_them(pool, frames, model):
     for faces in pool.map(methodcaller("update", frames[-1]), others, timeout=120):
         assert list(faces.ids) == list(expected.ids) == [0]
         np.testing.assert_allclose(faces.points, expected.points, atol=1e-3)
+
+
+def test_idle_threads_are_told_not_to_spin():
+    session = _session(facefit.load_model("default").detector.network.graph, 2, os.getpid())
+    assert session.get_session_options().get_session_config_entry("session.force_spinning_stop") == "1"
