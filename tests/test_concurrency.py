@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 
 from facefit import Aligner, Tracker
+from facefit.model import default_detector
+from facefit.network import _session
 
 POOLS = {
     "threads": lambda: ThreadPoolExecutor(4),
@@ -49,5 +51,5 @@ def test_a_tracker_carries_on_in_any_of_them(pool, frames, model):
 
 
 def test_idle_threads_are_told_not_to_spin():
-    session = _session(facefit.load_model("default").detector.network.graph, 2, os.getpid())
+    session = _session(default_detector().network.graph, 2, os.getpid())
     assert session.get_session_options().get_session_config_entry("session.force_spinning_stop") == "1"

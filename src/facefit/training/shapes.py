@@ -7,8 +7,9 @@ from facefit.geometry.similarity import Similarity
 
 
 def tight_transform(points: Points) -> Similarity:
-    """The upright transform of the box around `points`. Its short side counts as at least a quarter
-    of its long one.
+    """The upright transform of the box around `points`.
+
+    A thin box counts as a quarter as wide as it is long.
     """
     low, high = to_pairs(points).min(axis=0), to_pairs(points).max(axis=0)
     sides = np.maximum(high - low, (high - low).max() / 4)
