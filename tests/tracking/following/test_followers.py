@@ -169,6 +169,25 @@ def test_velocity_keeps_up_with_a_fast_pan(head, monkeypatch):
     assert with_it.fitted.mean() < 0.5 * pan().fitted.mean()
 
 
+def test_a_fit_after_skipped_frames_counts_for_more(head, monkeypatch):
+    def gap():
+        follower, _ = start(head)
+        fit = Cascade.fit
+
+        def shifted(*given, **options):
+            fits = fit(*given, **options)
+            return fits._replace(points=fits.points + 1)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Cascade, "fit", shifted)
+            frames = [follower.advance(Picture(head), 1 / 30) for _ in range(18)]
+        return (frames[-1].fits.points - frames[0].fits.points)[0, :17].real.mean()
+
+    with_it = gap()
+    monkeypatch.setattr(personal.PersonalFollower, "_frames_stood_for", lambda *_: 1)
+    assert gap() < 0.9 * with_it
+
+
 def test_a_jump_is_not_expected_to_go_on(head):
     follower, _ = start(head)
     motions = follower._state.motions._replace(velocities=np.complex64([[0, 30]]))
@@ -180,6 +199,12 @@ def test_the_cascades_fits_keep_the_pixels_from_drifting_in_dim_light(head, monk
     with_it = play(head, dim, 50, adapt=False).slip
     monkeypatch.setattr(personal, "fit_points", lambda priors, *_: priors)
     assert with_it < 0.7 * play(head, dim, 50, adapt=False).slip
+
+
+def test_flow_alone_grows_less_sure_with_each_frame(head, monkeypatch):
+    monkeypatch.setattr(personal, "fit_points", lambda priors, *_: priors)
+    early, late = (play(head, n_frames=n, adapt=False).follower._state.motions.covariances for n in (2, 20))
+    assert late[0, 0, 0] > 2 * early[0, 0, 0]
 
 
 def test_recovery_starts_the_person_from_the_cascade_after_a_lurch(head, monkeypatch):

@@ -120,7 +120,10 @@ class PersonalFollower:
         transforms, priors = predict(state.motions, elapsed, self._parts)
         crops = Crops.cut(picture, transforms)
         subspaces, seen = state.appearances.subspaces, state.last.trust.seen
-        return _Observations(crops, priors, *fit_pixels(priors, crops, subspaces, seen, self._parts))
+        estimates, matches = fit_pixels(priors, crops, subspaces, seen, self._parts)
+        if not self._adapt:  # Flow measures only the move, so the last frame's uncertainty stays.
+            estimates.covariances[:] += state.motions.covariances
+        return _Observations(crops, priors, estimates, matches)
 
     def _as_fits(self, state: _State, crops: Crops, shapes: Points, regions: Regions | None = None) -> Fits:
         """These shapes in pixels, with the confidence and the visibility of the cascade's last fit."""
