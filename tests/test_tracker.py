@@ -15,13 +15,13 @@ import facefit
 from benchmarks.identity.footage import as_frames, tracked
 from facefit import FacefitError, Tracker, limits
 from facefit.cascade.fitting import Cascade
+from facefit.descriptors.learned import Encoder
 from facefit.detection.search import FaceFinder
 from facefit.io.images.files import read_rgb, write_photo
 from facefit.io.video.reader import read_frames
 from facefit.picture import Picture
 from facefit.records import take
 from facefit.tracker import follow as follow_source
-from facefit.tracking.embedding import Embedding as Encoder
 from facefit.tracking.look_back import look_back
 from facefit.tracking.search.searcher import Searcher
 
@@ -179,7 +179,16 @@ def test_a_stranger_in_the_same_place_gets_new_ids(people, change, first):
 
 
 @pytest.mark.parametrize("speed", [4, 20])
-def test_a_face_that_crosses_changing_scenery_keeps_its_id(people, speed):
+def test_a_face_that_crosses_changing_scenery_keeps_its_id(people, speed, monkeypatch):
+    encode = Encoder.__call__
+
+    def reversed_elsewhere(encoder, picture, transforms):
+        """Away from its first place, nothing in its looks says who it is."""
+        embeddings = encode(encoder, picture, transforms)
+        embeddings[:, :-1] *= np.sign(140 - transforms[:, 1:].real)
+        return embeddings
+
+    monkeypatch.setattr(Encoder, "__call__", reversed_elsewhere)
     small, frames = cv2.resize(people[0], None, None, 0.5, 0.5, cv2.INTER_AREA), []
     squares = np.random.default_rng(0).integers(0, 2, (8, 48), np.uint8) * 255
     disc = cv2.circle(np.zeros((80, 80), np.uint8), (40, 42), 30, 1, -1)
@@ -304,6 +313,34 @@ def test_what_the_detector_does_not_go_on_confirming_ends_or_is_never_reported(p
     assert not any(seen[30:])
 
 
+def test_a_face_under_min_face_gets_an_id_only_if_it_lasts(people):
+    face = scene((people[0], 100))
+    assert not any(ids([scene()] + [face] * 3 + [scene()] * 3, min_face=110))
+    assert ids([scene()] + [face] * 10, min_face=110)[-1] == [0]
+    assert ids([scene(), face], min_face=64)[-1] == [0]
+
+
+def test_in_a_file_the_doubtful_part_of_a_dissolve_goes_to_the_newcomer(people):
+    old, new = scene((people[0], 100)), scene((people[1], 100))
+    frames = [
+        cv2.addWeighted(old, 1 - share, new, share, 0) for share in np.linspace(-0.3, 1.2, 30).clip(0, 1)
+    ]
+    from_file, live = (
+        [frame.faces.ids.tolist() for frame in tracked(as_frames(frames, 30), causal)]
+        for causal in (False, True)
+    )
+    assert from_file == sorted(from_file)
+    assert 6 < from_file.index([1]) < live.index([1])
+
+
+def test_a_file_that_dissolves_to_a_stranger_and_back_gives_the_old_id_back(people):
+    own, other = scene((people[0], 100)), scene((people[1], 100))
+    shares = np.interp(range(70), (5, 17, 50, 62), (0, 1, 1, 0))
+    frames = [cv2.addWeighted(own, 1 - share, other, share, 0) for share in shares]
+    seen = [frame.faces.ids.tolist() for frame in tracked(as_frames(frames, 30))]
+    assert (seen[0], seen[20], seen[-1]) == ([0], [1], [0])
+
+
 def test_another_person_before_the_same_backdrop_is_a_cut(people):
     portraits = [cv2.resize(scene((head, 160))[:, 120:360], (320, 320)) for head in people]
     shots = [frame.shot for frame in tracked(as_frames([portraits[n // 2] for n in range(4)], 30))]
@@ -344,9 +381,9 @@ def test_the_same_input_gives_the_same_output_after_a_reset_or_a_pickling(people
 
 def test_state_does_not_grow(people):
     tracker, frames, sizes = Tracker(), [scene((people[0], 100))] * 12 + [scene()] * 2, []
-    for n in range(20 * len(frames)):
+    for n in range(36 * len(frames)):
         tracker.update(frames[n % len(frames)], n / 10)
-        if n % (10 * len(frames)) == 10 * len(frames) - 5:
+        if n % (18 * len(frames)) == 18 * len(frames) - 5:
             sizes.append(len(pickle.dumps(tracker)))
     assert sizes[1] < sizes[0] + 1000
 

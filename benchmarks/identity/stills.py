@@ -5,7 +5,7 @@ from typing import NamedTuple
 from benchmarks.identity.cast import still
 from benchmarks.identity.footage import as_frames, tracked
 
-RATE, N_FRAMES = 25, 2  # A photo that stays for longer shows the tracker nothing new.
+RATE, N_FRAMES = 25, 5  # A photo that stays for longer shows the tracker nothing new.
 
 
 class Slide(NamedTuple):

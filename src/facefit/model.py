@@ -12,6 +12,7 @@ from facefit import vocabulary
 from facefit.arrays import expect_shape
 from facefit.cascade.fitting import Cascade
 from facefit.cascade.regions import Refiner, Region
+from facefit.descriptors.learned import Encoder
 from facefit.detection.detector import Detector
 from facefit.errors import FacefitError
 from facefit.geometry.scheme import Scheme
@@ -21,7 +22,6 @@ from facefit.heads.base import Head
 from facefit.io.model_file import read_model_file, write_model_file
 from facefit.picture import Picture
 from facefit.results.collect import Collector, MeasureLike
-from facefit.tracking.embedding import Embedding
 from facefit.tracking.piefa.prior import Prior
 
 BUNDLED = ("default", "sift")
@@ -47,7 +47,7 @@ class Model:
     detector: Detector | None = None
     regions: tuple[Region, ...] = ()
     heads: tuple[Head, ...] = ()
-    identity: Embedding | None = None
+    identity: Encoder | None = None
 
     def __post_init__(self) -> None:
         expect_shape("the mean shape", self.cascade.mean, self.scheme.n_points)
@@ -95,7 +95,7 @@ def default_detector() -> Detector:
     return detector
 
 
-def default_encoder() -> Embedding:
+def default_encoder() -> Encoder:
     encoder = _bundled("default").identity
     assert encoder is not None
     return encoder

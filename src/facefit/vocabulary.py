@@ -23,7 +23,6 @@ _KINDS = {
     "confidence": ("cascade.confidence.Confidence", "weights bias point_weights summary_weights point_bias"),
     "depth": ("heads.depth.DepthHead", "mean weights mobility outline"),
     "detector": ("detection.detector.Detector", "network gate"),
-    "embedding": ("tracking.embedding.Embedding", "encoder face head face_share"),
     "encoder": ("descriptors.learned.Encoder", "side face network"),
     "expression": ("heads.expression.ExpressionHead", "features projections layers quick taught units"),
     "features": ("heads.features.Features", "mean descriptor"),
@@ -47,7 +46,6 @@ _KINDS = {
     "sift": ("descriptors.sift.Sift", "side face grid spacing"),
     "stage": ("cascade.stage.Stage", "descriptor steps guess confidence n_passes settled"),
     "summary_confidence": ("cascade.confidence.SummaryConfidence", "weights bias"),
-    "whitening": ("tracking.embedding.Whitening", "mean axes"),
 }
 _KIND_OF = {f"facefit.{path}": kind for kind, (path, _) in _KINDS.items()}
 _ARRAY_KINDS: dict[Any, str] = {Floats: "f", Points: "c", Integers: "iu"}

@@ -55,6 +55,21 @@ def test_saving_loses_nothing(name, tmp_path, astronaut):
         assert np.array_equal(getattr(before, name), getattr(after, name))
 
 
+def test_the_embedding_of_format_2_gives_way_to_the_bundled_encoder(tmp_path, astronaut):
+    name = "format-2-regions.facefit"
+    files, boxes = members(RELEASED / name), EXPECTED[name]["boxes"]
+    manifest = json.loads(files["facefit.json"])
+    whitening = {"part": "whitening", "fields": {}}
+    fields = {"encoder": {"part": "encoder", "fields": {}}, "face": whitening, "head": whitening}
+    manifest["model"]["fields"]["identity"] = {"part": "embedding", "fields": fields | {"face_share": 0.6}}
+    with_embedding, plain = (
+        facefit.Tracker(path).update(astronaut, boxes=boxes)
+        for path in (rewritten(tmp_path / name, files, manifest), RELEASED / name)
+    )
+    assert with_embedding.person_ids.tolist() == [0]
+    assert np.array_equal(with_embedding.points, plain.points)
+
+
 @pytest.mark.parametrize("content", [b"", b"hello", SMALL.read_bytes()[:-200], pickle.dumps(print)], ids=len)
 def test_foreign_and_cut_files(tmp_path, content):
     (tmp_path / "m.facefit").write_bytes(content)

@@ -1,11 +1,15 @@
 """Ids in real clips."""
 
 from collections import Counter
+from functools import partial
 
+import numpy as np
 import pytest
 
 import facefit
-from benchmarks.identity import counts
+from benchmarks.harness.bench import Bench
+from benchmarks.identity import counts, cuts, stills, trials
+from benchmarks.identity.cast import Cast
 from benchmarks.identity.coverage import Coverage
 from benchmarks.identity.footage import Clip
 
@@ -50,6 +54,11 @@ def test_a_poster_has_the_one_place_only_while_the_large_face_is_away(data):
         assert one.faces.boxes[:, 0] == pytest.approx([every.faces.boxes[:, 0].min()], abs=5)
 
 
+@pytest.mark.parametrize("name", ["turning_away", "toddler_fast"])
+def test_a_wild_clip_has_at_most_three_person_ids(data, name):
+    assert counts.through_track(data / "clips" / f"{name}.mp4") <= 3
+
+
 def test_a_clip_without_faces_has_no_id(data):
     assert not count_ids(data / "clips/no_face_rotated_90.mov")
 
@@ -59,3 +68,26 @@ def test_the_sure_faces_of_a_wild_clip_are_reported(data, name):
     coverage = Coverage.of(Clip(data / name, 1))
     assert coverage.sure > 30
     assert len(coverage.missed) <= 2
+
+
+def test_the_figures_of_portraits_and_sitters(data, figures):
+    cast = Cast(Bench(data))
+    own, other = np.mean(stills.seen_again(cast.sitters), axis=0)
+    figures(
+        portraits_mistaken=np.mean(stills.mistaken(stills.show(cast.portraits[:100])), axis=0)[0],
+        sitters_linked=own,
+        sitters_mistaken=other,
+        backdrop_cuts_counted=np.mean(cuts.counted_between([first for first, _ in cast.sitters])),
+    )
+
+
+def test_the_figures_of_trials_that_are_cut_from_footage(data, figures):
+    clips = Cast(Bench(data)).clips
+    right, merged, _ = trials.links(clips, 30).mean(axis=0)
+    figures(
+        alternating_right=right,
+        alternating_merged=merged,
+        dissolves_unnoticed=trials.kept_ids(partial(trials.stranger, "dissolve"), clips, 30)[:, 0].mean(),
+        fades_counted=np.mean(cuts.counted(cuts.faded, clips, 30)),
+        bordered_cuts_counted=np.mean(cuts.counted(cuts.bordered, clips, 30)),
+    )

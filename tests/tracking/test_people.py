@@ -8,20 +8,28 @@ from hypothesis.extra.numpy import arrays
 
 from facefit import limits
 from facefit.geometry.similarity import Similarity
-from facefit.tracking.identity.checks import Identity
+from facefit.tracking.identity.checks import Identity, Observation
 from facefit.tracking.identity.gallery import Gallery, similarities
 from facefit.tracking.identity.matching import match, threshold
 from facefit.tracking.people import People
 from facefit.tracking.track import Track
 
-AXES, PLACE = np.eye(64, 65, dtype=np.float32), Similarity(1, 0)  # The last number is the offset.
+AXES, PLACE = np.eye(64, dtype=np.float32), Similarity(1, 0)
+OFFSET = 0.5  # A usual one.
+
+
+def gallery_of(direction, time, offset=OFFSET):
+    return Gallery.of(np.append(direction, offset), time)
 
 
 def person_ids(*shots):
-    """shots: the embeddings of the faces in each."""
+    """shots: the directions of the faces in each."""
     people, found = People(), []
     for time, embeddings in enumerate(shots):
-        tracks = [Track(Identity(embedding, None, time), PLACE, 1.0, time) for embedding in embeddings]
+        tracks = [
+            Track(Identity(Observation(time, PLACE, gallery_of(e, time), None), None), 1.0)
+            for e in embeddings
+        ]
         for track in tracks:
             track.confirm(1.0, time)
         found.append([ids.person_id for ids in people.ids(tracks)])
@@ -30,7 +38,8 @@ def person_ids(*shots):
     return found
 
 
-def like_the_first(cosine):
+def like_the_first(similarity):
+    cosine = similarity + OFFSET
     return cosine * AXES[0] + np.sqrt(1 - cosine**2) * AXES[-1]
 
 
@@ -44,11 +53,18 @@ def test_the_more_people_a_video_has_shown_the_more_alike_a_face_must_be():
     assert person_ids(AXES[:20], [doubtful])[-1] == [20]
 
 
-def test_a_crop_that_is_like_many_people_must_be_more_alike():
-    doubtful = like_the_first(threshold(1) + 0.05)
-    assert person_ids([AXES[0]], [doubtful])[-1] == [0]
-    doubtful[-1] = 0.2
-    assert person_ids([AXES[0]], [doubtful])[-1] == [1]
+def test_where_everybody_is_alike_a_face_must_be_more_alike():
+    def last_id(shared):
+        """shared: the cosine of any two strangers."""
+        people = np.sqrt(1 - shared) * AXES[:10] + np.sqrt(shared) * AXES[-1]
+        own = (threshold(10) + 0.05 + OFFSET - shared) / (1 - shared)
+        new = (
+            np.sqrt(1 - shared) * (own * AXES[0] + np.sqrt(1 - own**2) * AXES[-2])
+            + np.sqrt(shared) * AXES[-1]
+        )
+        return person_ids(people, [new])[-1]
+
+    assert (last_id(0), last_id(0.45)) == ([0], [10])
 
 
 def test_those_seen_longest_ago_are_forgotten(monkeypatch):
@@ -57,9 +73,9 @@ def test_those_seen_longest_ago_are_forgotten(monkeypatch):
 
 
 def test_a_long_track_keeps_its_rare_looks_and_no_more_than_the_limit():
-    gallery = Gallery.of(AXES[0], 0)
+    gallery = gallery_of(AXES[0], 0)
     for time in range(1, 100):
-        gallery = gallery.joined(Gallery.of(AXES[1 if time == 7 else 0], time))
+        gallery = gallery.joined(gallery_of(AXES[1 if time == 7 else 0], time))
     assert len(gallery.times) == limits.MAX_EMBEDDINGS
     assert {0, 7} <= set(gallery.times)
 

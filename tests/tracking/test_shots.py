@@ -55,3 +55,11 @@ def test_a_cut_inside_a_still_border_is_one_unless_the_window_is_small_or_round(
     disc = cv2.circle(np.zeros((240, 320), np.uint8), (130, 110), 90, 1, -1)
     assert cuts(*large) == [False, True]
     assert cuts(*small) == cuts(large[0], np.where(disc, *large[::-1])) == [False, False]
+
+
+def test_a_frame_jumps_if_it_changes_far_more_than_those_before_it(grey):
+    detector, jumps = ShotDetector(), []
+    for x in (0, 0, 0, 10, 20, 30, 40, 190):
+        detector.observe(Picture(grey[:240, x : x + 320]))
+        jumps.append(detector.jumped)
+    assert np.flatnonzero(jumps).tolist() == [3, 7]

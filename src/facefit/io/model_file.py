@@ -16,7 +16,7 @@ from facefit.errors import FacefitError
 from facefit.io.atomic import replacing
 from facefit.version import __version__
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _DTYPES = ("<f2", "<f4", "<f8", "<c8", "<i4", "<i8", "|u1", "|b1")
 _MANIFEST = "facefit.json"
@@ -51,7 +51,9 @@ def read_model_file(path: Path) -> Part:
         if manifest["format"] > FORMAT_VERSION:
             raise FacefitError(f"the model needs a newer facefit than {__version__}; please upgrade")
         model = _decode(manifest["model"], archive, {})
-    return _from_format_1(model) if manifest["format"] == 1 else model
+    if manifest["format"] == 1:
+        model = _from_format_1(model)
+    return _from_format_2(model) if manifest["format"] <= 2 else model
 
 
 def _encode(value: Any, blobs: dict[str, bytes]) -> Any:
@@ -97,6 +99,11 @@ def _read_array(node: dict[str, Any], archive: zipfile.ZipFile) -> Any:
     if not np.isfinite(array).all():
         raise ValueError("an array is not finite")
     return array
+
+
+def _from_format_2(model: Part) -> Part:
+    """Its `identity` was a copy of that release's bundled encoder. Without one, today's takes its place."""
+    return Part(model.kind, model.fields | {"identity": None})
 
 
 # Format 1 named parts by their classes. These are the ones that format 2 does not just put in lower case.

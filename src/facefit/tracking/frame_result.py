@@ -47,7 +47,7 @@ class FrameResult:
             return False
         overlapping = same_face(fit.transforms, self.fits.transforms)[0]
         for row in np.flatnonzero(overlapping):
-            if not (track.reliable and self._is_doubtful(self.tracks[row].survivor)):
+            if not (track.reliable and track.was_confirmed and self._is_doubtful(self.tracks[row].survivor)):
                 return False
         rows = np.flatnonzero(~overlapping)
         tracks = [*(self.tracks[row] for row in rows), track]
@@ -55,6 +55,8 @@ class FrameResult:
         reliable = np.array([other.survivor.reliable for other in tracks])
         placed = best_placed(reliable, sizes(fits.transforms), len(rows), max_faces)
         if placed[-1]:
+            for row in np.flatnonzero(overlapping):
+                self.tracks[row].survivor.give_way(track, self.time)
             self.tracks = [tracks[row] for row in np.flatnonzero(placed)]
             self.fits = take(fits, placed)
         return bool(placed[-1])

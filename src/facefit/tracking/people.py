@@ -8,7 +8,7 @@ import numpy as np
 
 from facefit import limits
 from facefit.tracking.identity.gallery import Gallery, similarities
-from facefit.tracking.identity.matching import match, threshold
+from facefit.tracking.identity.matching import match, shared_likeness, threshold
 from facefit.tracking.track import Ids, State, Track
 
 
@@ -65,5 +65,5 @@ def _link(tracks: Sequence[Track], people: Sequence[_Person]) -> dict[int, int]:
     if not gone.any():
         return {}
     scores = similarities([track.identity.gallery for track in tracks], [person.gallery for person in people])
-    margins = scores - threshold(gone.sum(axis=1, keepdims=True))
+    margins = scores - shared_likeness(scores) - threshold(gone.sum(axis=1, keepdims=True))
     return match(np.where(gone, margins, -1))

@@ -34,7 +34,7 @@ class Scene:
             self._size = picture.width, picture.height
             self._schedule = None
 
-        losses = tracks.follow(picture, time)
+        losses = tracks.follow(picture, time, shots.jumped)
         if rewound or ((shots.after_dark or not losses.steady) and shots.has_cut()):
             tracks.lose(tracks.tracks)
             self._begin_shot()
@@ -42,14 +42,15 @@ class Scene:
         if shots.after_dark:
             self._schedule = None
 
-        if boxes is not None:
-            arrivals = tracks.admit(
-                picture, self._searcher.in_boxes(picture, boxes, tracks.fits.transforms), time
-            )
-            if losses.unmatched is not None:  # They may be things that the detector does not know.
-                arrivals += tracks.admit(picture, Candidates.given(losses.unmatched), time)
-            return FrameResult(picture, time, self._shot, tracks.tracks, tracks.fits, arrivals)
+        if boxes is None:
+            arrivals = self._find_faces(picture, time, losses, was_full)
+        else:
+            arrivals = self._take_boxes(picture, time, losses, boxes)
+        return FrameResult(picture, time, self._shot, tracks.tracks, tracks.fits, arrivals)
 
+    def _find_faces(self, picture: Picture, time: float, losses: Losses, was_full: bool) -> list[Track]:
+        """Look for the lost faces, and then for new ones. was_full: the last frame had `max_faces`."""
+        tracks = self._tracks
         arrivals = tracks.recover(picture, losses, time) if losses.tracks or tracks.lost else []
         if was_full and len(tracks.tracks) < self._max_faces:
             self._schedule = None  # Faces may have been turned away.
@@ -57,7 +58,15 @@ class Scene:
         if arrivals and self._shows_other_people(losses, time):
             self._begin_shot()
             arrivals += self._search(picture, time, Losses())
-        return FrameResult(picture, time, self._shot, tracks.tracks, tracks.fits, arrivals)
+        return arrivals
+
+    def _take_boxes(self, picture: Picture, time: float, losses: Losses, boxes: Floats) -> list[Track]:
+        tracks = self._tracks
+        in_boxes = self._searcher.in_boxes(picture, boxes, tracks.fits.transforms)
+        arrivals = tracks.admit(picture, in_boxes, time)
+        if losses.unmatched is not None:  # They may be things that the detector does not know.
+            arrivals += tracks.admit(picture, Candidates.given(losses.unmatched), time)
+        return arrivals
 
     def _begin_shot(self) -> None:
         self._tracks.end_lost()

@@ -1,11 +1,16 @@
 """A track: one face within one shot."""
 
+import math
 from enum import Enum, auto
 from typing import NamedTuple
 
+from facefit.cascade.confidence import FOUND
 from facefit.geometry.similarity import Similarity
 from facefit.tracking.identity.checks import Identity
-from facefit.tracking.search.searcher import RELIABLE
+
+RELIABLE = 0.7  # The evidence that leaves no doubt that a face is one. See `Candidates`.
+# A doubtful track is put to the detector this often, and is lost if that denies it for so long. In seconds.
+_REVIEW_INTERVAL, _LONGEST_DENIAL = 0.2, 0.7
 
 
 class State(Enum):
@@ -23,19 +28,20 @@ class Ids(NamedTuple):
 class Track:
     """Times are in seconds.
 
-    evidence: the most that it has had. detected_at: when the detector last confirmed it.
+    evidence: the most that it has had.
     first_seen: the time of its first frame. last_seen, transform: when and where it was lost.
     merged_into: the earlier track that it has proved to be.
     ids: None until it is first reported.
     """
 
-    def __init__(self, identity: Identity, transform: Similarity, evidence: float, time: float) -> None:
+    def __init__(self, identity: Identity, evidence: float) -> None:
         self.identity = identity
         self.state = State.TENTATIVE
         self.was_confirmed = False
         self.evidence = evidence
-        self.transform = transform
-        self.first_seen = self.last_seen = self.detected_at = time
+        self.transform = identity.latest.transform
+        self.first_seen = self.last_seen = identity.latest.time
+        self._confirmed_at = self._reviewed_at = identity.latest.time
         self.merged_into: Track | None = None
         self.ids: Ids | None = None
 
@@ -52,7 +58,18 @@ class Track:
         self.state = State.CONFIRMED
         self.was_confirmed = True
         self.evidence = max(self.evidence, evidence)
-        self.detected_at = time
+        self._confirmed_at = time
+
+    def needs_review(self, time: float) -> bool:
+        doubtful = self.evidence < RELIABLE or self.state is State.TENTATIVE
+        return doubtful and time - self._reviewed_at >= _REVIEW_INTERVAL
+
+    def review(self, evidence: float, time: float) -> bool:
+        """Take in the detector's word, and say whether this may still be a face."""
+        self._reviewed_at = time
+        if evidence >= FOUND:
+            self.confirm(evidence, time)
+        return self.was_confirmed and time - self._confirmed_at < _LONGEST_DENIAL
 
     def lose(self, transform: Similarity, time: float) -> None:
         """A track that was never confirmed is not waited for."""
@@ -70,9 +87,17 @@ class Track:
         self.merged_into = earlier
         self.end()
 
+    def rescale(self, scale: float) -> None:
+        self.transform = Similarity(scale, 0).after(self.transform)
+
     def extend_back(self, time: float) -> None:
         """The face has been found in an earlier frame too."""
         self.first_seen = min(self.first_seen, time)
+
+    def give_way(self, successor: Track, time: float) -> None:
+        """A track that began after this one was lost has taken its face in the frame at `time`."""
+        if self.state is not State.CONFIRMED and self.last_seen < successor.first_seen:
+            self.last_seen = math.nextafter(time, -math.inf)
 
     def number(self, ids: Ids) -> None:
         self.ids = ids

@@ -1,41 +1,40 @@
 """The tracks of one shot: which go on, which are lost, which come back and which begin."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from facefit.arrays import Bools, Floats
+from facefit.arrays import Bools
 from facefit.cascade.confidence import FOUND
 from facefit.cascade.fits import Fits
+from facefit.descriptors.learned import Encoder
 from facefit.detection.overlap import distinct, same_face
 from facefit.geometry.similarity import Similarity
-from facefit.geometry.transforms import Transforms, sizes, stack
+from facefit.geometry.transforms import Transforms, sizes
 from facefit.picture import Picture
 from facefit.records import concatenate, take
+from facefit.tracking.association import associate, follows_dissolve
 from facefit.tracking.following.base import Followed, Follower
-from facefit.tracking.identity.checks import Identity
-from facefit.tracking.identity.gallery import Gallery, similarities
-from facefit.tracking.identity.matching import match, threshold
+from facefit.tracking.identity.checks import Identity, Observation
 from facefit.tracking.identity.thumbnails import thumbnails
 from facefit.tracking.places import best_placed, smallest_rival
 from facefit.tracking.search.areas import Search, merged
-from facefit.tracking.search.searcher import RELIABLE, Candidates, Searcher
-from facefit.tracking.track import State, Track
+from facefit.tracking.search.searcher import Candidates, Searcher
+from facefit.tracking.track import RELIABLE, State, Track
 
 _LONGEST_ABSENCE = 3.5  # A lost face can get its id back for this many seconds.
 # A lost face is sought this many of its sizes away: at once, and then for so many seconds.
-_JUMP, _DRIFT, _SOUGHT = 2.5, 1.25, 1.0
-_SURE = 0.85  # With less of the cascade's confidence, a face may be turning away or covered.
-# A track that is not reliable is put to the detector this often, and is lost if that denies it for so long.
-_REVIEW_INTERVAL, _LONGEST_DENIAL = 0.2, 0.7
+_FIRST_REACH, _LATER_REACH, _SOUGHT = 2.5, 1.25, 1.0
+_SURE = 0.85  # The cascade's confidence in a fit that is beyond doubt.
 
 
 class Parts(NamedTuple):
     """What a `TrackSet` works with. It changes none of them."""
 
     new_follower: Callable[[], Follower]
-    encoder: Callable[[Picture, Transforms], Floats]
+    encoder: Encoder
     searcher: Searcher
     max_faces: int
     no_fits: Fits
@@ -61,47 +60,50 @@ class TrackSet:
         self._parts = parts
         self._follower = parts.new_follower()
         self._time = 0.0  # Of `fits`.
-        self._next_review = 0.0
+        self._jumped_at = -math.inf
         self.tracks: list[Track] = []
         self.fits = parts.no_fits
         self.lost: list[Track] = []
 
-    def follow(self, picture: Picture, time: float) -> Losses:
-        """Move each track into the next frame."""
+    def follow(self, picture: Picture, time: float, jumped: bool = False) -> Losses:
+        """Move each track into the next frame. jumped: that frame may begin another shot."""
+        if jumped:
+            self._jumped_at = time
         if self.lost:
             self._forget_lost(time)
         if not self.tracks:
             return Losses()
         followed = self._follower.advance(picture, time - self._time)
         held = _held(self.tracks, followed)
-        checked, strangers = self._check_identities(picture, followed, held, time)
+        strangers = self._check_identities(picture, followed, held, time, jumped)
         steady = any(not self.tracks[row].identity.abrupt for row in held)
-        false_faces = self._review(picture, followed, held, time) if time >= self._next_review else []
+        false_faces = self._review(picture, followed, held, time)
         if len(held) == len(self.tracks) and not (strangers or false_faces):
             losses = Losses(steady)
             self.fits = followed.fits
         else:
-            kept = np.isin(np.arange(len(self.tracks)), list({*held} - {*strangers, *false_faces}))
+            kept = np.zeros(len(self.tracks), bool)
+            kept[held] = True
+            kept[strangers + false_faces] = False
             unmatched = ~kept
             unmatched[false_faces] = False
             losses = Losses(steady, self._keep(kept), _credible(followed, unmatched))
             self.fits = take(followed.fits, kept)
         self._time = time
-        self._merge_returned(checked, time)
         return losses
 
     def recover(self, picture: Picture, losses: Losses, time: float) -> list[Track]:
         """`admit` the unmatched faces that the detector confirms, and then those near a lost one's place."""
         searcher, arrivals = self._parts.searcher, []
         if losses.unmatched is not None:
-            unmatched = Candidates.of(losses.unmatched, searcher.evidence(picture, losses.unmatched))
-            arrivals += self.admit(picture, take(unmatched, unmatched.evidence >= FOUND), time)
+            arrivals += self.admit(picture, searcher.second_look(picture, losses.unmatched), time)
         searches = []
         for track in self.lost:
             if track in losses.tracks:
-                searches.append(Search.around(picture, track.transform, _JUMP if track.reliable else _DRIFT))
+                reach = _FIRST_REACH if track.reliable else _LATER_REACH
+                searches.append(Search.around(picture, track.transform, reach))
             elif track.reliable and time - track.last_seen <= _SOUGHT:
-                searches.append(Search.around(picture, track.transform, _DRIFT))
+                searches.append(Search.around(picture, track.transform, _LATER_REACH))
         if searches:
             found = searcher.find(picture, merged(searches), self.fits.transforms, self.smallest_wanted())
             arrivals += self.admit(picture, found, time)
@@ -120,24 +122,24 @@ class TrackSet:
         if not len(candidates.evidence):
             return []
         new = self.start(picture, candidates, time)
-        self._merge_returned(new, time)
+        self._merge_returned(range(len(self.tracks))[-len(new) :], time)
+        for track in new:
+            if self.lost and follows_dissolve(track, self.lost):
+                track.identity.begin_in_dissolve()
         return [track.survivor for track in new]
 
     def start(self, picture: Picture, candidates: Candidates, time: float) -> list[Track]:
         """Begin a track for each candidate."""
         fits = self._follower.start(picture, candidates.fits)
-        embeddings = self._parts.encoder(picture, fits.transforms)
+        observations = self._observe(picture, fits.transforms, time)
         new = []
         for row, thumbnail in enumerate(thumbnails(picture, fits.transforms)):
-            identity = Identity(embeddings[row], thumbnail, time)
-            transform = Similarity(*fits.transforms[row].tolist())
-            new.append(Track(identity, transform, float(candidates.evidence[row]), time))
+            new.append(Track(Identity(observations[row], thumbnail), float(candidates.evidence[row])))
             if candidates.confirmed[row]:
                 new[row].confirm(new[row].evidence, time)
         self.fits = concatenate([self.fits, fits]) if self.tracks else fits
         self.tracks = self.tracks + new
         self._time = time
-        self._next_review = min(self._next_review, time + _REVIEW_INTERVAL)
         return new
 
     def lose(self, tracks: Sequence[Track]) -> None:
@@ -147,7 +149,7 @@ class TrackSet:
         """The frames have changed their size. Every face must be found anew."""
         self.lose(self.tracks)
         for track in self.lost:
-            track.lose(Similarity(scale, 0).after(track.transform), track.last_seen)
+            track.rescale(scale)
 
     def end_lost(self) -> None:
         for track in self.lost:
@@ -161,52 +163,60 @@ class TrackSet:
         return smallest_rival(sizes(self.fits.transforms))
 
     def _check_identities(
-        self, picture: Picture, followed: Followed, held: list[int], time: float
-    ) -> tuple[list[Track], list[int]]:
-        """The tracks whose faces have changed enough for a check, and the rows of those that fail it."""
+        self, picture: Picture, followed: Followed, held: list[int], time: float, jumped: bool
+    ) -> list[int]:
+        """Check the faces that have changed enough. Return the rows that show somebody else."""
         # A face that needed no fit is as the person's model knows it.
         rows = [row for row in held if followed.fitted[row]]
         if not rows:
-            return [], []
-        transforms, due = followed.fits.transforms, []
+            return []
+        transforms = followed.fits.transforms
+        due = []
         for row, thumbnail in zip(rows, thumbnails(picture, transforms[rows]), strict=True):
-            if self.tracks[row].identity.observe(thumbnail, time):
+            if self.tracks[row].identity.needs_check(thumbnail, time, jumped):
                 due.append(row)
         if not due:
-            return [], []
+            return []
         failed = []
-        for row, embedding in zip(due, self._parts.encoder(picture, transforms[due]), strict=True):
+        for row, observation in zip(due, self._observe(picture, transforms[due], time), strict=True):
             sure = bool(followed.cascade_confidence[row] >= _SURE)
-            if not self.tracks[row].identity.check(Gallery.of(embedding, time), time, sure):
+            if not self.tracks[row].identity.check(picture, observation, sure):
                 failed.append(row)
-        return [self.tracks[row] for row in due], failed
+        # A track that began in profile, say, may only now show that it is a lost one.
+        merged = self._merge_returned([row for row in due if not self.tracks[row].identity.abrupt], time)
+        return [row for row in failed if row not in merged]
+
+    def _observe(self, picture: Picture, transforms: Transforms, time: float) -> list[Observation]:
+        embeddings = self._parts.encoder(picture, transforms)
+        return [
+            Observation.of(picture, Similarity(*transform), embedding, time)
+            for transform, embedding in zip(transforms.tolist(), embeddings, strict=True)
+        ]
 
     def _review(self, picture: Picture, followed: Followed, held: list[int], time: float) -> list[int]:
-        """Put the tracks that are not reliable to the detector. Return the rows of those that are no face."""
-        self._next_review = time + _REVIEW_INTERVAL
-        rows = [row for row in held if not self.tracks[row].reliable]
+        """Put the tentative and unreliable tracks to the detector. Return the rows that are no face."""
+        rows = [row for row in held if self.tracks[row].needs_review(time)]
         if not rows:
             return []
-        found = self._parts.searcher.evidence(picture, take(_by_cascade(followed), rows))
+        evidence = self._parts.searcher.evidence(picture, take(_by_cascade(followed), rows))
         denied = []
-        for row, evidence in zip(rows, found.tolist(), strict=True):
-            track = self.tracks[row]
-            if evidence >= FOUND:
-                track.confirm(evidence, time)
-            elif track.state is State.TENTATIVE or time - track.detected_at >= _LONGEST_DENIAL:
+        for row, value in zip(rows, evidence.tolist(), strict=True):
+            if not self.tracks[row].review(value, time):
                 denied.append(row)
         return denied
 
-    def _merge_returned(self, tracks: Sequence[Track], time: float) -> None:
-        """Let each of `tracks` that is like a lost one go on as that one."""
-        tracks = [track for track in tracks if track in self.tracks] if self.lost else []
+    def _merge_returned(self, rows: Sequence[int], time: float) -> list[int]:
+        """Let each track at these rows that is like a lost one go on as that one. Return those rows."""
         lost = [track for track in self.lost if track.state is State.LOST]
-        if not (tracks and lost):
-            return
-        for row, column in match(_margins(tracks, lost)).items():
-            tracks[row].merge_into(lost[column], time)
+        if not (rows and lost):
+            return []
+        tracks = [self.tracks[row] for row in rows]
+        pairs = associate(tracks, lost, time, self._jumped_at)
+        for young, old in pairs.items():
+            tracks[young].merge_into(lost[old], time)
         self.tracks = [track.survivor for track in self.tracks]
         self.lost = [track for track in lost if track.state is State.LOST]
+        return [rows[young] for young in pairs]
 
     def _make_room(self, candidates: Candidates) -> Candidates:
         """Lose the tracks that must give way, and return the candidates that get a place."""
@@ -271,16 +281,3 @@ def _unclaimed(transforms: Transforms, followed: Transforms) -> Bools:
     first = np.zeros(len(transforms), bool)
     first[distinct(transforms, np.zeros(len(transforms)))] = True
     return first & ~same_face(transforms, followed).any(axis=1)
-
-
-def _margins(tracks: Sequence[Track], lost: Sequence[Track]) -> Floats:
-    """(len(tracks), len(lost)): by how much each pair is alike enough to be one track."""
-    scores = similarities(
-        [track.identity.gallery for track in tracks], [old.identity.gallery for old in lost]
-    )
-    places, old_places = stack(track.transform for track in tracks), stack(old.transform for old in lost)
-    distances = np.abs(places[:, 1:] - old_places[:, 1]) / sizes(old_places)
-    # The further a face is from where a track was lost, the more people could have stood in between.
-    n_candidates = 1 + (distances / _DRIFT) ** 2
-    later = np.greater.outer([track.first_seen for track in tracks], [old.last_seen for old in lost])
-    return np.where(later, scores - threshold(n_candidates), -1)

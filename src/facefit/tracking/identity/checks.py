@@ -1,59 +1,139 @@
 """Whether a followed face is still the same person, and when that is worth asking."""
 
 import math
+from typing import NamedTuple
 
-from facefit.arrays import Floats
+from facefit.arrays import Floats, Pixels
+from facefit.geometry.similarity import Similarity
+from facefit.picture import Picture
 from facefit.tracking.identity.gallery import Gallery, similarities
 from facefit.tracking.identity.matching import threshold
+from facefit.tracking.search.change import changed_pixels, least_change
 
-# Correlations of thumbnails: with the last one, and with that of the last check.
-_ABRUPT, _CHANGED = 0.7, 0.85
-_INTERVAL = 0.25  # The least time between two checks of a face that changes gradually, in seconds.
+# A check is due when a face's thumbnail correlates less than this:
+_ABRUPT = 0.7  # with the last thumbnail;
+_ABRUPT_AT_JUMP = 0.95  # the same, if the whole frame has jumped;
+_CHANGED = 0.85  # with that of the last check;
+_CHANGED_IN_DOUBT = 0.97  # the same, if that check was passed by less than `_DOUBT`.
+_DOUBT = 0.15
+_INTERVAL = 0.1  # The least time between two checks of a face that changes gradually, in seconds.
 _LONGEST_DISSOLVE = 2.0  # In seconds.
+_LATENESS = 0.15  # A check notices a dissolve this many seconds after its middle, or later.
+_REST_OF_DISSOLVE = 0.5  # It may go on for so many seconds after that check.
+# A face that changes gradually may be less alike than one that comes back, by this much:
+_ALLOWANCE_IF_UNCHANGED = 0.33  # if nothing around it has changed;
+_ALLOWANCE_IF_MOVED = 2.0  # if it has moved by its own size. It goes with the square of the distance.
+_HEAD_SIDE, _HEAD_FACE = 32, 16.0  # In pixels.
+
+
+class Observation(NamedTuple):
+    """One look at a face. head: a small crop of it with its surroundings."""
+
+    time: float
+    transform: Similarity
+    embedding: Gallery
+    head: Pixels
+
+    @classmethod
+    def of(cls, picture: Picture, transform: Similarity, embedding: Floats, time: float) -> Observation:
+        return cls(time, transform, Gallery.of(embedding, time), _head(picture, transform))
 
 
 class Identity:
     """What one track's face looks like.
 
-    gallery: its embeddings.
-    doubted_since: if it has slowly turned into somebody else, the time of the last check that it passed.
+    gallery: its embeddings. latest: its last observation.
     abrupt: its last thumbnail was unlike the one before, so the face has not simply moved.
+    doubted_since: if it has slowly turned into somebody else, the time from which it probably was.
     """
 
-    def __init__(self, embedding: Floats, thumbnail: Floats, time: float) -> None:
-        self.gallery = Gallery.of(embedding, time)
-        self.doubted_since = math.inf
-        self._recognised_at = self._checked_at = time
+    def __init__(self, first: Observation, thumbnail: Floats) -> None:
+        self.gallery = first.embedding
+        self.latest = first
         self.abrupt = False
-        self._latest = self._checked = thumbnail
+        self.doubted_since = math.inf
+        self._recent = [first]  # Those that passed, back to the first that is too old for a dissolve.
+        self._in_doubt = False
+        self._unlike_since = math.inf
+        self._blended_until = -math.inf
+        self._thumbnail = self._checked_thumbnail = thumbnail
+
+    def begin_in_dissolve(self) -> None:
+        """The face is still a blend of two people, so what it looks like now binds it to nothing."""
+        self._blended_until = self.latest.time + _REST_OF_DISSOLVE
+
+    def is_blended(self, time: float) -> bool:
+        return time < self._blended_until
+
+    def motion_allowance(self, transform: Similarity) -> float:
+        """How much less alike the face may be, now that it has moved to `transform`."""
+        distance = abs(transform.shift - self._recent[0].transform.shift) / transform.size
+        return _ALLOWANCE_IF_MOVED * distance**2
+
+    def reference(self, transform: Similarity) -> Gallery:
+        """What the face must be like after a break at `transform`.
+
+        If it was becoming less alike where it stood, its newer embeddings may be blends with a stranger.
+        """
+        if self._in_doubt and self.motion_allowance(transform) < _DOUBT:
+            return self.gallery.until(self.latest.time - _LONGEST_DISSOLVE)
+        return self.gallery
+
+    def needs_check(self, thumbnail: Floats, time: float, jumped: bool) -> bool:
+        """Take in the face's thumbnail, and say whether it has changed enough."""
+        self.abrupt = bool(thumbnail.dot(self._thumbnail) < (_ABRUPT_AT_JUMP if jumped else _ABRUPT))
+        self._thumbnail = thumbnail
+        if self.abrupt or time - self.latest.time < _INTERVAL:
+            return self.abrupt
+        least = _CHANGED_IN_DOUBT if self._in_doubt else _CHANGED
+        return bool(thumbnail.dot(self._checked_thumbnail) < least)
+
+    def check(self, picture: Picture, new: Observation, sure: bool = True) -> bool:
+        """Whether `new` shows the same person. A fit that is not `sure` may be of a covered face."""
+        self.latest = new
+        self._checked_thumbnail = self._thumbnail
+        if self.is_blended(new.time) and not self.abrupt:
+            self.gallery = new.embedding
+            self._recent = [new]
+            return True
+        # Newer embeddings may be part of a dissolve, which would lead to a stranger by small steps.
+        settled_by = new.time - _LONGEST_DISSOLVE
+        self._forget_before(settled_by)
+        known = self.reference(self._recent[-1].transform) if self.abrupt else self.gallery.until(settled_by)
+        margin = similarities([known], [new.embedding]).item() - float(threshold(1))
+        self._in_doubt = margin < _DOUBT
+        self._unlike_since = min(self._unlike_since, new.time) if margin < 0 else math.inf
+        if margin < 0 and (self.abrupt or (sure and -margin > self._allowance(picture, new))):
+            if not self.abrupt:
+                self.gallery = known
+                self.doubted_since = self._unlike_since - _LATENESS
+            return False
+        self.gallery = self.gallery.joined(new.embedding)
+        self._recent.append(new)
+        return True
 
     def absorb(self, later: Identity) -> None:
         """Go on from where `later`, which is the same person, has come to."""
         self.gallery = self.gallery.joined(later.gallery)
-        self.doubted_since = math.inf
-        self._recognised_at, self._checked_at = later._recognised_at, later._checked_at
+        self.latest = later.latest
         self.abrupt = False
-        self._latest, self._checked = later._latest, later._checked
+        self.doubted_since = math.inf
+        self._recent.append(later.latest)
+        self._forget_before(later.latest.time - _LONGEST_DISSOLVE)
+        self._in_doubt = False
+        self._unlike_since = math.inf
+        self._thumbnail = self._checked_thumbnail = later._thumbnail
 
-    def observe(self, thumbnail: Floats, time: float) -> bool:
-        """Take in the face's thumbnail, and say whether a check is due."""
-        self.abrupt = bool(thumbnail.dot(self._latest) < _ABRUPT)
-        self._latest = thumbnail
-        return self.abrupt or (
-            time - self._checked_at >= _INTERVAL and thumbnail.dot(self._checked) < _CHANGED
-        )
+    def _allowance(self, picture: Picture, new: Observation) -> float:
+        """A dissolve happens in one place, and changes all around a head. A turn or a hand does not."""
+        old = self._recent[0]
+        changed = changed_pixels(old.head, _head(picture, old.transform), least_change(old.head))
+        return _ALLOWANCE_IF_UNCHANGED * (1 - float(changed.mean())) + self.motion_allowance(new.transform)
 
-    def check(self, new: Gallery, time: float, sure: bool) -> bool:
-        """False if `new` shows somebody else. A face that is turning away or covered is not `sure`."""
-        self._checked, self._checked_at = self._latest, time
-        # Newer embeddings may be part of a dissolve, which would lead to a stranger by small steps.
-        settled = self.gallery.until(time - _LONGEST_DISSOLVE)
-        if similarities([settled], [new]).item() >= threshold(1):
-            self._recognised_at = time
-        elif sure:
-            if not self.abrupt:
-                self.gallery = settled
-                self.doubted_since = self._recognised_at
-            return False
-        self.gallery = self.gallery.joined(new)
-        return True
+    def _forget_before(self, time: float) -> None:
+        while len(self._recent) > 1 and self._recent[1].time <= time:
+            del self._recent[0]
+
+
+def _head(picture: Picture, transform: Similarity) -> Pixels:
+    return picture.crop(transform, _HEAD_SIDE, _HEAD_FACE)

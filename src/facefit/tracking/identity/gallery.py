@@ -5,6 +5,7 @@ more number. That offset is high for a crop that is like many people's, such as 
 """
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,19 +43,30 @@ class Gallery(NamedTuple):
 
 
 def similarities(ones: Sequence[Gallery], others: Sequence[Gallery]) -> Floats:
-    """(len(ones), len(others)): the cosine of two galleries' mean directions, less their mean offset.
+    """(len(ones), len(others)): halfway between that of two galleries' means, and that of their best pair.
 
-    The best of many pairs would let a stranger pass more often, the longer somebody has been seen.
+    The mean cancels what is accidental in a crop. The best pair finds a rare view, such as a profile.
     """
-    directions, offsets = _means(ones)
-    other_directions, other_offsets = _means(others)
-    return directions.dot(other_directions.T) - (offsets[:, None] + other_offsets) / 2
+    of_means = _pairwise(_means(ones), _means(others))
+    of_pairs = _pairwise(concatenate(ones), concatenate(others))
+    best = np.maximum.reduceat(np.maximum.reduceat(of_pairs, _starts(ones), axis=0), _starts(others), axis=1)
+    return np.asarray((of_means + best) / 2)
 
 
-def _means(galleries: Sequence[Gallery]) -> tuple[Floats, Floats]:
+def _pairwise(one: Gallery, other: Gallery) -> Any:
+    """For each pair of embeddings: the cosine of their directions, less their mean offset."""
+    return one.directions.dot(other.directions.T) - (one.offsets[:, None] + other.offsets) / 2
+
+
+def _means(galleries: Sequence[Gallery]) -> Gallery:
+    """One embedding for each."""
     directions = np.array([gallery.directions.sum(axis=0) for gallery in galleries])
     offsets = np.array([gallery.offsets.sum() / len(gallery.offsets) for gallery in galleries])
-    return _unit(directions), offsets
+    return Gallery(_unit(directions), offsets, np.zeros(len(galleries)))
+
+
+def _starts(galleries: Sequence[Gallery]) -> list[int]:
+    return [0, *accumulate(len(gallery.times) for gallery in galleries[:-1])]
 
 
 def _unit(vectors: Floats) -> Any:

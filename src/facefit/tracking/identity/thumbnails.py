@@ -9,12 +9,12 @@ from facefit.arrays import Floats, Pixels
 from facefit.geometry.transforms import Transforms
 from facefit.picture import Picture
 
-_SIDE, _FACE = 16, 12.0  # In pixels.
+_SIDE = 16  # In pixels. The face fills the thumbnail, so that scenery has no say.
 
 
 def thumbnails(picture: Picture, transforms: Transforms) -> list[Floats]:
     """One for each face, such that the dot product of two is their correlation."""
-    return [_normalised(crop) for crop in picture.crops(transforms, _SIDE, _FACE)]
+    return [_normalised(crop) for crop in picture.crops(transforms, _SIDE, _SIDE)]
 
 
 def _normalised(crop: Pixels) -> Any:

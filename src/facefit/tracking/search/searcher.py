@@ -17,7 +17,7 @@ from facefit.picture import Picture
 from facefit.records import concatenate, take
 from facefit.tracking.search.areas import Search
 
-RELIABLE = 0.7  # The evidence that leaves no doubt that a face is one.
+_PLAIN = 0.85  # The evidence of a face that is in plain view.
 _AGREEMENT = 0.3  # The furthest that a fit departs from the detector's place, if it is right, in face sizes.
 
 
@@ -30,10 +30,6 @@ class Candidates(NamedTuple):
     fits: Fits
     evidence: Floats
     confirmed: Bools
-
-    @classmethod
-    def of(cls, fits: Fits, evidence: Floats) -> Candidates:
-        return cls(fits, evidence, evidence >= RELIABLE)
 
     @classmethod
     def given(cls, fits: Fits) -> Candidates:
@@ -76,6 +72,11 @@ class Searcher:
         boxes = boxes[~same_face(of_boxes(boxes), known).any(axis=1)]
         return Candidates.given(self._finder.fit_boxes(picture, boxes)) if len(boxes) else None
 
+    def second_look(self, picture: Picture, fits: Fits) -> Candidates:
+        """Those of `fits` that the detector takes for faces too."""
+        candidates = self._candidates(fits, self.evidence(picture, fits))
+        return take(candidates, candidates.evidence >= FOUND)
+
     def evidence(self, picture: Picture, fits: Fits) -> Floats:
         """For fits that no search has found. It is 0 where the detector would put the face elsewhere."""
         evidence = np.zeros(len(fits.confidence))
@@ -85,6 +86,10 @@ class Searcher:
             if detected.inverse().after(fitted).departure() < _AGREEMENT:
                 evidence[row] = sigmoid(np.array(odds)) * fits.confidence[row]
         return evidence
+
+    def _candidates(self, fits: Fits, evidence: Floats) -> Candidates:
+        """A small or half hidden face says little of who it is, so it must last before it gets an id."""
+        return Candidates(fits, evidence, (evidence >= _PLAIN) & (sizes(fits.transforms) >= self.min_face))
 
     def _detect(self, picture: Picture, search: Search, known: Transforms) -> Detections:
         part = Picture(picture.pixels[search.top : search.bottom, search.left : search.right], picture.bgr)
@@ -101,4 +106,4 @@ class Searcher:
         rows = np.flatnonzero(is_face)
         rows = rows[distinct(fits.transforms[rows], fits.confidence[rows])]
         rows = rows[np.argsort(-sizes(fits.transforms[rows]), kind="stable")]
-        return take(Candidates.of(fits, detections.scores * fits.confidence), rows) if len(rows) else None
+        return take(self._candidates(fits, detections.scores * fits.confidence), rows) if len(rows) else None

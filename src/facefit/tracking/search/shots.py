@@ -1,5 +1,6 @@
 """Cuts from one scene to another, by the thumbnails of a video's frames."""
 
+from collections import deque
 from typing import Any
 
 import cv2
@@ -13,6 +14,8 @@ _THUMBNAIL, _LAYOUT = (64, 48), (16, 12)  # Width and height.
 _BRIGHT, _BLACK = 8.0, 2.0  # Spreads, in grey levels. Between them, a frame shows a scene unless it is noise.
 # Two frames show one scene if they share this much of their layout, or of their detail.
 _SAME_LAYOUT, _SAME_DETAIL = 0.4, 0.2
+# A jump is a mean change of so many grey levels, and so many times that of each of so many frames before.
+_LEAST_JUMP, _JUMP_RATIO, _RECENT_FRAMES = 5.0, 2.0, 3
 _LEAST_WINDOW = 0.2  # Of the frame's area. A change in a smaller part is no cut.
 _STRAIGHT_EDGE = 0.6  # Of the pixels along each side of a window, this share changes at a cut.
 
@@ -21,12 +24,14 @@ class ShotDetector:
     """Compares each frame with the last one before it that showed a scene.
 
     after_dark: the frame shows a scene, and the one before it did not.
+    jumped: it has changed far more than the last few frames did, as at any cut.
     """
 
     def __init__(self) -> None:
         self._before: Pixels | None = None
         self._now: Pixels | None = None  # None if the frame shows no scene.
-        self.after_dark = False
+        self._changes = deque([0.0], maxlen=_RECENT_FRAMES)
+        self.after_dark = self.jumped = False
 
     def observe(self, picture: Picture) -> None:
         """Take in the next frame. This is all that an ordinary frame costs."""
@@ -36,6 +41,10 @@ class ShotDetector:
             self._before = self._now
         self._now = thumbnail if _shows_scene(thumbnail) else None
         self.after_dark = was_dark and self._now is not None
+        if self._before is not None:
+            change = cv2.norm(self._before, thumbnail, cv2.NORM_L1) / thumbnail.size
+            self.jumped = change > max(_LEAST_JUMP, _JUMP_RATIO * max(self._changes))
+            self._changes.append(change)
 
     def has_cut(self) -> bool:
         """Whether the scene is another: in the whole frame, or in a window inside a still border."""
