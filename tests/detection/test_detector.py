@@ -78,7 +78,8 @@ def test_only_a_doubtful_place_is_verified(first, second, expected):
     def network(grey, threads=1):
         cells = np.zeros((grey.shape[0] // 8, grey.shape[1] // 8, 6), np.float32)
         cells[..., 0], cells[..., 4] = -9, 1
-        cells[4, 4, 0] = second if grey.shape == (64, 64) else first
+        if grey.shape == (64, 64) or len(grey) == 96:
+            cells[4, 4, 0] = second if len(grey) == 64 else first
         return {"cells": cells}
 
     found = Detector(network)(Picture(np.zeros((128, 128), np.uint8)), 32, 0.42)

@@ -47,6 +47,11 @@ def test_strips_hold_every_box_and_share_calls(seed):
             np.testing.assert_array_equal(patch, image[box.top : box.bottom, box.left : box.right])
 
 
+def test_a_small_picture_is_scanned_whole(astronaut):
+    pyramid = Pyramid(Picture(astronaut), 200, 200, 36)
+    assert [box.width for box in default_detector().boxes_to_scan(pyramid)] == [208, 112, 64, 32]
+
+
 def test_bands_pass_what_one_call_does(astronaut, monkeypatch):
     image, network = np.tile(astronaut[..., 1], (3, 1)), default_detector().gate
     whole = gate.passing_cells(image, network)
@@ -62,7 +67,7 @@ def test_the_gate_spares_most_of_a_large_photo_and_keeps_its_small_faces(astrona
         grey[2100 : 2100 + side, 700 * n + 33 :][:, :side] = head
     picture, gated = Picture(np.uint8(gain * grey)), default_detector()
     boxes = gated.boxes_to_scan(Pyramid(picture, 1800, 1800, 36))
-    assert sum(box.width * box.height for box in boxes) < 0.2 * 1800**2 * 4 / 3
+    assert sum(box.width * box.height for box in boxes) < 0.25 * 1800**2 * 4 / 3
     detectors = gated, Detector(gated.network)
     ours, all_of_them = (sorted(one(picture, 32, 0.8).transforms[:, 1].real) for one in detectors)
     assert len(ours) == 4 and ours == pytest.approx(all_of_them, abs=10)

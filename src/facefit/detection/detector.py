@@ -26,6 +26,8 @@ STRIDE = 8  # Pixels from one of the network's cells to the next.
 SMALLEST = 24.0  # The first level of the pyramid shows `min_face` at this size.
 USUAL = 26.0  # The size that the network's sizes are relative to.
 
+# In a pyramid of fewer pixels, the gate saves under a tenth of the time, and loses faces.
+_LEAST_GATED = 160_000
 _LENIENCE = 0.4  # A proposal needs this share of the score that a face does.
 _SURE = 0.85  # A proposal with a lower score is verified, on an upright crop of its own.
 _CLOSE_SIDE, _CLOSE_FACE = 64, 32.0  # That crop's side, and the face's size in it.
@@ -43,7 +45,7 @@ class Detections(NamedTuple):
 class Detector:
     """network: gives for each cell a face's log odds, its offset, log size, and roll's cosine and sine.
 
-    gate: spares the network most of a picture. Without one, all of it is scanned.
+    gate: spares the network most of a large picture. Without one, all of it is scanned.
     """
 
     network: Network
@@ -76,6 +78,8 @@ class Detector:
         return take(Detections(transforms, sigmoid(odds)), kept[odds[kept] >= _log_odds(threshold)])
 
     def boxes_to_scan(self, pyramid: Pyramid, threads: int = 1) -> list[Box]:
+        if pyramid.image.size < _LEAST_GATED:
+            return [Box(*level[:4]) for level in pyramid.levels]
         if self.gate is None:
             return cover(np.ones([side // GRID for side in pyramid.image.shape], bool))
         return cover(passing_cells(pyramid.image, self.gate, threads))

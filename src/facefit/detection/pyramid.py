@@ -34,19 +34,19 @@ class Pyramid:
         while min(greys[-1].shape) >= last_side:
             greys.append(halve(greys[-1]))
 
-        self._levels: list[Level] = []
+        self.levels: list[Level] = []
         left = top = 0
         for octave, grey in enumerate(greys):
             right = left + _whole_cells(grey.shape[1])
             bottom = top + _whole_cells(grey.shape[0])
             steps = 2**octave * picture.width / width, 2**octave * picture.height / height
-            self._levels.append(Level(left, top, right, bottom, *steps))
+            self.levels.append(Level(left, top, right, bottom, *steps))
             left, top = (right, 0) if octave == 0 else (left, bottom)
 
-        n_rows = max(level.bottom for level in self._levels)
-        n_columns = max(level.right for level in self._levels)
+        n_rows = max(level.bottom for level in self.levels)
+        n_columns = max(level.right for level in self.levels)
         self.image: Pixels = np.zeros((n_rows, n_columns), np.uint8)
-        for level, grey in zip(self._levels, greys, strict=True):
+        for level, grey in zip(self.levels, greys, strict=True):
             place = self.image[level.top : level.bottom, level.left : level.right]
             below, beside = place.shape[0] - grey.shape[0], place.shape[1] - grey.shape[1]
             cv2.copyMakeBorder(grey, 0, below, 0, beside, cv2.BORDER_REPLICATE, place)
@@ -56,7 +56,7 @@ class Pyramid:
 
         centre: counted from the image's corner, and not from the centre of its first pixel.
         """
-        for left, top, right, bottom, x_step, y_step in self._levels:
+        for left, top, right, bottom, x_step, y_step in self.levels:
             if left <= centre.real < right and top <= centre.imag < bottom:
                 x = (centre.real - left) * x_step - 0.5
                 y = (centre.imag - top) * y_step - 0.5
