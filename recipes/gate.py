@@ -17,8 +17,7 @@ SHARES = {"wider": 0.4, "other": 0.12, "alarms": 0.04, "anywhere": 0.44}
 SIDE, _ACROSS = 128, 4  # A square's pixels, and the squares along a sheet's side.
 _BATCH = 32  # The squares that are cut at once.
 
-# The faces that a level must pass, in pixels. The next level shows a larger one at half the size.
-_SMALLEST, _LARGEST = 18, 44
+_SMALLEST = 18  # In pixels. A smaller face may pass or not.
 _FACE_WEIGHT = 40  # Of a face, against a cell without one.
 _NEVER = -30  # Log odds.
 _MISSED = 0.01  # The threshold turns away this share of held-out squares' faces, many of them spoiled.
@@ -53,12 +52,11 @@ def _local_means(grey: Tensor, side: int) -> Tensor:
 def scanned(detector: Network, squares: Squares) -> Scanned:
     wanted, scores = answers(squares), scan(detector, squares.pixels)[..., 0].sigmoid()
     across, down, log_size = wanted.transforms[..., :3].unbind(3)
-    size = USUAL * log_size.exp()
-    needed = wanted.positive & (size > _SMALLEST) & (size < _LARGEST)
+    needed = wanted.positive & (USUAL * log_size.exp() > _SMALLEST)
     central = needed & (across.abs() <= 0.5) & (down.abs() <= 0.5)
     return Scanned(
         normalise(functional.avg_pool2d(squares.pixels, 2).round()).byte(),
-        functional.max_pool2d(needed.float(), 2) > 0,
+        functional.max_pool2d(wanted.positive.float(), 2) > 0,
         functional.max_pool2d(central * _best_nearby(scores * needed), 2),
     )
 

@@ -10,7 +10,7 @@ from facefit.model import load_model
 from recipes import identity, loop
 from recipes.detector import load_detector
 from recipes.export import export_network
-from recipes.networks import GATE, Network
+from recipes.networks import GATE, IDENTITY, Network
 
 
 def read_detector(runs: Path) -> Detector:
@@ -20,7 +20,7 @@ def read_detector(runs: Path) -> Detector:
 
 
 def read_encoder(runs: Path) -> Encoder:
-    network = identity.new_network()
+    network = Network(IDENTITY, identity.SIDE)
     loop.load(network, runs / "identity.pt")
     return Encoder(identity.SIDE, identity.FACE, export_network(network))
 

@@ -25,7 +25,8 @@ class Widths(NamedTuple):
 
 FACE = Widths(((64,), (64,) * 3, (128,) * 3, (128,) * 2), ((64,), (64, 32), (32, CHANNELS)), 256, 96)
 REGION = Widths(((32,), (48, 48), (64, 64)), ((32,), (16, CHANNELS)), 96, 48)
-IDENTITY = Widths(((64, 64), (96,) * 4, (192,) * 4, (256,)), pooled=512, linear=129)
+# 128 numbers whose direction is the identity, and its offset.
+IDENTITY = Widths(((64,), (64,) * 3, (128,) * 3), pooled=384, linear=129)
 # For each cell: a face logit, the offset to its centre, its log size, and its roll's cosine and sine.
 DETECTOR = Widths(((32,), (64, 64), (128,) * 3), ((64, 64),), linear=6)
 GATE = Widths(((32,), (32,) * 4), linear=1)

@@ -1,6 +1,5 @@
 """Take a model's 8-bit networks and linear steps back into PyTorch, so that training can go on from them."""
 
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -9,10 +8,8 @@ from onnx.numpy_helper import to_array
 from torch import nn
 
 from facefit.cascade.stage import Stage
-from facefit.detection.detector import Detector
 from facefit.geometry.shape_model import ShapeModel
-from facefit.model import Model, load_model
-from facefit.network import Network
+from facefit.model import Model
 from recipes.export import export_shape_model
 from recipes.fitter import Fitter
 from recipes.layers import Layer
@@ -45,13 +42,6 @@ def restore_network(network: nn.Module, graph: bytes, n_layers: int | None = Non
             network.linear.weight.copy_(constants[node.input[1]].T)
         elif node.op_type == "Add":
             network.linear.bias.copy_(constants[node.input[1]])
-
-
-def read_detector(source: str | Path) -> Detector:
-    """That of a model, or one in an ONNX file."""
-    if Path(source).suffix == ".onnx":
-        return Detector(Network(Path(source).read_bytes(), ("cells",)))
-    return load_model(source).detector
 
 
 def stage_of(model: Model, part: Part) -> Stage | None:

@@ -5,23 +5,21 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from recipes import identity, spoil  # noqa: E402
+from recipes import identity, recogniser, spoil  # noqa: E402
 from recipes.packs import compress, write_pack  # noqa: E402
 
 CPU = torch.device("cpu")
 
 
-def test_an_invented_faces_five_points_follow_its_pixels(tmp_path):
-    five = np.array([-0.22 - 0.32j, 0.22 - 0.32j, -0.08j, -0.19 + 0.15j, 0.19 + 0.15j], np.complex64)
+def test_the_teacher_sees_a_rolled_faces_five_points_where_it_wants_them(tmp_path):
+    five = (recogniser.FIVE - (0.5 + 0.7j)) * (1.1 + 0.2j)
     places = spoil.lattice(128, CPU).numpy() / 84 - 0.1j
     dots = 255 * np.exp(-((abs(places[..., None] - five).min(axis=2) * 84 / 3) ** 2))
-    squares = [compress(dots.astype(np.uint8), 95)] * 64
-    write_pack(tmp_path / "faces.npz", squares, five=[five] * 64, face=84.0, centre=-0.1j)
-    torch.manual_seed(0)
-    pack = identity.FacePack(tmp_path / "faces.npz", CPU)
-    faces = pack.invent(100)
-    assert pack.cut(faces.squares, faces.five[:, None]).min() > 200
-    assert pack.cut(faces.squares, pack.five[:1, None].expand(100, -1, -1)).min() < 150
+    square = compress(dots.astype(np.uint8), 95)
+    write_pack(tmp_path / "faces.npz", [square], five=[five.astype(np.complex64)], face=84.0, centre=-0.1j)
+    crops = identity.FacePack(tmp_path / "faces.npz", CPU).cut_for_teacher(torch.tensor([0]))
+    wanted = torch.tensor((recogniser.FIVE - (0.5 + 0.5j)) * recogniser.SIDE, dtype=torch.complex64)
+    assert spoil.resample(crops, wanted.view(1, 1, 5)).min() > 220
 
 
 def test_a_vector_among_many_like_it_gets_a_higher_offset_unless_they_are_its_own_faces():

@@ -6,11 +6,13 @@ import pytest
 
 from facefit.detection import detector as package
 from facefit.detection.gate import normalise
+from facefit.model import default_detector
 
 torch = pytest.importorskip("torch")
 pytest.importorskip("onnx")
 
-from recipes import gate, scenes, spoil  # noqa: E402
+from recipes import checkpoints, gate, install, loop, scenes, spoil  # noqa: E402
+from recipes.networks import GATE, Network  # noqa: E402
 from recipes.packs import compress, write_pack  # noqa: E402
 
 CPU = torch.device("cpu")
@@ -70,3 +72,32 @@ def test_the_gate_trains_on_what_the_package_shows_it(astronaut):
     grey = cv2.resize(astronaut[..., 1], (128, 128), interpolation=cv2.INTER_AREA)
     own = gate.normalise(torch.tensor(grey).float()[None])[0].numpy()
     assert np.abs(own - normalise(grey)).mean() < 0.1
+
+
+def test_the_gate_pays_for_a_missed_face_and_for_spare_cells_but_not_for_a_neighbour(monkeypatch):
+    near, scores = torch.zeros(1, 8, 8, dtype=torch.bool), torch.zeros(1, 8, 8)
+    near[0, 2, 2:4], scores[0, 2, 2] = True, 1
+
+    def losses(*passed):
+        odds = torch.full((1, 8, 8, 1), -12.0)
+        for row, column in passed:
+            odds[0, row, column] = 12
+        monkeypatch.setattr(gate, "scan", lambda *_: odds)
+        return (gate.gate_losses(Network(GATE), gate.Scanned(None, near, scores)) > 0.01).tolist()
+
+    assert losses((2, 2)) == losses((2, 3)) == [False, False]
+    assert losses() == [True, False]
+    assert losses((2, 2), (6, 6)) == [False, True]
+
+
+def test_the_detector_and_its_gate_come_back_from_checkpoints_as_they_were(tmp_path, astronaut):
+    before, grey, start = (
+        default_detector(),
+        np.ascontiguousarray(astronaut[:256, 96:352, 1]),
+        loop.Progress(0, 0),
+    )
+    loop.save(checkpoints.restored_detector(before.network.graph), tmp_path / "detector.pt", start)
+    loop.save(checkpoints.restored_gate(before.gate.graph), tmp_path / "gate.pt", start)
+    after = install.read_detector(tmp_path)
+    for old, new in ((before.network, after.network), (before.gate, after.gate)):
+        np.testing.assert_allclose(new(grey)["cells"], old(grey)["cells"], atol=0.1)
