@@ -1,6 +1,5 @@
 """Take a model's 8-bit networks and linear steps back into PyTorch, so that training can go on from them."""
 
-
 import numpy as np
 import onnx
 import torch
