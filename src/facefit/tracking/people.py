@@ -21,7 +21,7 @@ class _Person(NamedTuple):
 
     @property
     def gallery(self) -> Gallery:
-        own = self.latest.identity.gallery
+        own = self.latest.identity.reference(self.latest.transform)
         return own if self.earlier is None else self.earlier.joined(own)
 
     @property

@@ -27,7 +27,8 @@ from facefit.tracking.track import RELIABLE, State, Track
 _LONGEST_ABSENCE = 3.5  # A lost face can get its id back for this many seconds.
 # A lost face is sought this many of its sizes away: at once, and then for so many seconds.
 _FIRST_REACH, _LATER_REACH, _SOUGHT = 2.5, 1.25, 1.0
-_SURE = 0.85  # The cascade's confidence in a fit that is beyond doubt.
+_SURE = 0.85  # The confidence that a fit needs if neither the last frame nor the detector led to it.
+_UNCOVERED = 0.7  # With less of the cascade's confidence, a face may be covered, and so unlike itself.
 
 
 class Parts(NamedTuple):
@@ -179,7 +180,7 @@ class TrackSet:
             return []
         failed = []
         for row, observation in zip(due, self._observe(picture, transforms[due], time), strict=True):
-            sure = bool(followed.cascade_confidence[row] >= _SURE)
+            sure = bool(followed.cascade_confidence[row] >= _UNCOVERED)
             if not self.tracks[row].identity.check(picture, observation, sure):
                 failed.append(row)
         # A track that began in profile, say, may only now show that it is a lost one.

@@ -21,7 +21,7 @@ _LONGEST_DISSOLVE = 2.0  # In seconds.
 _LATENESS = 0.15  # A check notices a dissolve this many seconds after its middle, or later.
 _REST_OF_DISSOLVE = 0.5  # It may go on for so many seconds after that check.
 # A face that changes gradually may be less alike than one that comes back, by this much:
-_ALLOWANCE_IF_UNCHANGED = 0.33  # if nothing around it has changed;
+_ALLOWANCE_IF_UNCHANGED = 0.25  # if nothing around it has changed;
 _ALLOWANCE_IF_MOVED = 2.0  # if it has moved by its own size. It goes with the square of the distance.
 _HEAD_SIDE, _HEAD_FACE = 32, 16.0  # In pixels.
 
@@ -106,7 +106,7 @@ class Identity:
         if margin < 0 and (self.abrupt or (sure and -margin > self._allowance(picture, new))):
             if not self.abrupt:
                 self.gallery = known
-                self.doubted_since = self._unlike_since - _LATENESS
+                self.doubted_since = min(self._unlike_since, new.time - _LATENESS)
             return False
         self.gallery = self.gallery.joined(new.embedding)
         self._recent.append(new)
