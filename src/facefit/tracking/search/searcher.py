@@ -18,6 +18,7 @@ from facefit.records import concatenate, take
 from facefit.tracking.search.areas import Search
 
 _PLAIN = 0.85  # The evidence of a face that is in plain view.
+_BEHIND = 0.8  # A face within this many sizes of a followed one is still coming out from behind it.
 _AGREEMENT = 0.3  # The furthest that a fit departs from the detector's place, if it is right, in face sizes.
 
 
@@ -66,7 +67,11 @@ class Searcher:
         detections = concatenate(parts)
         rows = distinct(detections.transforms, detections.scores)
         rows = rows[sizes(detections.transforms[rows]) >= smallest]
-        return self._fit(picture, take(detections, rows), turning=False)
+        found = self._fit(picture, take(detections, rows), turning=False)
+        if found is not None:
+            distances = np.abs(found.fits.transforms[:, 1:] - known[:, 1]) / sizes(known)
+            found.confirmed[(distances < _BEHIND).any(axis=1)] = False
+        return found
 
     def in_boxes(self, picture: Picture, boxes: Floats, known: Transforms) -> Candidates | None:
         boxes = boxes[~same_face(of_boxes(boxes), known).any(axis=1)]
