@@ -120,6 +120,7 @@ def test_a_face_gets_the_same_values_alone_as_among_many(astronaut, model):
     for row, box in enumerate(boxes):
         alone = aligner(scene, [box]).to_pandas().drop(columns="face_id")
         among = together[[33 + row]].to_pandas().drop(columns="face_id")
+        np.testing.assert_array_equal(together.points[33 + row], aligner(scene, [box]).points[0])
         np.testing.assert_allclose(among.astype(float), alone.astype(float), rtol=2e-3, atol=0.1)
 
 

@@ -13,7 +13,7 @@ from facefit.arrays import Floats, expect_shape
 from facefit.detection.search import FaceFinder
 from facefit.errors import FacefitError
 from facefit.io.images.files import ImageLike, as_picture
-from facefit.model import Model, default_detector, load_model
+from facefit.model import Model, load_model
 from facefit.results.collect import MeasureLike
 from facefit.results.faces import Faces
 
@@ -50,9 +50,7 @@ class Aligner:
             raise FacefitError(f"focal must be a positive number of pixels, not {focal}")
         self.model = model if isinstance(model, Model) else load_model(model)
         self.threads, self.min_face, self.bgr = threads, min_face, bgr
-        self.finder = FaceFinder(
-            self.model.cascade, self.model.detector or default_detector(), min_face, threads
-        )
+        self.finder = FaceFinder(self.model.cascade, self.model.detector_or_default, min_face, threads)
         self.collector = self.model.collector(measure, focal)
 
     def __call__(self, image: ImageLike, boxes: ArrayLike | None = None) -> Faces:

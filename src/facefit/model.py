@@ -59,6 +59,9 @@ class Model:
     def refiner(self) -> Refiner:
         return Refiner(self.regions, self.scheme.n_points)
 
+    def detector_or_default(self) -> Detector:
+        return self.detector or default_detector()
+
     def collector(self, measure: MeasureLike = None, focal: float | None = None) -> Collector:
         """What turns this model's fitted faces into `Faces`."""
         return Collector(self.scheme, self.cascade.mean, self.heads, measure, focal)

@@ -58,9 +58,8 @@ class Picture:
 
     def _cut(self, step: complex, centre: complex, crop: Pixels) -> None:
         """Fill a square. step, centre: from its pixels, counted from its centre, to the picture's."""
-        side, pixels = len(crop), self.pixels
-        if pixels.ndim == 3 or abs(step) > _WIDEST_STEP:
-            pixels, step, centre = self._under(step, centre, side)
+        side = len(crop)
+        pixels, step, centre = self._under(step, centre, side)
         if abs(step) > _WIDEST_STEP:
             crop[:] = halve(self._grey(_warp(pixels, step / 2, centre, 2 * side)))
         elif pixels.ndim == 3:

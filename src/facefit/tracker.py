@@ -17,7 +17,7 @@ from facefit.errors import FacefitError
 from facefit.io.atomic import is_device
 from facefit.io.images.files import ImageLike, as_picture
 from facefit.io.video.reader import VideoFrame, VideoLike, locate, read_frames
-from facefit.model import default_detector, default_encoder
+from facefit.model import default_encoder
 from facefit.picture import Picture
 from facefit.records import take
 from facefit.results.collect import MeasureLike
@@ -71,7 +71,7 @@ class Tracker:
         self._parts = Parts(
             follower_factory(model.cascade, model.regions, model.prior, particles, adapt, smooth),
             model.identity or default_encoder(),
-            Searcher(aligner.finder, model.detector or default_detector()),
+            Searcher(aligner.finder, model.detector_or_default()),
             max_faces or limits.MAX_FACES,
             Fits.empty(model.scheme.n_points),
         )

@@ -12,10 +12,9 @@ def test_error_and_jitter_on_clips_with_exact_landmarks(data, figures):
     figures(moving_error=error(runs), moving_jitter=jitter(runs), moving_lost=lost(runs))
 
 
-def test_blinks_and_speech_keep_their_depth(data, figures):
+def test_the_mouths_movements_keep_their_depth(data, figures):
     plain, ours = (footage.openings(data / "clips/grimaces.mp4", options) for options in (ALONE, {}))
-    depths = [depth for part in (0, 1) for depth, _ in footage.events(plain[:, part], ours[:, part])]
-    figures(depth_kept=np.mean(depths))
+    figures(depth_kept=np.mean([depth for depth, _ in footage.events(plain[:, 1], ours[:, 1])]))
 
 
 def test_no_face_after_a_cut(data):

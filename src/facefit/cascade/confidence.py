@@ -40,7 +40,7 @@ class Confidence:
         features = views.sample(shapes)
         odds = np.vecdot(evidence(views, features, shapes - before), self.weights) + self.bias
         point_odds = np.vecdot(self.point_weights, features) + self.point_bias
-        point_odds += views.summaries.dot(self.summary_weights.T)
+        point_odds += np.matvec(self.summary_weights, views.summaries)
         return sigmoid(odds), sigmoid(point_odds)
 
 
@@ -58,7 +58,7 @@ class SummaryConfidence:
         expect_shape("the confidence's weights", self.weights, len(self.bias), None)
 
     def __call__(self, views: Views, shapes: Points, before: Points) -> tuple[Floats, Floats]:
-        chances = sigmoid(views.summaries.dot(self.weights.T) + self.bias)
+        chances = sigmoid(np.matvec(self.weights, views.summaries) + self.bias)
         return chances[:, 0], chances[:, 1:]
 
 

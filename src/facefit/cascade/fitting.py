@@ -93,7 +93,7 @@ class Cascade:
 
         It is the identity if the crop was placed exactly, and also if the fit has diverged.
         """
-        moves = _median(shapes).dot(self.solver)
+        moves = np.matvec(self.solver.T, _median(shapes))
         for row, move in enumerate(map(Similarity._make, moves.tolist())):
             if not (move.departure() < _MAX_DEPARTURE and move.size > _MIN_SCALE):
                 moves[row] = IDENTITY

@@ -43,11 +43,11 @@ class LinearStep:
     def move(self, features: Floats, shapes: Points) -> Points:
         """The step, given I(s): (n_shapes, n_points * n_features)."""
         carry, bias, descent, basis, mean = self.folded
-        # Dot products, unlike a matrix product, never start the BLAS library's threads.
+        # A matrix product would start the BLAS library's threads, and round by the number of faces.
         parameters = np.vecdot(features[:, None], descent)
-        parameters += shapes.view(np.float32).dot(carry.T)
+        parameters += np.matvec(carry, shapes.view(np.float32))
         parameters += bias[None]
-        return (parameters.dot(basis.T) + mean[None]).view(np.complex64)
+        return (np.matvec(basis, parameters) + mean[None]).view(np.complex64)
 
     @cached_property
     def folded(self) -> tuple[Floats, Floats, Floats, Floats, Floats]:
@@ -78,7 +78,7 @@ class Guess:
     def __call__(self, summaries: Floats) -> Points:
         """(n, n_summary) -> (n, n_points)."""
         matrix, bias = self.folded
-        return (summaries.dot(matrix.T) + bias).view(np.complex64)
+        return (np.matvec(matrix, summaries) + bias).view(np.complex64)
 
     @cached_property
     def folded(self) -> tuple[Floats, Floats]:

@@ -1,5 +1,7 @@
 """From a picture to fitted faces: the detector proposes places, and the cascade confirms them."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from facefit import limits
@@ -22,9 +24,14 @@ _SIZE_SLACK = 0.6
 
 
 class FaceFinder:
-    """min_face: the smallest face to look for, in pixels. threads: how many the detector may use."""
+    """detector: is called only for a search, so that fitting from boxes loads no bundled weights.
 
-    def __init__(self, cascade: Cascade, detector: Detector, min_face: float, threads: int = 1) -> None:
+    min_face: the smallest face to look for, in pixels. threads: how many the detector may use.
+    """
+
+    def __init__(
+        self, cascade: Cascade, detector: Callable[[], Detector], min_face: float, threads: int = 1
+    ) -> None:
         self.min_face = min_face
         self._cascade = cascade
         self._detector = detector
@@ -44,7 +51,7 @@ class FaceFinder:
         self, picture: Picture, min_face: float, threshold: float, known: Transforms | None = None
     ) -> Detections:
         """The places that are worth a fit, the likeliest first. known: faces to leave out."""
-        detections = self._detector(picture, min_face, threshold, self._threads, known)
+        detections = self._detector()(picture, min_face, threshold, self._threads, known)
         (rows,) = np.nonzero(sizes(detections.transforms) >= _SIZE_SLACK * self.min_face)
         return take(detections, rows[: limits.MAX_FACES])
 

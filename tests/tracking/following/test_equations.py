@@ -13,7 +13,7 @@ from facefit.geometry.similarity import Similarity
 from facefit.geometry.transforms import stack
 from facefit.picture import Picture
 from facefit.tracking.following import decomposition
-from facefit.tracking.following.appearance import Appearances, blur_variances
+from facefit.tracking.following.appearance import Appearances
 from facefit.tracking.following.kalman import FIT_ERROR, Estimates, fit_points
 from facefit.tracking.following.kernels import sweep
 from facefit.tracking.following.parts import N_PARTS, Parts
@@ -142,11 +142,17 @@ def test_a_fit_as_sure_as_the_prior_is_met_halfway():
     np.testing.assert_allclose(found.covariances, prior.covariances / 2, atol=1e-7)
 
 
-def test_blur_is_measured_and_noise_is_not_taken_for_it(astronaut):
-    person, noise = learned(astronaut), np.random.default_rng(0).normal(0, 12, (512, 512, 1))
-    blurs = [blur_variances(match_of(person, cv2.blur(astronaut, (n, 1)))) for n in (1, 7, 13)]
+def test_blur_is_measured_and_neither_noise_nor_a_new_look_is_taken_for_it(astronaut):
+    person, noise = Appearances.unknown(1, 0.0), np.random.default_rng(0).normal(0, 12, (512, 512, 1))
+    person.learn(0, crops_of(astronaut), SITES, 1.0, 0.0)
+
+    def blur(pixels):
+        return person.blur(0, match_of(person.subspaces, pixels).codes[0], crops_of(pixels).patches(0, SITES))
+
+    blurs = [blur(cv2.blur(astronaut, (n, 1))) for n in (1, 7, 13)]
     assert blurs[0] < 0.02 < blurs[1] < blurs[2] / 1.5
-    assert blur_variances(match_of(person, np.uint8((astronaut + noise).clip(0, 255)))) < blurs[1] / 2
+    assert blur(np.uint8((astronaut + noise).clip(0, 255))) < blurs[1] / 2
+    assert blur(np.roll(astronaut, 3, axis=0)) < 0.1
 
 
 def test_the_latest_looks_are_kept(astronaut):

@@ -8,8 +8,8 @@ import numpy as np
 from facefit.arrays import Floats, Points
 from facefit.tracking.following.decomposition import ERROR_FLOOR
 from facefit.tracking.following.parts import N_PARTS, REACH
-from facefit.tracking.following.patches import AREA, Crops
-from facefit.tracking.following.project_out import Matches, Subspaces
+from facefit.tracking.following.patches import AREA, PATCH, Crops
+from facefit.tracking.following.project_out import Subspaces
 
 N_KEYS = 6  # The frames that are kept of a person.
 MEMORY = 3.7  # In this many seconds, the weight of what was learned fades to 1 / e.
@@ -30,7 +30,7 @@ class Appearances(NamedTuple):
 
     subspaces: the patches of each key frame, and then the ways in which blur changes their mean.
     key_weights: (n, N_KEYS), the trust in each key frame, faded by its age.
-    quality: (n,), the mean trust in the frames that were learned.
+    quality, sharpness: (n,), the mean trust in the frames that were learned, and their mean sharpness.
     learned_at: (n,), the time of the last of those.
     usual_errors: (n, n_parts), in `n_matches`, (n,), clear frames.
     """
@@ -38,6 +38,7 @@ class Appearances(NamedTuple):
     subspaces: Subspaces
     key_weights: Floats
     quality: Floats
+    sharpness: Floats
     learned_at: Floats
     usual_errors: Floats
     n_matches: Floats
@@ -47,6 +48,7 @@ class Appearances(NamedTuple):
         return cls(
             Subspaces.of(np.zeros((n, N_PARTS, N_KEYS + _N_BLURS, AREA), np.float32)),
             np.zeros((n, N_KEYS)),
+            np.zeros(n),
             np.zeros(n),
             np.full(n, time),
             np.full((n, N_PARTS), ERROR_FLOOR, np.float32),
@@ -79,19 +81,22 @@ class Appearances(NamedTuple):
         vectors = self.subspaces.vectors[row]
         patches = crops.patches(row, sites)
         vectors[:, key] = patches
+        self.sharpness[row] += rate * (_sharpness(patches) - self.sharpness[row])
         blurs = vectors[:, N_KEYS:]
         blurs += rate * (_blur_changes(crops, row, sites, patches) - blurs)
         self.subspaces.grams[row] = Subspaces.of(vectors).grams
 
+    def blur(self, row: int, codes: Floats, patches: Floats) -> float:
+        """The variance of the blur that a frame's codes amount to, in squared half patches."""
+        # Keys that explain little of the frame say little of its blur.
+        gain = max(sum(codes[:N_KEYS].tolist()), 1)
+        variance = float(codes[N_KEYS:].dot(_SQUARED_SHIFTS)) / gain
+        # A look that is merely new is best matched by a blurred one too, but it is no less sharp.
+        softness = 1 - _sharpness(patches) / self.sharpness.item(row)
+        return max(min(variance, softness), 0.0)
+
     def _fading(self, row: int, time: float) -> float:
         return math.exp((self.learned_at[row] - time) / MEMORY)
-
-
-def blur_variances(matches: Matches) -> Floats:
-    """(n,): the variance of the blur that each face's codes amount to, in squared half patches."""
-    # Keys that explain little of the frame say little of its blur.
-    gains = np.maximum(np.add.reduce(matches.codes[:, :N_KEYS], axis=1), 1)
-    return np.maximum(matches.codes[:, N_KEYS:].dot(_SQUARED_SHIFTS) / gains, 0)
 
 
 def last_frames(crops: Crops, sites: Points) -> Subspaces:
@@ -105,3 +110,11 @@ def _blur_changes(crops: Crops, row: int, sites: Points, patches: Floats) -> Flo
     places = sites[:, None] + _SHIFTS * REACH
     copies = crops.patches(row, places.ravel()).reshape(len(sites), 2, _N_BLURS, AREA)
     return (copies[:, 0] + copies[:, 1]) / 2 - patches[:, None]
+
+
+def _sharpness(patches: Floats) -> float:
+    """The energy of the gradients, as a share of the patches' own."""
+    grids = patches.reshape(-1, PATCH, PATCH)
+    down = grids[:, 1:] - grids[:, :-1]
+    across = grids[..., 1:] - grids[..., :-1]
+    return float(np.vdot(down, down) + np.vdot(across, across) + 1) / float(np.vdot(patches, patches) + 1)

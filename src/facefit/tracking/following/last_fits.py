@@ -7,7 +7,7 @@ import numpy as np
 from facefit.arrays import Floats
 from facefit.cascade.confidence import FOUND
 from facefit.cascade.fits import Fits
-from facefit.tracking.following.appearance import RECOGNISED, blur_variances
+from facefit.tracking.following.appearance import RECOGNISED
 from facefit.tracking.following.parts import Parts
 from facefit.tracking.following.project_out import Matches
 from facefit.tracking.following.trust import Trust, assess, covering, revise_visibility, standing_out
@@ -43,6 +43,7 @@ class LastFits(NamedTuple):
         fits: Fits,
         matches: Matches,
         usual_errors: Floats,
+        blurs: Floats,
         contrasts: Floats,
         found_at: Floats,
         time: float,
@@ -51,7 +52,7 @@ class LastFits(NamedTuple):
         """The person's model measures blur, confirms covers, and vouches for a face that it recognises."""
         errors = standing_out(matches.errors / usual_errors, parts)
         cover = covering(fits.visibility, errors)
-        trust = assess(fits.confidence, cover, blur_variances(matches), contrasts, parts)
+        trust = assess(fits.confidence, cover, blurs, contrasts, parts)
         visibility = revise_visibility(fits.visibility, errors)
 
         found = fits.confidence >= FOUND

@@ -212,8 +212,15 @@ class PersonalFollower:
         if not self._adapt:
             return LastFits.alone(own, covering(own.visibility, None), contrasts, self._time, self._parts)
         matches = take(observed.matches, rows)
-        usual_errors, found_at = state.appearances.usual_errors[rows], state.last.found_at[rows]
-        return LastFits.with_model(own, matches, usual_errors, contrasts, found_at, self._time, self._parts)
+        sites = self._parts.sites(observed.estimates.shapes)
+        blurs = np.empty(len(rows), np.float32)
+        for n, row in enumerate(rows.tolist()):
+            blurs[n] = state.appearances.blur(row, matches.codes[n], observed.crops.patches(row, sites[row]))
+        usual_errors = state.appearances.usual_errors[rows]
+        found_at = state.last.found_at[rows]
+        return LastFits.with_model(
+            own, matches, usual_errors, blurs, contrasts, found_at, self._time, self._parts
+        )
 
     def _learn(self, state: _State, crops: Crops, matches: Matches, shapes: Points, rows: Integers) -> None:
         """Learn from the faces at these rows, if they are found and about as clear as they have been."""
