@@ -1,6 +1,6 @@
 """The sections on ids: trials in which it is known who is who, and whole clips.
 
-Each takes its people from a `cast`, which by default is the test set.
+Those that take a `cast` draw their people from it. By default it is the test set.
 """
 
 from functools import partial
@@ -79,9 +79,9 @@ def routes(bench):
     return [["Person ids", *found[HARD[0]]], *rows]
 
 
-def coverage(bench, cast=None):
-    named, footage = clips_in(bench.data / "clips", 1), (cast or Cast(bench)).clips
-    groups = {f"`footage`, {len(footage)} clips": footage}
+def coverage(bench):
+    named, footage = clips_in(bench.data / "clips", 1), Cast(bench).clips
+    groups = {f"`footage/test`, {len(footage)} clips": footage}
     groups |= {f"`{clip.name}`": [clip] for clip in named if clip.name in HARD}
     groups["`timelapse`"] = [Clip(bench.data / "cases/timelapse.mp4", 1)]
     groups["The other clips"] = [clip for clip in named if clip.name not in HARD]
