@@ -40,6 +40,10 @@ def test_a_gradual_change_ends_no_track_while_the_fit_is_in_doubt():
     assert identity().check(OTHER_ROOM, Observation.of(OTHER_ROOM, PLACE, embedding(-0.2), 1), sure=False)
 
 
+def test_no_change_ends_the_track_of_a_hidden_face():
+    assert identity().check(OTHER_ROOM, Observation.of(OTHER_ROOM, PLACE, embedding(-0.4), 1), hidden=True)
+
+
 def test_a_face_that_began_in_a_dissolve_may_change_until_that_is_over():
     face = identity()
     face.begin_in_dissolve()

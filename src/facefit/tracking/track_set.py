@@ -28,7 +28,8 @@ _LONGEST_ABSENCE = 3.5  # A lost face can get its id back for this many seconds.
 # A lost face is sought this many of its sizes away: at once, and then for so many seconds.
 _FIRST_REACH, _LATER_REACH, _SOUGHT = 2.5, 1.25, 1.0
 _SURE = 0.85  # The confidence that a fit needs if neither the last frame nor the detector led to it.
-_UNCOVERED = 0.7  # With less of the cascade's confidence, a face may be covered, and so unlike itself.
+_WELL_FITTED = 0.7  # With less of the cascade's confidence, a face may be fitted too badly to be like itself.
+_IN_VIEW = 0.7  # With a lower mean visibility of its points, it is too hidden for that.
 
 
 class Parts(NamedTuple):
@@ -180,8 +181,9 @@ class TrackSet:
             return []
         failed = []
         for row, observation in zip(due, self._observe(picture, transforms[due], time), strict=True):
-            sure = bool(followed.cascade_confidence[row] >= _UNCOVERED)
-            if not self.tracks[row].identity.check(picture, observation, sure):
+            sure = bool(followed.cascade_confidence[row] >= _WELL_FITTED)
+            hidden = not jumped and bool(followed.fits.visibility[row].mean() < _IN_VIEW)
+            if not self.tracks[row].identity.check(picture, observation, sure, hidden):
                 failed.append(row)
         # A track that began in profile, say, may only now show that it is a lost one.
         merged = self._merge_returned([row for row in due if not self.tracks[row].identity.abrupt], time)

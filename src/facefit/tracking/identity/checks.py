@@ -88,8 +88,12 @@ class Identity:
         least = _CHANGED_IN_DOUBT if self._in_doubt else _CHANGED
         return bool(thumbnail.dot(self._checked_thumbnail) < least)
 
-    def check(self, picture: Picture, new: Observation, sure: bool = True) -> bool:
-        """Whether `new` shows the same person. A fit that is not `sure` may be of a covered face."""
+    def check(self, picture: Picture, new: Observation, sure: bool = True, hidden: bool = False) -> bool:
+        """Whether `new` shows the same person.
+
+        sure: the fit is. If it is not, only an abrupt change counts.
+        hidden: much of the face cannot be seen, so that it is unlike itself, and no change counts.
+        """
         self.latest = new
         self._checked_thumbnail = self._thumbnail
         if self.is_blended(new.time) and not self.abrupt:
@@ -103,7 +107,7 @@ class Identity:
         margin = similarities([known], [new.embedding]).item() - float(threshold(1))
         self._in_doubt = margin < _DOUBT
         self._unlike_since = min(self._unlike_since, new.time) if margin < 0 else math.inf
-        if margin < 0 and (self.abrupt or (sure and -margin > self._allowance(picture, new))):
+        if margin < 0 and not hidden and (self.abrupt or (sure and -margin > self._allowance(picture, new))):
             if not self.abrupt:
                 self.gallery = known
                 self.doubted_since = min(self._unlike_since, new.time - _LATENESS)
