@@ -41,7 +41,9 @@ def test_a_gradual_change_ends_no_track_while_the_fit_is_in_doubt():
 
 
 def test_no_change_ends_the_track_of_a_hidden_face():
-    assert identity().check(OTHER_ROOM, Observation.of(OTHER_ROOM, PLACE, embedding(-0.4), 1), hidden=True)
+    face = identity()
+    assert face.check(OTHER_ROOM, Observation.of(OTHER_ROOM, PLACE, embedding(-0.4), 1), hidden=True)
+    assert face.gallery.times.tolist() == [0]
 
 
 def test_a_face_that_began_in_a_dissolve_may_change_until_that_is_over():

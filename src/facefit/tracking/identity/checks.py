@@ -107,7 +107,9 @@ class Identity:
         margin = similarities([known], [new.embedding]).item() - float(threshold(1))
         self._in_doubt = margin < _DOUBT
         self._unlike_since = min(self._unlike_since, new.time) if margin < 0 else math.inf
-        if margin < 0 and not hidden and (self.abrupt or (sure and -margin > self._allowance(picture, new))):
+        if margin < 0 and hidden:
+            return True  # It is not learned, as it may also be a dissolve's blend.
+        if margin < 0 and (self.abrupt or (sure and -margin > self._allowance(picture, new))):
             if not self.abrupt:
                 self.gallery = known
                 self.doubted_since = min(self._unlike_since, new.time - _LATENESS)
