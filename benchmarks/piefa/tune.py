@@ -149,7 +149,7 @@ def play(follower, run, following=False, restart=True):
     points, n_fitted = np.full_like(run.truth, np.nan), 0
     for n, picture in enumerate(run.pictures):
         if following:
-            fits, (continuous,), (fitted,), _ = follower.advance(picture, run.interval)
+            fits, (continuous,), (fitted,), *_ = follower.advance(picture, run.interval)
         elif restart:
             fits = follower.start(picture, CASCADE.fit(picture, run.truth[n : n + 1].dot(CASCADE.solver)))
             continuous, fitted = False, True

@@ -182,7 +182,7 @@ class TrackSet:
         failed = []
         for row, observation in zip(due, self._observe(picture, transforms[due], time), strict=True):
             sure = bool(followed.cascade_confidence[row] >= _WELL_FITTED)
-            hidden = not jumped and bool(followed.fits.visibility[row].mean() < _IN_VIEW)
+            hidden = not jumped and bool(followed.share_visible[row] < _IN_VIEW)
             if not self.tracks[row].identity.check(picture, observation, sure, hidden):
                 failed.append(row)
         # A track that began in profile, say, may only now show that it is a lost one.

@@ -17,12 +17,14 @@ class Followed(NamedTuple):
         face, and it may be somebody else.
     fitted: (n,). The cascade ran in this frame.
     cascade_confidence: (n,), when it last ran. That of `fits` may be higher, if the person's model fits well.
+    share_visible: (n,), of the points, by the cascade alone. The person's model takes a stranger for a cover.
     """
 
     fits: Fits
     continuous: Bools
     fitted: Bools
     cascade_confidence: Floats
+    share_visible: Floats
 
 
 class Follower(Protocol):
@@ -42,4 +44,4 @@ def nobody(n_points: int) -> Followed:
     """What a follower without faces gives."""
     fits = Fits.empty(n_points)
     none = fits.confidence.astype(bool)
-    return Followed(fits, none, none, fits.confidence)
+    return Followed(fits, none, none, fits.confidence, fits.confidence)

@@ -106,7 +106,9 @@ class EnsembleFollower:
                 points=np.where(continuous[:, None], apply(fits.transforms, shapes), fits.points)
             )
         self._last = self._remember(crops, fits.points)
-        return Followed(fits, continuous, np.ones(n_faces, bool), fits.confidence)
+        return Followed(
+            fits, continuous, np.ones(n_faces, bool), fits.confidence, fits.visibility.mean(axis=1)
+        )
 
     def _align(self, picture: Picture, transforms: Transforms) -> Fits:
         """S* of each face, from particles around its transform."""

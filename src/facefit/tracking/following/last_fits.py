@@ -16,12 +16,13 @@ VOUCHING = 3.5  # In seconds: how fast the model's word fades for a face that th
 
 
 class LastFits(NamedTuple):
-    """cascade_confidence: (n,). confidence, visibility: as they are reported.
+    """cascade_confidence, share_visible: (n,), by the cascade alone. confidence, visibility: as they are reported.
 
     fitted_at, found_at: (n,), when the cascade last ran, and when it last found the face.
     """
 
     cascade_confidence: Floats
+    share_visible: Floats
     confidence: Floats
     visibility: Floats
     trust: Trust
@@ -34,7 +35,13 @@ class LastFits(NamedTuple):
         trust = assess(fits.confidence, cover, 0.0, contrasts, parts)
         now = np.full(len(contrasts), time)
         return cls(
-            fits.confidence.copy(), fits.confidence.copy(), fits.visibility.copy(), trust, now, now.copy()
+            fits.confidence.copy(),
+            fits.visibility.mean(axis=1),
+            fits.confidence.copy(),
+            fits.visibility.copy(),
+            trust,
+            now,
+            now.copy(),
         )
 
     @classmethod
@@ -60,4 +67,12 @@ class LastFits(NamedTuple):
         recognition = matches.explained * np.exp((found_at - time) / VOUCHING)
         vouched = FOUND * (1 + recognition - RECOGNISED)
         confidence = np.where(found, fits.confidence, np.maximum(fits.confidence, vouched))
-        return cls(fits.confidence, confidence, visibility, trust, np.full(len(found), time), found_at)
+        return cls(
+            fits.confidence,
+            fits.visibility.mean(axis=1),
+            confidence,
+            visibility,
+            trust,
+            np.full(len(found), time),
+            found_at,
+        )

@@ -113,7 +113,9 @@ class PersonalFollower:
             if not continuous.all():  # A face that only the cascade has found begins anew.
                 put(final, ~continuous, take(fits, ~continuous))
                 put(state, ~continuous, self._first_state(picture, take(fits, ~continuous)))
-        return Followed(final, continuous, fitted, state.last.cascade_confidence.copy())
+        return Followed(
+            final, continuous, fitted, state.last.cascade_confidence.copy(), state.last.share_visible.copy()
+        )
 
     def _fit_models(self, state: _State, picture: Picture, elapsed: float) -> _Observations:
         """Cut each face where its velocity takes it, and fit the person's model there."""
