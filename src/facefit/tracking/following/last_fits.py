@@ -16,8 +16,9 @@ VOUCHING = 3.5  # In seconds: how fast the model's word fades for a face that th
 
 
 class LastFits(NamedTuple):
-    """cascade_confidence, share_visible: (n,), by the cascade alone. confidence, visibility: as they are reported.
+    """cascade_confidence, share_visible: (n,), by the cascade alone.
 
+    confidence, visibility: as they are reported.
     fitted_at, found_at: (n,), when the cascade last ran, and when it last found the face.
     """
 
