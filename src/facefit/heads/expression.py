@@ -149,7 +149,8 @@ class ExpressionHead:
         # What covers one part must not pass for an expression of the others.
         right_eye, left_eye, mouth, right_brow, left_brow = seen[rows].T[..., None]
         eyes = (left_eye, right_eye) if mirrored else (right_eye, left_eye)
-        shown = True, *eyes, mouth, right_brow | left_brow, mouth, seen[rows].all(axis=1, keepdims=True)
+        whole_face = seen[rows].all(axis=1, keepdims=True)
+        shown: list[Bools] = [np.array(True), *eyes, mouth, right_brow | left_brow, mouth, whole_face]
         projections = zip(self.projections, blocks, shown, strict=True)
         inputs = np.concatenate([layer(block) * used for layer, block, used in projections], axis=1)
         odds = run_layers(self.layers, inputs)
